@@ -1,0 +1,6 @@
+"""Inkgate: signature, handwriting and banknote checks for intake desks."""
+
+import os
+
+# onnxruntime reads this once, when it is first imported.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"

@@ -1,0 +1,38 @@
+"""The `inkgate` command."""
+
+import importlib
+import os
+import sys
+
+import typer
+
+from edge.errors import COULD_NOT_RUN, InkgateError
+
+# Each module has a Typer named `commands`.
+MODULES = [
+    "judging",
+    "people",
+]
+
+
+def main() -> None:
+    # Work is spread over pages, so numpy's and OpenCV's own threads would only contend.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    app = typer.Typer(
+        help="Check signatures, handwriting and banknotes at an intake desk.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+    )
+    for module in MODULES:
+        app.add_typer(importlib.import_module(f"edge.cli.{module}").commands)
+    try:
+        app()
+    except InkgateError as error:
+        print(f"inkgate: {error}", file=sys.stderr)
+        sys.exit(error.exit_code)
+    except Exception:
+        # Python's own exit code, 1, would read as "not all match".
+        sys.excepthook(*sys.exc_info())
+        sys.exit(COULD_NOT_RUN)

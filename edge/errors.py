@@ -1,0 +1,17 @@
+"""Errors whose message is meant for the user."""
+
+ALL_MATCH, NOT_ALL_MATCH, COULD_NOT_RUN = 0, 1, 2
+
+
+class InkgateError(Exception):
+    """The command could not run."""
+
+    exit_code = COULD_NOT_RUN
+
+
+class Unreadable(InkgateError):
+    """A file or a scan is broken, or past a limit."""
+
+
+class Refused(InkgateError):
+    """A page or a name cannot be enrolled."""

@@ -1,0 +1,1 @@
+"""Pure functions of ink. Nothing here knows about files, people or verdicts."""

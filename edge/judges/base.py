@@ -1,0 +1,65 @@
+"""What every judge does, and what it hands back."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from edge.arrays import Colour
+from edge.page.sheet import Page, Zone
+from edge.store.gallery import Gallery, Template
+from edge.store.people import People
+from edge.verdict import Kind, Verdict
+
+Progress = Callable[[float], None]
+"""Told the share of the work that is done."""
+
+
+@dataclass
+class Judgement:
+    """A verdict, and the pictures behind it. They are made only when called for."""
+
+    verdict: Verdict
+    explain: Callable[[], Colour] | None = None
+    """The page's findings, the questioned sample beside the references, and where they differ."""
+    sample: Callable[[], bytes] | None = None
+    """The questioned sample as an image file that `People.add` would take as a reference."""
+
+
+class Judge(ABC):
+    kind: ClassVar[Kind]
+
+    def __init__(self, people: People, zones: Sequence[Zone] = ()) -> None:
+        self.people, self.zones = people, zones
+        self.gallery = Gallery(people, self.kind, self.template_version(), self.template)
+
+    @abstractmethod
+    def template_version(self) -> str:
+        """Changes whenever `template` would give something else, so that templates are derived anew."""
+
+    def version(self) -> str:
+        """Names all the models behind a verdict."""
+        return self.template_version()
+
+    @abstractmethod
+    def template(self, image: bytes) -> Template:
+        """What is compared, from a reference image alone."""
+
+    @abstractmethod
+    def references(self, page: Page, name: str) -> list[bytes]:
+        """The image files to keep from this page as references of `name`. Stores nothing; raises Refused."""
+
+    def advice(self, name: str) -> str:
+        """What to tell whoever has just added to this person's references."""
+        return ""
+
+    def finish_enrolment(self, progress: Progress) -> None:
+        """Work that is done once after a batch of references. `check` does it too where it is still due."""
+        progress(1)
+
+    @abstractmethod
+    def check(self, page: Page, claim: str | None) -> Judgement:
+        """Judge a page against the claim or, without one, against everybody. Records nothing."""
+
+    def remember(self, page: Page, judgement: Judgement, verdict_id: str) -> None:  # noqa: B027
+        """Note a sheet that a running desk has judged, so that a later copy of it is known."""

@@ -1,0 +1,1 @@
+"""From a file to pages, and from a page to the ink on it."""

@@ -1,0 +1,41 @@
+"""A decoded page, and a signature lifted off it."""
+
+from dataclasses import dataclass
+
+from edge.arrays import Box, Colour, Grey, Ink, Mask
+
+Zone = tuple[float, float, float, float]
+"""x, y, width and height as shares of the upright page, from 0 to 1."""
+
+
+@dataclass
+class Page:
+    """Square pixels, turned as the file's EXIF says, on white. Large scans are reduced while they are decoded."""
+
+    grey: Grey
+    dpi: float | None = None
+    """Of `grey`; None where the file does not say."""
+    colour: Colour | None = None
+    """The same view, possibly smaller; None for grey and bilevel files."""
+    number: int = 1
+    zoom: tuple[float, float] = (1.0, 1.0)
+    """The file's own pixels for each pixel of `grey`, across and down."""
+
+    def in_file(self, box: Box) -> Box:
+        across, down = self.zoom
+        return round(box[0] * across), round(box[1] * down), round(box[2] * across), round(box[3] * down)
+
+
+@dataclass
+class Lifted:
+    """One signature, upright and free of print, rules and stamps."""
+
+    box: Box
+    """Where it lies in `Page.grey`."""
+    ink: Ink
+    dpi: float | None
+    """Of `ink`; None where it cannot be trusted."""
+    lost: Mask | None = None
+    """Pixels of `ink` that a rule or a stamp hid, so that nobody knows whether the pen passed there."""
+    too_poor: str = ""
+    """Why it cannot be judged and needs a rescan; empty if it can."""

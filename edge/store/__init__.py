@@ -1,0 +1,1 @@
+"""People and the ledger, in SQLite."""

@@ -1,0 +1,82 @@
+"""One SQLite file in a private folder, shared by stores that each version their own tables."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from edge.errors import InkgateError
+
+DESK_FILE = "inkgate.db"
+
+
+class Database:
+    """Safe to share between threads; each process opens its own."""
+
+    def __init__(self, folder: Path, file: str = DESK_FILE) -> None:
+        self.folder, self.path = folder, folder / file
+        self._lock = threading.RLock()
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not self.path.exists():
+                folder.chmod(0o700)
+                self.path.touch(mode=0o600)
+            self.connection = sqlite3.connect(self.path, timeout=30, isolation_level=None, check_same_thread=False)
+            # FULL keeps a commit through a power cut; secure_delete overwrites the images of removed people.
+            for pragma in ("journal_mode=WAL", "synchronous=FULL", "secure_delete=ON", "foreign_keys=ON"):
+                self.connection.execute(f"PRAGMA {pragma}")
+            self.connection.execute("CREATE TABLE IF NOT EXISTS formats (store TEXT PRIMARY KEY, version INT NOT NULL)")
+        except (OSError, sqlite3.Error) as error:
+            raise InkgateError(f"Cannot open the data folder {folder}: {error}") from error
+
+    def require(self, store: str, migrations: Sequence[Sequence[str]]) -> None:
+        """Bring a store's tables to the newest format. `migrations[n]` leads from version n to n + 1."""
+
+        def version() -> int:
+            return int(self.value("SELECT version FROM formats WHERE store = ?", store) or 0)
+
+        if version() > len(migrations):
+            raise InkgateError(f"{self.path} was written by a newer Inkgate ({store} format {version()}): upgrade")
+        if version() < len(migrations):
+            with self.transaction():
+                for migration in migrations[version() :]:
+                    for statement in migration:
+                        self.rows(statement)
+                self.rows("REPLACE INTO formats VALUES (?, ?)", store, len(migrations))
+
+    def rows(self, statement: str, *values: object) -> list[Any]:
+        with self._lock:
+            return self.connection.execute(statement, values).fetchall()
+
+    def value(self, statement: str, *values: object) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.rows(statement, *values)
+        return rows[0][0] if rows else None
+
+    def stream(self, statement: str, *values: object) -> Iterator[Any]:
+        """Rows one at a time. Other threads wait until it is used up."""
+        with self._lock:
+            yield from self.connection.execute(statement, values)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All or nothing. A transaction inside another joins it."""
+        with self._lock:
+            if self.connection.in_transaction:
+                yield
+                return
+            self.connection.execute("BEGIN IMMEDIATE")
+            with self.connection:
+                yield
+
+    def flush_erased(self) -> None:
+        """Empty the write-ahead log, which still holds what was just deleted."""
+        with self._lock:
+            if not self.connection.in_transaction:
+                self.connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def close(self) -> None:
+        with self._lock:
+            self.connection.close()

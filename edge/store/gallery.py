@@ -1,0 +1,103 @@
+"""Templates derived from the reference images: a cache that a new model fills again by itself."""
+
+import itertools
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.arrays import Array
+from edge.store.people import People
+from edge.verdict import Kind
+
+MIGRATIONS = [
+    [
+        """CREATE TABLE templates (
+            id INTEGER PRIMARY KEY REFERENCES refs ON DELETE CASCADE, model TEXT NOT NULL,
+            key BLOB NOT NULL, body BLOB NOT NULL)""",
+    ]
+]
+_JOINED = "refs LEFT JOIN templates ON templates.id = refs.id AND model = ?"
+
+
+class Template(NamedTuple):
+    key: bytes
+    """A short int8 vector; searches shortlist by the cosine between keys. May be empty for a kind with no search."""
+    body: bytes
+
+
+class Gallery:
+    """The references of one kind, as one model sees them."""
+
+    def __init__(self, people: People, kind: Kind, model: str, derive: Callable[[bytes], Template]) -> None:
+        self.people, self.database, self.kind, self.model, self.derive = people, people.database, kind, model, derive
+        self.database.require("templates", MIGRATIONS)
+        self._indexed = -1
+        self._names: list[str] = []
+        self._keys: Array = np.empty((0, 0), np.int8)
+        self._lengths: Array = np.empty(0, np.float32)
+
+    def _fill(self, reference: int) -> Template | None:
+        image = self.database.value("SELECT image FROM refs WHERE id = ?", reference)
+        if image is None:  # removed by another process meanwhile
+            return None
+        template = self.derive(image)
+        self.database.rows(
+            "REPLACE INTO templates SELECT id, ?, ?, ? FROM refs WHERE id = ?", self.model, *template, reference
+        )
+        return template
+
+    def templates(self, name: str) -> dict[int, Template]:
+        """One person's templates by reference id, oldest first."""
+        rows = self.database.rows(
+            f"SELECT refs.id, key, body FROM {_JOINED} WHERE kind = ? AND name = ? ORDER BY refs.id",
+            *(self.model, self.kind, name),
+        )
+        found = {id_: self._fill(id_) if body is None else Template(key, body) for id_, key, body in rows}
+        return {id_: template for id_, template in found.items() if template}
+
+    def image(self, reference: int) -> bytes | None:
+        image: bytes | None = self.database.value("SELECT image FROM refs WHERE id = ?", reference)
+        return image
+
+    def names(self) -> list[str]:
+        """Everybody who has a reference of this kind."""
+        rows = self.database.rows("SELECT DISTINCT name FROM refs WHERE kind = ? ORDER BY name", self.kind)
+        return [name for (name,) in rows]
+
+    def refresh(self) -> None:
+        """Derive every template that is missing or stems from another model."""
+        stale = f"SELECT refs.id FROM {_JOINED} WHERE kind = ? AND templates.id IS NULL"
+        for (reference,) in self.database.rows(stale, self.model, self.kind):
+            self._fill(reference)
+
+    def _index(self) -> None:
+        revision = self.people.revision(self.kind)
+        if revision == self._indexed:
+            return
+        self.refresh()
+        rows = self.database.stream(
+            f"SELECT name, key FROM {_JOINED} WHERE kind = ? AND key NOT NULL ORDER BY name", self.model, self.kind
+        )
+        self._names, packed = [], bytearray()
+        for name, own in itertools.groupby(rows, lambda row: row[0]):
+            mean = np.sum([np.frombuffer(key, np.int8) for _, key in own], axis=0, dtype=np.float32)
+            self._names.append(name)
+            packed += (mean * (127 / max(np.abs(mean).max(), 1))).round().astype(np.int8).tobytes()
+        self._keys = np.frombuffer(packed, np.int8).reshape(len(self._names), -1 if packed else 0)
+        self._lengths = np.sqrt(np.einsum("ij,ij->i", self._keys, self._keys, dtype=np.float32)) + 1e-6
+        self._indexed = revision
+
+    def size(self) -> int:
+        """How many people a search runs over."""
+        self._index()
+        return len(self._names)
+
+    def nearest(self, key: Array, count: int) -> list[str]:
+        """The people whose mean key is most like this one, best first."""
+        if not self.size():
+            return []
+        key = key.astype(np.float32)
+        blocks = [self._keys[start : start + 512].astype(np.float32) @ key for start in range(0, len(self._keys), 512)]
+        order = np.argsort(-np.concatenate(blocks) / self._lengths)[:count]
+        return [self._names[index] for index in order]

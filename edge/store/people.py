@@ -1,0 +1,183 @@
+"""Enrolled people, their reference images, and the accounts they may sign for."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from edge import names
+from edge.errors import InkgateError, Refused
+from edge.store.database import Database
+from edge.store.ledger import Ledger, utc_now
+from edge.verdict import Kind
+
+MIGRATIONS = [
+    [
+        "CREATE TABLE people (name TEXT PRIMARY KEY, staff INT NOT NULL, since TEXT NOT NULL) WITHOUT ROWID",
+        "CREATE INDEX staff ON people (name) WHERE staff",
+        """CREATE TABLE refs (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL REFERENCES people ON DELETE CASCADE,
+            kind TEXT NOT NULL, digest TEXT NOT NULL UNIQUE, added TEXT NOT NULL, image BLOB NOT NULL)""",
+        "CREATE INDEX refs_by_name ON refs (kind, name)",
+        "CREATE INDEX refs_by_person ON refs (name)",
+        "CREATE TABLE accounts (name TEXT PRIMARY KEY, required INT NOT NULL) WITHOUT ROWID",
+        """CREATE TABLE signers (
+            account TEXT REFERENCES accounts ON DELETE CASCADE, name TEXT REFERENCES people ON DELETE CASCADE,
+            PRIMARY KEY (account, name)) WITHOUT ROWID""",
+        "CREATE INDEX signers_by_name ON signers (name)",
+        "CREATE TABLE revisions (kind TEXT PRIMARY KEY, revision INT NOT NULL) WITHOUT ROWID",
+        *(
+            f"""CREATE TRIGGER refs_{event} AFTER {event} ON refs BEGIN
+                INSERT INTO revisions VALUES ({row}.kind, 1) ON CONFLICT DO UPDATE SET revision = revision + 1; END"""
+            for event, row in (("insert", "new"), ("delete", "old"))
+        ),
+    ]
+]
+
+
+@dataclass(frozen=True)
+class Person:
+    name: str
+    staff: bool
+    since: str
+    references: dict[Kind, int]
+
+
+@dataclass(frozen=True)
+class Reference:
+    """`image` is a whole image file, from which any later model can derive its template."""
+
+    name: str
+    kind: Kind
+    digest: str
+    added: str
+    image: bytes
+
+
+@dataclass(frozen=True)
+class Account:
+    name: str
+    signers: list[str]
+    required: int
+
+
+def digest_of(kind: Kind, image: bytes) -> str:
+    return hashlib.sha256(kind.encode() + image).hexdigest()
+
+
+class People:
+    """Each change is written to the ledger in the same transaction.
+
+    Other stores tie what they hold about a person to `people` or `refs` with ON DELETE CASCADE.
+    """
+
+    def __init__(self, database: Database) -> None:
+        self.database, self.ledger = database, Ledger(database)
+        database.require("people", MIGRATIONS)
+
+    def _record(self, change: str, name: str, by: str, **details: object) -> None:
+        self.ledger.append("people", {"change": change, "name": name, "by": by, **details})
+
+    def add(self, name: str, kind: Kind, image: bytes, by: str = "local") -> str:
+        """Store a reference as it is, and return its digest."""
+        name, digest = names.checked(name), digest_of(kind, image)
+        with self.database.transaction():
+            if self.account(name):
+                raise Refused(f"{name} is the name of an account")
+            if owner := self.database.value("SELECT name FROM refs WHERE digest = ?", digest):
+                raise Refused(f"This image is already a reference of {owner}")
+            self.database.rows("INSERT OR IGNORE INTO people VALUES (?, 0, ?)", name, utc_now())
+            self.database.rows("INSERT INTO refs VALUES (NULL, ?, ?, ?, ?, ?)", name, kind, digest, utc_now(), image)
+            self._record("enrol", name, by, kind=kind, reference=digest)
+        return digest
+
+    def set_staff(self, name: str, staff: bool, by: str = "local") -> None:
+        with self.database.transaction():
+            person = self.get(name)
+            if person.staff != staff:
+                self.database.rows("UPDATE people SET staff = ? WHERE name = ?", staff, person.name)
+                self._record("staff", person.name, by, staff=staff)
+
+    def remove(self, name: str, by: str = "local") -> None:
+        """Erase a person with all their images. Accounts keep the number of signers that they require."""
+        with self.database.transaction():
+            name = self.get(name).name
+            self.database.rows("DELETE FROM people WHERE name = ?", name)
+            self._record("remove", name, by)
+        self.database.flush_erased()
+
+    def remove_reference(self, digest: str, by: str = "local") -> None:
+        with self.database.transaction():
+            removed = self.database.rows("DELETE FROM refs WHERE digest = ? RETURNING name", digest)
+            if not removed:
+                raise InkgateError(f"There is no reference {digest}")
+            self._record("remove reference", removed[0][0], by, reference=digest)
+        self.database.flush_erased()
+
+    def _select(self, where: str, *values: object) -> list[Person]:
+        people: dict[str, Person] = {}
+        for name, staff, since, kind, count in self.database.rows(
+            f"""SELECT name, staff, since, kind, count(id) FROM people LEFT JOIN refs USING (name)
+                WHERE {where} GROUP BY name, kind ORDER BY name""",
+            *values,
+        ):
+            person = people.setdefault(name, Person(name, bool(staff), since, {}))
+            if kind:
+                person.references[kind] = count
+        return list(people.values())
+
+    def all(self) -> list[Person]:
+        return self._select("1")
+
+    def find(self, name: str) -> Person | None:
+        return next(iter(self._select("name = ?", names.tidy(name))), None)
+
+    def get(self, name: str) -> Person:
+        if person := self.find(name):
+            return person
+        raise InkgateError(f"{name} is not enrolled")
+
+    def staff(self) -> list[str]:
+        return [name for (name,) in self.database.rows("SELECT name FROM people INDEXED BY staff WHERE staff")]
+
+    def references(self, name: str, kind: Kind | None = None) -> list[Reference]:
+        rows = self.database.rows(
+            "SELECT name, kind, digest, added, image FROM refs WHERE name = ? ORDER BY id", names.tidy(name)
+        )
+        return [Reference(*row) for row in rows if kind in (None, row[1])]
+
+    def revision(self, kind: Kind) -> int:
+        """Grows whenever any process adds or removes a reference of this kind."""
+        return int(self.database.value("SELECT revision FROM revisions WHERE kind = ?", kind) or 0)
+
+    def set_account(self, name: str, signers: Sequence[str], required: int = 1, by: str = "local") -> None:
+        name = names.checked(name)
+        with self.database.transaction():
+            signers = sorted({self.get(signer).name for signer in signers})
+            if self.find(name):
+                raise Refused(f"{name} is the name of a person")
+            if not 1 <= required <= len(signers):
+                raise Refused(f"An account with {len(signers)} signers cannot require {required}")
+            self.database.rows("DELETE FROM accounts WHERE name = ?", name)
+            self.database.rows("INSERT INTO accounts VALUES (?, ?)", name, required)
+            for signer in signers:
+                self.database.rows("INSERT INTO signers VALUES (?, ?)", name, signer)
+            self._record("account", name, by, signers=signers, required=required)
+
+    def remove_account(self, name: str, by: str = "local") -> None:
+        name = names.tidy(name)
+        with self.database.transaction():
+            if not self.database.rows("DELETE FROM accounts WHERE name = ? RETURNING name", name):
+                raise InkgateError(f"There is no account {name}")
+            self._record("remove account", name, by)
+
+    def account(self, name: str) -> Account | None:
+        name = names.tidy(name)
+        required = self.database.value("SELECT required FROM accounts WHERE name = ?", name)
+        if required is None:
+            return None
+        signers = self.database.rows("SELECT name FROM signers WHERE account = ? ORDER BY name", name)
+        return Account(name, [signer for (signer,) in signers], required)
+
+    def accounts(self) -> list[Account]:
+        rows = self.database.rows("SELECT name FROM accounts ORDER BY name")
+        return [account for (name,) in rows if (account := self.account(name))]

@@ -1,0 +1,1 @@
+"""Made-up signers and forms, for the demo, the tests and training."""

@@ -1,0 +1,1 @@
+"""The desk controller: wire format, host link and MicroPython firmware."""

@@ -1,0 +1,3 @@
+"""Recipes that retrain the shipped models. The product never imports them."""
+
+import edge  # noqa: F401  (turns onnxruntime telemetry off)

@@ -1,0 +1,1 @@
+"""Training of the signature descriptor network and decision network."""

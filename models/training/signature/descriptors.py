@@ -1,0 +1,105 @@
+"""Train the descriptor network and export it: python -m models.training.signature.descriptors"""
+
+import argparse
+import copy
+import itertools
+import math
+import time
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from models.training.signature import writers
+from models.training.signature.episodes import FORGED, GENUINE, Episodes
+from models.training.signature.network import Descriptors
+
+EPISODES, SIZE = 3, GENUINE + FORGED
+CELLS = torch.cartesian_prod(torch.arange(12.0), torch.arange(24.0))
+TRAVEL = 0.012 * torch.cdist(CELLS, CELLS) ** 2
+
+
+def elastic_distance(descriptors: Tensor, weights: Tensor, first: Tensor, second: Tensor) -> Tensor:
+    """Each cell takes its best match in the other signature, less a penalty for distance, both ways."""
+    a, b = descriptors[first], descriptors[second]
+    with torch.no_grad():
+        forward = torch.baddbmm(TRAVEL, a, b.transpose(1, 2), alpha=-1).min(2).indices
+        backward = torch.baddbmm(TRAVEL, b, a.transpose(1, 2), alpha=-1).min(2).indices
+    total = torch.zeros(len(first))
+    for own, other, best, weight in ((a, b, forward, weights[first]), (b, a, backward, weights[second])):
+        matched = other.gather(1, best[..., None].expand_as(own))
+        cost = 1 - (own * matched).sum(2) + TRAVEL[torch.arange(len(CELLS)), best]
+        total = total + (cost * weight).sum(1) / weight.sum(1)
+    return total / 2
+
+
+def loss_of(network: Descriptors, canvases: Tensor) -> Tensor:
+    descriptors, weights, hesitancy = network(canvases)
+    honest = list(itertools.combinations(range(GENUINE), 2))
+    forged = list(itertools.product(range(GENUINE), range(GENUINE, SIZE)))
+    strangers = [(0, SIZE), (1, SIZE + 1)]
+    pairs = (torch.tensor(honest + forged + strangers) + SIZE * torch.arange(EPISODES)[:, None, None]) % len(canvases)
+    distance = elastic_distance(descriptors, weights, pairs[..., 0].flatten(), pairs[..., 1].flatten())
+    near, far, strange = (distance + 0.02).log().view(EPISODES, -1).split([len(honest), len(forged), 2], 1)
+    own_writer = functional.softplus((near[:, :, None] - far[:, None] + 0.1) / 0.1).mean()
+    # One reference has no spread to go by, so distances must also be comparable between writers.
+    any_writer = functional.softplus((near.flatten()[:, None] - torch.cat([far, strange], 1).flatten() + 0.1) / 0.12)
+    hesitancy = hesitancy.view(EPISODES, SIZE)
+    fluent = functional.softplus(hesitancy[:, :GENUINE, None] - hesitancy[:, None, GENUINE:]).mean()
+    return own_writer + 0.5 * any_writer.mean() + 0.3 * fluent
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--steps", type=int, default=4000)
+    parser.add_argument("--work", type=Path, default=Path("build/signature"))
+    parser.add_argument("--name", default="all")
+    parser.add_argument("--small", action="store_true")
+    parser.add_argument("--rate", type=float, default=2e-3)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--start")
+    parser.add_argument("--without", nargs="*", default=[], help="corpora to leave out")
+    parser.add_argument("--threads", type=int, default=1)
+    args = parser.parse_args()
+    torch.set_num_threads(args.threads)
+    torch.set_flush_denormal(True)
+    cv2.setNumThreads(1)
+    torch.manual_seed(args.seed)
+    args.work.mkdir(parents=True, exist_ok=True)
+    corpora = {
+        name: own for name, own in writers.load(args.work / "writers.pickle").items() if name not in args.without
+    }
+    episodes = Episodes(corpora, np.random.default_rng(args.seed))
+    network = Descriptors(args.small)
+    if args.start:
+        network.load_state_dict(torch.load(args.start))
+    elif not args.small:
+        network.start_from_resnet()
+    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    average = copy.deepcopy(network)
+    optimiser = torch.optim.AdamW(network.parameters(), args.rate, weight_decay=0.05, fused=True)
+    losses, start = [], time.monotonic()
+    for step in range(1, args.steps + 1):
+        optimiser.param_groups[0]["lr"] = args.rate * min(
+            step / 30, 0.51 + 0.49 * math.cos(math.pi * step / args.steps)
+        )
+        canvases = torch.from_numpy(np.concatenate([episodes.next() for _ in range(EPISODES)]))[:, None]
+        loss = loss_of(network, canvases.contiguous(memory_format=torch.channels_last))
+        optimiser.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 3)
+        optimiser.step()
+        losses.append(loss.item())
+        for kept, new in zip(average.state_dict().values(), network.state_dict().values(), strict=True):
+            if kept.is_floating_point():
+                kept.lerp_(new, max(8 / (step + 7), 0.004))
+        if step % 100 == 0 or step in (10, args.steps):
+            print(f"step {step} loss {np.mean(losses[-100:]):.3f} {time.monotonic() - start:.0f} s", flush=True)
+            torch.save(average.state_dict(), args.work / f"{args.name}.pt")
+
+
+if __name__ == "__main__":
+    main()

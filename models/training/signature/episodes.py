@@ -1,0 +1,108 @@
+"""Training episodes: a few genuine signatures of one writer and a few forgeries, each with its own pen."""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from edge.arrays import Array, Grey, Ink
+from edge.features.canvas import HEIGHT, WIDTH, Frame, draw, frame_of
+from edge.features.ink import harden
+from models.training.signature.writers import Writer
+
+GENUINE, FORGED = 4, 4
+SHARES = {"bengali": 0.15, "hindi": 0.24, "utsig": 0.27, "dutch2009": 0.2, "cedar-and": 0.09, "hanzi": 0.05}
+GRID = np.dstack(np.meshgrid(np.arange(WIDTH), np.arange(HEIGHT))).astype(np.float32)
+
+
+def _with_some_pen(sample: Grey, rng: Generator) -> Ink:
+    darkness = sample.astype(np.float32) / 255
+    if rng.random() < 0.35:
+        return harden(darkness)
+    soft = cv2.GaussianBlur(darkness, (5, 5), rng.uniform(0.6, 1.3))
+    ink = ((soft - np.float32(rng.uniform(0.12, 0.46))) * 5 + 0.5).clip(0, 1)
+    if rng.random() < 0.4:
+        zoom = rng.uniform(0.5, 0.8)
+        ink = cv2.resize(ink, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+    ink = (ink > 0.45).astype(np.float32) if rng.random() < 0.25 else harden(ink)
+    return ink if ink.sum() > 30 else harden(darkness)
+
+
+def _canvas(sample: Grey, slant: float, rng: Generator) -> Ink:
+    if slant:
+        height, width = sample.shape
+        shear = np.array([[1, slant, max(-slant * height, 0)], [0, 1, 0]])
+        sample = cv2.warpAffine(sample, shear, (width + int(abs(slant) * height) + 1, height))
+    ink = _with_some_pen(sample, rng)
+    x, y, angle, along, across = frame_of(ink)
+    jitter = rng.normal(0, 1, 5)
+    frame = Frame(
+        x + 0.05 * along * jitter[0],
+        y + 0.1 * across * jitter[1],
+        angle + 0.02 * jitter[2] * across / along,
+        along * np.exp(0.025 * jitter[3]),
+        across * np.exp(0.035 * jitter[4]),
+    )
+    return draw(ink, frame)
+
+
+def _smooth_warp(rng: Generator, pixels: float, rows: int) -> Array:
+    coarse = rng.normal(0, pixels, (rows, 2 * rows, 2)).astype(np.float32)
+    return cv2.resize(coarse, (WIDTH, HEIGHT), interpolation=cv2.INTER_CUBIC)
+
+
+def _side_by_side(samples: list[Grey]) -> Grey:
+    height = max(len(sample) for sample in samples)
+    return np.hstack([np.pad(s, (((height - len(s)) // 2, (height - len(s) + 1) // 2), (3, 3))) for s in samples])
+
+
+class Episodes:
+    def __init__(self, corpora: dict[str, dict[str, Writer]], rng: Generator) -> None:
+        self.corpora, self.rng = corpora, rng
+        self.names = {corpus: sorted(writers) for corpus, writers in corpora.items()}
+
+    def _some(self, samples: list[Grey], count: int) -> list[Grey]:
+        return [samples[i] for i in self.rng.choice(len(samples), count, replace=len(samples) < count)]
+
+    def _any_writer(self, corpus: str, glyph: str = "") -> Writer:
+        names = [name for name in self.names[corpus] if name.endswith(glyph)]
+        return self.corpora[corpus][names[self.rng.integers(len(names))]]
+
+    def _words(self, corpus: str) -> list[Grey]:
+        """A signature made of words or characters; the same words in other hands stand in for forgeries."""
+        columns = []
+        for _ in range(self.rng.integers(2, 4)):
+            glyph = f"/{self.rng.integers(5, 16)}" if corpus == "hanzi" else ""
+            own = self._any_writer(corpus, glyph)
+            others = [w for w in (self._any_writer(corpus, glyph) for _ in range(24)) if w is not own]
+            # Hands of a like shape are the harder negatives.
+            others.sort(key=lambda w: np.abs(np.log(np.divide(w.genuine[0].shape, own.genuine[0].shape))).sum())
+            columns.append(self._some(own.genuine, GENUINE) + [self._some(w.genuine, 1)[0] for w in others[:FORGED]])
+        return [_side_by_side(list(row)) for row in zip(*columns, strict=True)]
+
+    def _signatures(self, corpus: str) -> tuple[list[Grey], bool]:
+        writer = self._any_writer(corpus)
+        for _ in range(3):
+            writer = writer if writer.forged else self._any_writer(corpus)
+        if not writer.forged:
+            return self._some(writer.genuine, GENUINE + FORGED), True
+        return self._some(writer.genuine, GENUINE) + self._some(writer.forged, FORGED), False
+
+    def next(self) -> Array:
+        """(GENUINE + FORGED, 96, 192). Mirrors, turns, slants and warps shared by all of it make a new writer."""
+        rng = self.rng
+        shares = np.array([SHARES[corpus] for corpus in self.corpora])
+        corpus = str(rng.choice(list(self.corpora), p=shares / shares.sum()))
+        samples, imitate = (
+            (self._words(corpus), False) if corpus in ("cedar-and", "hanzi") else self._signatures(corpus)
+        )
+        if samples[0].shape[1] < 1.8 * samples[0].shape[0] and rng.random() < 0.3:
+            samples = [np.ascontiguousarray(sample.T) for sample in samples]
+        slant = rng.uniform(-0.5, 0.5) if rng.random() < 0.5 else 0
+        shared = _smooth_warp(rng, 3.5, 3) if rng.random() < 0.5 else None
+        canvases = []
+        for index, sample in enumerate(samples):
+            canvas, warp = _canvas(sample, slant, rng), shared
+            if imitate and index >= GENUINE:
+                warp = _smooth_warp(rng, 3, 5) + _smooth_warp(rng, 0.5, 20) + (0 if shared is None else shared)
+            canvases.append(canvas if warp is None else cv2.remap(canvas, GRID + warp, None, cv2.INTER_CUBIC))  # type: ignore[call-overload]
+        return np.stack(canvases)[:, :: rng.choice([1, -1]), :: rng.choice([1, -1])]
