@@ -1,27 +1,42 @@
-"""Decode a file into pages."""
+"""Decode a file into pages. The content decides the format, never the name."""
 
 import io
 from collections.abc import Iterator
 from pathlib import Path
-
-import numpy as np
-from PIL import Image, ImageOps, ImageSequence
+from typing import BinaryIO
 
 from edge.errors import Unreadable
+from edge.page.limits import MAX_BYTES
+from edge.page.raster import raster_pages
 from edge.page.sheet import Page
 
 Source = str | Path | bytes
 
 
+def _open(source: Source) -> BinaryIO:
+    if isinstance(source, bytes):
+        return io.BytesIO(source)
+    path = Path(source)
+    try:
+        if not path.is_file():  # opening a pipe would wait for ever
+            raise Unreadable("This is not a regular file" if path.exists() else "The file does not exist")
+        return path.open("rb")
+    except OSError as error:
+        raise Unreadable(f"The file cannot be opened: {error.strerror}") from error
+
+
 def read_pages(source: Source) -> Iterator[Page]:
     """The pages, one in memory at a time. Raises Unreadable at the first that is broken."""
-    try:
-        with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source) as image:
-            for number, frame in enumerate(ImageSequence.Iterator(image), 1):
-                upright = ImageOps.exif_transpose(frame)
-                colour = np.asarray(upright) if upright.mode == "RGB" else None
-                yield Page(
-                    np.asarray(upright.convert("L")), float(frame.info.get("dpi", [0])[0]) or None, colour, number
-                )
-    except (OSError, TypeError) as error:
-        raise Unreadable(str(error)) from error
+    with _open(source) as file:
+        size = file.seek(0, io.SEEK_END)
+        if not size:
+            raise Unreadable("The file is empty")
+        if size > MAX_BYTES:
+            raise Unreadable(f"The file has {size // 10**6} MB; the limit is {MAX_BYTES // 10**6} MB")
+        file.seek(0)
+        if file.read(1024).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"%PDF-"):
+            from edge.page.pdf import pdf_pages  # PDFium costs time and memory that most desks never need
+
+            yield from pdf_pages(file)
+        else:
+            yield from raster_pages(file)
