@@ -54,13 +54,11 @@ def loss_of(network: Descriptors, canvases: Tensor) -> Tensor:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=4000)
+    parser.add_argument("--steps", type=int, default=5000)
     parser.add_argument("--work", type=Path, default=Path("build/signature"))
     parser.add_argument("--name", default="all")
-    parser.add_argument("--small", action="store_true")
-    parser.add_argument("--rate", type=float, default=2e-3)
+    parser.add_argument("--rate", type=float, default=1.5e-3)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--start")
     parser.add_argument("--without", nargs="*", default=[], help="corpora to leave out")
     parser.add_argument("--threads", type=int, default=1)
     args = parser.parse_args()
@@ -73,11 +71,8 @@ def main() -> None:
         name: own for name, own in writers.load(args.work / "writers.pickle").items() if name not in args.without
     }
     episodes = Episodes(corpora, np.random.default_rng(args.seed))
-    network = Descriptors(args.small)
-    if args.start:
-        network.load_state_dict(torch.load(args.start))
-    elif not args.small:
-        network.start_from_resnet()
+    network = Descriptors()
+    network.start_from_resnet()
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     average = copy.deepcopy(network)
     optimiser = torch.optim.AdamW(network.parameters(), args.rate, weight_decay=0.05, fused=True)
@@ -86,6 +81,7 @@ def main() -> None:
         optimiser.param_groups[0]["lr"] = args.rate * min(
             step / 30, 0.51 + 0.49 * math.cos(math.pi * step / args.steps)
         )
+        network.freeze_early_layers(step / args.steps)
         canvases = torch.from_numpy(np.concatenate([episodes.next() for _ in range(EPISODES)]))[:, None]
         loss = loss_of(network, canvases.contiguous(memory_format=torch.channels_last))
         optimiser.zero_grad()

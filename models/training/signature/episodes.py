@@ -6,11 +6,20 @@ from numpy.random import Generator
 
 from edge.arrays import Array, Grey, Ink
 from edge.features.canvas import HEIGHT, WIDTH, Frame, draw, frame_of
-from edge.features.ink import harden
+from edge.features.ink import harden, relative_darkness
+from edge.synthetic.strokes import Signer
 from models.training.signature.writers import Writer
 
 GENUINE, FORGED = 4, 4
-SHARES = {"bengali": 0.15, "hindi": 0.24, "utsig": 0.27, "dutch2009": 0.2, "cedar-and": 0.09, "hanzi": 0.05}
+SHARES = {
+    "bengali": 0.14,
+    "hindi": 0.17,
+    "utsig": 0.3,
+    "dutch2009": 0.23,
+    "cedar-and": 0.09,
+    "hanzi": 0.04,
+    "synthetic": 0.03,
+}
 GRID = np.dstack(np.meshgrid(np.arange(WIDTH), np.arange(HEIGHT))).astype(np.float32)
 
 
@@ -57,7 +66,7 @@ def _side_by_side(samples: list[Grey]) -> Grey:
 
 class Episodes:
     def __init__(self, corpora: dict[str, dict[str, Writer]], rng: Generator) -> None:
-        self.corpora, self.rng = corpora, rng
+        self.corpora, self.rng = {**corpora, "synthetic": {}}, rng
         self.names = {corpus: sorted(writers) for corpus, writers in corpora.items()}
 
     def _some(self, samples: list[Grey], count: int) -> list[Grey]:
@@ -79,7 +88,15 @@ class Episodes:
             columns.append(self._some(own.genuine, GENUINE) + [self._some(w.genuine, 1)[0] for w in others[:FORGED]])
         return [_side_by_side(list(row)) for row in zip(*columns, strict=True)]
 
+    def _made_up(self) -> list[Grey]:
+        signer = Signer(int(self.rng.integers(10**6, 10**9)))  # far from the seeds of the demo and the tests
+        pictures = [signer.sign(attempt, 250) for attempt in range(GENUINE)]
+        pictures += [signer.forge(attempt, 250, self.rng.uniform(0.07, 0.16)) for attempt in range(FORGED)]
+        return [cv2.convertScaleAbs(relative_darkness(picture), alpha=255) for picture in pictures]
+
     def _signatures(self, corpus: str) -> tuple[list[Grey], bool]:
+        if corpus == "synthetic":
+            return self._made_up(), False
         writer = self._any_writer(corpus)
         for _ in range(3):
             writer = writer if writer.forged else self._any_writer(corpus)

@@ -24,42 +24,32 @@ class Block(nn.Module):
 
 
 class Descriptors(nn.Module):
-    def __init__(self, small: bool = False) -> None:
+    """ResNet-18 up to the first block of its third stage, which gives each cell its surroundings."""
+
+    def __init__(self) -> None:
         super().__init__()
-        self.small = small
-        if small:
-            wide = 96
-            self.conv1, self.bn1 = nn.Conv2d(1, 16, 5, 2, 2, bias=False), nn.BatchNorm2d(16)
-            self.layer1 = nn.Sequential(
-                nn.Conv2d(16, 48, 3, 2, 1, bias=False),
-                nn.BatchNorm2d(48),
-                nn.ReLU(True),
-                nn.Conv2d(48, 48, 3, 1, 1, bias=False),
-                nn.BatchNorm2d(48),
-                nn.ReLU(True),
-            )
-            self.layer2 = nn.Sequential(Block(48, 96, 2))
-        else:
-            wide = 128
-            self.conv1, self.bn1 = nn.Conv2d(1, 64, 7, 2, 3, bias=False), nn.BatchNorm2d(64)
-            self.layer1 = nn.Sequential(Block(64, 64), Block(64, 64))
-            self.layer2 = nn.Sequential(Block(64, 128, 2), Block(128, 128))
-        self.context = nn.Sequential(Block(wide, 96, 2), nn.Conv2d(96, wide, 1))
-        self.head = nn.Conv2d(wide, DESCRIPTOR + 2, 1)
+        self.conv1, self.bn1 = nn.Conv2d(1, 64, 7, 2, 3, bias=False), nn.BatchNorm2d(64)
+        self.layer1 = nn.Sequential(Block(64, 64), Block(64, 64))
+        self.layer2 = nn.Sequential(Block(64, 128, 2), Block(128, 128))
+        self.layer3 = nn.Sequential(Block(128, 256, 2))
+        self.near, self.wide = nn.Conv2d(128, DESCRIPTOR + 2, 1), nn.Conv2d(256, DESCRIPTOR + 2, 1)
         self.centre = nn.BatchNorm2d(DESCRIPTOR, affine=False)
 
     def start_from_resnet(self) -> None:
         weights = load_file(hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors"))
         weights["conv1.weight"] = -3 * weights["conv1.weight"].sum(1, keepdim=True)
         self.load_state_dict(weights, strict=False)
-        nn.init.zeros_(self.context[1].weight)
+
+    def freeze_early_layers(self, progress: float) -> None:
+        """Early layers settle first, and leaving them alone from then on saves a quarter of the time."""
+        for after, layer in ((0.06, self.conv1), (0.06, self.bn1), (0.4, self.layer1[0]), (0.75, self.layer1[1])):
+            if progress > after:
+                layer.requires_grad_(False).eval()
 
     def forward(self, canvas: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """(N, 1, 96, 192) to unit descriptors (N, 288, 64), weights (N, 288) and hesitancy (N,)."""
-        x = self.bn1(self.conv1(canvas))
-        x = x.relu() if self.small else functional.max_pool2d(x, 3, 2, 1).relu()
-        x = self.layer2(self.layer1(x))
-        x = self.head(x + functional.interpolate(self.context(x), scale_factor=2.0, mode="bilinear"))
+        x = self.layer2(self.layer1(functional.max_pool2d(self.bn1(self.conv1(canvas)), 3, 2, 1).relu()))
+        x = self.near(x) + functional.interpolate(self.wide(self.layer3(x)), scale_factor=2.0, mode="bilinear")
         inked = (functional.avg_pool2d(canvas, 12, 8, 2) * 20).clamp(0, 1).flatten(1)
         weights = functional.softplus(x[:, -1].flatten(1) + 1) * inked + 1e-6
         hesitancy = (x[:, -2].flatten(1) * inked).sum(1) / (inked.sum(1) + 1e-3)

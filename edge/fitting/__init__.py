@@ -1,0 +1,1 @@
+"""What an operator can refit on site, without PyTorch."""

@@ -1,0 +1,1 @@
+"""Associative memory, and what it is used for."""

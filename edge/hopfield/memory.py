@@ -1,0 +1,49 @@
+"""A Hopfield network by the pseudo-inverse rule, W = U (U'U)^-1 U', kept in that factored form."""
+
+import numpy as np
+
+from edge.arrays import Array, Mask
+
+PATTERNS = 20  # the size of a memory that is built for one query
+
+
+def bipolar(mask: Mask) -> Array:
+    return np.where(mask, np.float32(1), np.float32(-1))
+
+
+def hamming(one: Array, other: Array) -> Array:
+    """The share of neurons that differ, along the last axis."""
+    return np.asarray(((one > 0) != (other > 0)).mean(-1))
+
+
+def passes_self_check(settled: Array, given: Array, limit: float) -> Mask:
+    """False where the network moved so far that it has fallen into a wrong or inverted memory."""
+    return hamming(settled, given) <= limit
+
+
+class Memory:
+    """Patterns are (..., P, N) of +1 and -1, and states (..., N). Leading axes hold independent networks."""
+
+    def __init__(self, patterns: Array) -> None:
+        self.patterns = patterns
+        overlaps = (patterns @ patterns.swapaxes(-1, -2)).astype(np.float64)
+        # pinv, because references can be nearly alike.
+        self._inverse = np.linalg.pinv(overlaps, rcond=1e-6, hermitian=True).astype(np.float32)
+
+    def mixture(self, state: Array) -> Array:
+        """(..., P): how much of each pattern the state holds."""
+        return np.asarray(self._inverse @ (self.patterns @ state[..., None]))[..., 0]
+
+    def field(self, state: Array) -> Array:
+        return np.asarray(self.mixture(state)[..., None, :] @ self.patterns)[..., 0, :]
+
+    def energy(self, state: Array, thresholds: Array | float = 0) -> Array:
+        return np.asarray(((thresholds - self.field(state) / 2) * state).sum(-1))
+
+    def settle(self, state: Array, free: Mask | bool = True, thresholds: Array | float = 0, steps: int = 8) -> Array:
+        """Update the `free` neurons, all at once, until nothing changes. A neuron whose value is unknown starts at 0."""
+        for _ in range(steps):
+            state, before = np.where(free, bipolar(self.field(state) > thresholds), state), state
+            if np.array_equal(state, before):
+                break
+        return state
