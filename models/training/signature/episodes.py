@@ -7,6 +7,7 @@ from numpy.random import Generator
 from edge.arrays import Array, Grey, Ink
 from edge.features.canvas import HEIGHT, WIDTH, Frame, draw, frame_of
 from edge.features.ink import harden, relative_darkness
+from edge.synthetic.pens import with_another_pen
 from edge.synthetic.strokes import Signer
 from models.training.signature.writers import Writer
 
@@ -23,25 +24,13 @@ SHARES = {
 GRID = np.dstack(np.meshgrid(np.arange(WIDTH), np.arange(HEIGHT))).astype(np.float32)
 
 
-def _with_some_pen(sample: Grey, rng: Generator) -> Ink:
-    darkness = sample.astype(np.float32) / 255
-    if rng.random() < 0.35:
-        return harden(darkness)
-    soft = cv2.GaussianBlur(darkness, (5, 5), rng.uniform(0.6, 1.3))
-    ink = ((soft - np.float32(rng.uniform(0.12, 0.46))) * 5 + 0.5).clip(0, 1)
-    if rng.random() < 0.4:
-        zoom = rng.uniform(0.5, 0.8)
-        ink = cv2.resize(ink, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
-    ink = (ink > 0.45).astype(np.float32) if rng.random() < 0.25 else harden(ink)
-    return ink if ink.sum() > 30 else harden(darkness)
-
-
 def _canvas(sample: Grey, slant: float, rng: Generator) -> Ink:
     if slant:
         height, width = sample.shape
         shear = np.array([[1, slant, max(-slant * height, 0)], [0, 1, 0]])
         sample = cv2.warpAffine(sample, shear, (width + int(abs(slant) * height) + 1, height))
-    ink = _with_some_pen(sample, rng)
+    darkness = sample.astype(np.float32) / 255
+    ink = harden(darkness) if rng.random() < 0.35 else with_another_pen(darkness, rng)[0]
     x, y, angle, along, across = frame_of(ink)
     jitter = rng.normal(0, 1, 5)
     frame = Frame(
