@@ -1,0 +1,1 @@
+"""What runs on the Pico. It keeps to the part of Python that MicroPython has."""
