@@ -1,0 +1,42 @@
+"""Whether ink is writing at all, and whether the scan shows it well enough to judge."""
+
+import cv2
+import numpy as np
+
+from edge.arrays import Grey, Ink
+from edge.features.ink import pen_width
+
+LOWEST_DPI = 110
+SHORTEST = 20  # the pen's path, in its own widths
+FEWEST_PIXELS = 70  # across the signature
+
+
+def is_writing(ink: Ink) -> bool:
+    """False for nothing, dust, a blot and a single straight stroke."""
+    area = cv2.sumElems(ink)[0]
+    if area < 40 or area < SHORTEST * (width := pen_width(ink)) ** 2:
+        return False
+    outlines = cv2.findContours((ink > 0.3).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    if not outlines:
+        return False
+    hull = cv2.convexHull(np.vstack(outlines))
+    longest = max(cv2.arcLength(outline, True) for outline in outlines)
+    return area < 0.55 * cv2.contourArea(hull) and longest > 16 * width and min(cv2.minAreaRect(hull)[1]) > 4 * width
+
+
+def too_poor(grey: Grey, ink: Ink, dpi: float | None, zoom: float = 1) -> str:
+    """Why the signature needs a rescan, or nothing. `grey` and `ink` are `zoom` times the scan, which has `dpi`."""
+    if dpi and dpi < LOWEST_DPI:
+        return f"The scan has only about {dpi:.0f} dpi"
+    if max(ink.shape) / zoom < FEWEST_PIXELS:
+        return f"The signature is only {max(ink.shape) / zoom:.0f} pixels across"
+    strokes = (ink > 0.5).view(np.uint8)
+    paper = cv2.mean(grey, 1 - strokes)[0]
+    contrast = paper - cv2.mean(grey, strokes)[0]
+    if contrast < max(0.14 * paper, 18):
+        return "The ink is too faint"
+    # How far it takes from paper to ink. A sharp scan needs two or three of its own pixels.
+    step = cv2.mean(cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)), strokes)[0]
+    if 2 * contrast / max(step, 1) > 0.03 * (dpi * zoom if dpi else max(ink.shape) / 1.5):
+        return "The scan is blurred"
+    return ""
