@@ -1,17 +1,31 @@
-"""The hash-chained record of every verdict and every change to people."""
+"""The hash-chained record of every verdict and every change to people. It is also the outbox."""
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
+from typing import Any, NamedTuple
 
 from edge.store.database import Database
+from edge.store.documents import Document, Picture
 
 MIGRATIONS = [
     [
         """CREATE TABLE ledger (
             seq INTEGER PRIMARY KEY AUTOINCREMENT, time TEXT NOT NULL, type TEXT NOT NULL,
-            body TEXT NOT NULL, hash TEXT NOT NULL)""",
+            body TEXT NOT NULL, previous TEXT NOT NULL, hash TEXT NOT NULL, id TEXT UNIQUE)""",
+        "CREATE INDEX ledger_verdicts ON ledger (seq) WHERE type = 'verdict'",
+        """CREATE TABLE evidence (
+            seq INT NOT NULL REFERENCES ledger ON DELETE CASCADE, role TEXT NOT NULL, page INT NOT NULL,
+            image BLOB NOT NULL)""",
+        "CREATE INDEX evidence_by_seq ON evidence (seq)",
+        """CREATE TABLE shown (
+            seq INT REFERENCES ledger ON DELETE CASCADE, name TEXT, PRIMARY KEY (seq, name)) WITHOUT ROWID""",
+        "CREATE INDEX shown_by_name ON shown (name)",
+        """CREATE TABLE delivery (
+            stream TEXT NOT NULL, published INT NOT NULL, receipted INT, head TEXT NOT NULL,
+            pruned INT NOT NULL, pruned_hash TEXT NOT NULL, fleet TEXT)""",
+        "INSERT INTO delivery VALUES (lower(hex(randomblob(8))), 0, NULL, '', 0, '', NULL)",
     ]
 ]
 
@@ -20,17 +34,178 @@ def utc_now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
+def canonical(body: Mapping[str, object]) -> str:
+    return json.dumps(body, sort_keys=True)
+
+
+def chain_hash(previous: str, seq: int, time: str, entry_type: str, text: str) -> str:
+    return hashlib.sha256(f"{previous}\n{seq}\n{time}\n{entry_type}\n{text}".encode()).hexdigest()
+
+
+class Entry(NamedTuple):
+    seq: int
+    time: str
+    type: str
+    text: str
+    previous: str
+    hash: str
+
+    @property
+    def body(self) -> dict[str, Any]:
+        try:
+            return dict(json.loads(self.text))
+        except (ValueError, TypeError):  # `verify` names it; it must not hold up the entries behind it
+            return {"damaged": str(self.text)}
+
+
+class Delivery(NamedTuple):
+    stream: str
+    """Names this run of numbers. A new card, or a ledger that went back in time, has a new one."""
+    published: int
+    """The broker has accepted everything through this number."""
+    receipted: int | None
+    """The console holds everything through this number; None if no console has ever answered."""
+    head: str
+    """The hash that the console holds for `receipted`."""
+
+    @property
+    def delivered(self) -> int:
+        return self.published if self.receipted is None else min(self.published, self.receipted)
+
+
 class Ledger:
     def __init__(self, database: Database) -> None:
         self.database = database
         database.require("ledger", MIGRATIONS)
 
-    def append(self, entry_type: str, body: Mapping[str, object]) -> int:
-        """Add an entry, inside the caller's transaction if there is one; returns its number."""
+    def append(self, entry_type: str, body: Mapping[str, object], entry_id: str | None = None) -> int:
+        """Add an entry, inside the caller's transaction if there is one; returns its number.
+
+        An entry with an id is added once: the same id again changes nothing.
+        """
         with self.database.transaction():
+            if entry_id is not None and (known := self.find(entry_id)):
+                return known.seq
             last = self.database.rows("SELECT seq, hash FROM ledger ORDER BY seq DESC LIMIT 1")
             seq, previous = (last[0][0] + 1, last[0][1]) if last else (1, "")
-            time, text = utc_now(), json.dumps(body, sort_keys=True)
-            digest = hashlib.sha256(f"{previous}\n{seq}\n{time}\n{entry_type}\n{text}".encode()).hexdigest()
-            self.database.rows("INSERT INTO ledger VALUES (?, ?, ?, ?, ?)", seq, time, entry_type, text, digest)
+            time, text = utc_now(), canonical(body)
+            digest = chain_hash(previous, seq, time, entry_type, text)
+            self.database.rows(
+                "INSERT INTO ledger VALUES (?, ?, ?, ?, ?, ?, ?)",
+                *(seq, time, entry_type, text, previous, digest, entry_id),
+            )
         return int(seq)
+
+    def record(self, verdict_id: str, document: Document, pictures: Sequence[Picture] = ()) -> int:
+        """Commit a verdict with its pictures, as `append` does."""
+        pictures = document.chosen(pictures)
+        body = document.fitted().model_dump(mode="json") | {"id": verdict_id, "pictures": len(pictures)}
+        with self.database.transaction():
+            if known := self.find(verdict_id):
+                return known.seq
+            seq = self.append("verdict", body, verdict_id)
+            for picture in pictures:
+                self.database.rows(
+                    "INSERT INTO evidence VALUES (?, ?, ?, ?)", seq, picture.role, picture.page, picture.image
+                )
+            for name in document.people_shown() if pictures else ():
+                self.database.rows("INSERT INTO shown VALUES (?, ?)", seq, name)
+        return seq
+
+    def _select(self, rest: str, *values: object) -> list[Entry]:
+        rows = self.database.rows(f"SELECT seq, time, type, body, previous, hash FROM ledger {rest}", *values)
+        return [Entry(*row) for row in rows]
+
+    def find(self, entry_id: str) -> Entry | None:
+        return next(iter(self._select("WHERE id = ?", entry_id)), None)
+
+    def after(self, seq: int, count: int, verdicts_only: bool = False) -> list[Entry]:
+        only = "AND type = 'verdict'" if verdicts_only else ""
+        return self._select(f"WHERE seq > ? {only} ORDER BY seq LIMIT ?", seq, count)
+
+    def newest(self, count: int, entry_type: str | None = None) -> list[Entry]:
+        return self._select("WHERE ?1 IS NULL OR type = ?1 ORDER BY seq DESC LIMIT ?2", entry_type, count)
+
+    def entries(self, seq: int = 0) -> Iterator[Entry]:
+        """All that follow `seq`, read in pieces so that a running desk is not held up."""
+        while batch := self.after(seq, 500):
+            yield from batch
+            seq = batch[-1].seq
+
+    def last(self) -> int:
+        return int(self.database.value("SELECT max(seq) FROM ledger") or 0)
+
+    def pictures(self, seq: int) -> list[Picture]:
+        rows = self.database.rows("SELECT role, image, page FROM evidence WHERE seq = ? ORDER BY rowid", seq)
+        return [Picture(*row) for row in rows]
+
+    def erase_pictures_of(self, name: str) -> None:
+        self.database.rows("DELETE FROM evidence WHERE seq IN (SELECT seq FROM shown WHERE name = ?)", name)
+        self.database.rows("DELETE FROM shown WHERE name = ?", name)
+
+    def delivery(self) -> Delivery:
+        return Delivery(*self.database.rows("SELECT stream, published, receipted, head FROM delivery")[0])
+
+    def save_delivery(self, delivery: Delivery) -> None:
+        self.database.rows("UPDATE delivery SET stream = ?, published = ?, receipted = ?, head = ?", *delivery)
+
+    def backlog(self, delivered: int) -> tuple[int, int]:
+        """The verdicts after this number, and the bytes of their pictures."""
+        count = self.database.value("SELECT count(*) FROM ledger WHERE type = 'verdict' AND seq > ?", delivered)
+        return count, int(self.database.value("SELECT total(length(image)) FROM evidence WHERE seq > ?", delivered))
+
+    def fleet(self) -> str | None:
+        """The site whose console manages the people in this data folder."""
+        site: str | None = self.database.value("SELECT fleet FROM delivery")
+        return site
+
+    def set_fleet(self, site: str | None) -> None:
+        if site != self.fleet():
+            with self.database.transaction():
+                self.database.rows("UPDATE delivery SET fleet = ?", site)
+                self.append("fleet", {"change": "join" if site else "leave", "fleet": site})
+
+    def prune(self, keep_entries: int, keep_picture_bytes: int) -> None:
+        """Drop the oldest of what has been delivered. Sizes decide, never dates: the clock may be wrong."""
+        delivered = self.delivery().delivered
+        for oldest in self._select(
+            "WHERE seq <= ? ORDER BY seq DESC LIMIT 1", min(delivered, self.last() - keep_entries)
+        ):
+            with self.database.transaction():
+                self.database.rows("DELETE FROM ledger WHERE seq <= ?", oldest.seq)
+                self.database.rows("UPDATE delivery SET pruned = ?, pruned_hash = ?", oldest.seq, oldest.hash)
+        overflow = self.database.value(
+            """SELECT seq FROM (SELECT seq, sum(length(image)) OVER (ORDER BY seq DESC) AS bytes FROM evidence)
+               WHERE bytes > ? AND seq <= ? LIMIT 1""",
+            *(keep_picture_bytes, delivered),
+        )
+        if overflow:
+            self.database.rows("DELETE FROM evidence WHERE seq <= ?", overflow)
+
+    def verify(self, heads: Sequence[tuple[int, str]] = ()) -> list[str]:
+        """What is wrong with the chain. `heads` are numbers and hashes that are kept elsewhere."""
+        seq, previous = self.database.rows("SELECT pruned, pruned_hash FROM delivery")[0]
+        delivery, problems = self.delivery(), []
+        heads = [*heads, (delivery.receipted or 0, delivery.head)]
+        for entry in self.entries():
+            if entry.seq != seq + 1:
+                problems.append(_missing(seq + 1, entry.seq - 1))
+            elif entry.previous != previous:
+                problems.append(f"Entry {entry.seq} does not follow entry {seq}: one of them was rewritten")
+            if entry.hash != chain_hash(entry.previous, entry.seq, entry.time, entry.type, entry.text):
+                problems.append(f"Entry {entry.seq} was edited")
+            if any(entry.seq == number and entry.hash != digest for number, digest in heads):
+                problems.append(f"Entry {entry.seq} is not the one that the console holds")
+            if entry.type == "diverged":
+                problems.append(
+                    f"At {entry.time} the console held an entry {entry.body.get('through')} that this ledger "
+                    "lacks: it was restored from a backup, or cut short"
+                )
+            seq, previous = entry.seq, entry.hash
+        if (known := max(delivery.published, *(number for number, _ in heads))) > seq:
+            problems.append(_missing(seq + 1, known))
+        return problems
+
+
+def _missing(first: int, last: int) -> str:
+    return f"Entry {first} is missing" if first == last else f"Entries {first} to {last} are missing"

@@ -75,6 +75,8 @@ class People:
         database.require("people", MIGRATIONS)
 
     def _record(self, change: str, name: str, by: str, **details: object) -> None:
+        if by == "local" and (site := self.ledger.fleet()):
+            raise Refused(f"This desk is in a fleet: make changes to the people of {site} at the console")
         self.ledger.append("people", {"change": change, "name": name, "by": by, **details})
 
     def add(self, name: str, kind: Kind, image: bytes, by: str = "local") -> str:
@@ -102,6 +104,7 @@ class People:
         with self.database.transaction():
             name = self.get(name).name
             self.database.rows("DELETE FROM people WHERE name = ?", name)
+            self.ledger.erase_pictures_of(name)
             self._record("remove", name, by)
         self.database.flush_erased()
 

@@ -1,0 +1,1 @@
+"""The central console and the duty-station dashboard."""

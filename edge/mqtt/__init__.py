@@ -1,0 +1,1 @@
+"""Topics, messages and the uplink that delivers the ledger."""

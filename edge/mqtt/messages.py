@@ -1,0 +1,209 @@
+"""The payload of each topic. `inkgate fleet schemas` writes these out as JSON Schema."""
+
+import secrets
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from edge.store.documents import Document, Role
+from edge.verdict import Kind
+
+LARGEST_MESSAGE = 2_000_000
+
+Number = Annotated[int, Field(ge=0, lt=2**53)]
+Short = Annotated[str, Field(max_length=200)]
+Text = Annotated[str, Field(max_length=2000)]
+
+
+def new_id() -> str:
+    return secrets.token_hex(12)
+
+
+class Message(BaseModel):
+    """Images are in URL-safe base64. Unknown keys are ignored, so that newer senders can add some."""
+
+    model_config = ConfigDict(
+        frozen=True, allow_inf_nan=False, defer_build=True, ser_json_bytes="base64", val_json_bytes="base64"
+    )
+
+
+class Envelope(Message):
+    """What every ledger entry carries beside its own fields."""
+
+    type: Short
+    site: Short
+    desk: Short
+    stream: Short = Field(description="Names one run of sequence numbers; a new card starts another.")
+    seq: Number = Field(description="Orders a stream. Entries other than verdicts take numbers too.")
+    time: Short = Field(description="UTC, by the desk's clock.")
+    previous: Short
+    hash: Short
+    resent: bool = False
+
+
+class VerdictMessage(Envelope, Document):
+    """One for each document."""
+
+    id: Short = Field(description="The same in every copy of this verdict.")
+    pictures: Number = Field(0, description="How many follow on `evidence`.")
+
+
+class Gap(Message):
+    """The entries after `after`, through `seq`, were asked for and are no longer at the desk."""
+
+    type: Literal["gap"] = "gap"
+    stream: Short
+    after: Number
+    seq: Number
+    hash: Short
+
+
+class EvidencePicture(Message):
+    role: Role
+    page: Number
+    image: bytes
+
+
+class Evidence(Message):
+    """Follows its verdict. `pictures` is empty where they have been erased since."""
+
+    type: Literal["evidence"] = "evidence"
+    stream: Short
+    seq: Number
+    pictures: list[EvidencePicture]
+
+
+class Offer(Message):
+    """A reference that the console asked for. It counts for nothing until someone there approves it."""
+
+    type: Literal["offer"] = "offer"
+    request: Short
+    name: Short
+    kind: Kind
+    image: bytes
+
+
+class Position(Message):
+    """A place in a site's log of changes to people."""
+
+    number: Number = 0
+    id: Short = ""
+
+
+class Status(Message):
+    """Retained. The last will is the same with `online` false."""
+
+    online: bool
+    state: Short = Field("ready", description="`ready`, `busy`, `stopped`, `offline`, or a fault such as `jammed`.")
+    detail: Text = ""
+    alarm: Text = Field("", description="Why the backlog needs attention.")
+    site: Short
+    desk: Short
+    time: Short
+    stream: Short
+    last: Number = Field(description="The newest entry in the ledger.")
+    published: Number = Field(description="The newest entry that the broker has accepted.")
+    backlog: Number = Field(description="Verdicts not yet delivered.")
+    people: Position | None = Field(None, description="Null for a desk that keeps its own people.")
+    unshared: Number = Field(0, description="References that this desk holds and its site does not.")
+
+
+class Health(Message):
+    """The daemon adds its own measurements."""
+
+    model_config = ConfigDict(extra="allow")
+
+    site: Short
+    desk: Short
+    time: Short
+    backlog: Number
+
+
+class Receipt(Message):
+    """The console holds every entry of the stream through `through`, and lacks those from there to `wanted`."""
+
+    stream: Short
+    through: Number
+    hash: Short
+    wanted: Number = 0
+
+
+class Request(Message):
+    """For `scan`, `claim`, `enrol` and `unshared`. An empty payload is a request with no fields."""
+
+    id: Short = Field(default_factory=new_id, description="Comes back in the response.")
+    claim: Short | None = Field(None, description="For `enrol`, the person to be enrolled.")
+    kind: Kind | None = None
+    source: Short | None = Field(None, description="Which scanner, where a desk has several.")
+
+
+class Response(Message):
+    id: Short
+    ok: bool
+    detail: str = ""
+
+
+class Decision(Message):
+    """What a reviewer made of a verdict; sent as `request/decision` until it is in the desk's ledger."""
+
+    id: Short
+    verdict_id: Short
+    action: Literal["confirm", "overrule"]
+    outcome: Literal["accepted", "rejected"]
+    by: Short
+    note: Text
+    decided: Short
+
+
+class Change(Message):
+    """One change to a site's people."""
+
+    id: Short = Field(default_factory=new_id)
+    change: Literal["enrol", "staff", "remove", "remove reference", "account", "remove account"]
+    name: Short
+    by: Text
+    kind: Kind | None = None
+    reference: Short | None = Field(None, description="The digest of a reference.")
+    image: bytes | None = None
+    staff: bool = False
+    signers: list[Short] = []
+    required: int = 1
+    undoes: list[Short] = Field([], description="The enrolments that a removal ends for good.")
+    seal: Short = Field("", description="Lets a console that was restored from a backup know its own removal.")
+
+
+class Changes(Message):
+    """What takes a desk from `since` to `until`. A `since` at 0 starts again from the beginning."""
+
+    since: Position
+    until: Position
+    changes: list[Change]
+
+
+class Alert(Message):
+    """From the console: something needs a person now."""
+
+    id: Short
+    type: Short
+    site: Short
+    desk: Short
+    time: Short
+    text: str
+    verdict_id: Short | None = None
+
+
+SCHEMAS: dict[str, type[BaseModel]] = {
+    "verdict": VerdictMessage,
+    "ledger": Envelope,
+    "gap": Gap,
+    "evidence": Evidence,
+    "offer": Offer,
+    "status": Status,
+    "health": Health,
+    "receipt": Receipt,
+    "request": Request,
+    "response": Response,
+    "decision": Decision,
+    "people": Changes,
+    "alert": Alert,
+}

@@ -1,0 +1,121 @@
+"""A desk's copy of its site's people, kept up by the console's log of changes."""
+
+from edge.errors import InkgateError
+from edge.mqtt.messages import Change, Changes, Position
+from edge.store.people import People, Reference, digest_of
+
+MIGRATIONS = [
+    [
+        "CREATE TABLE replica (number INT NOT NULL, id TEXT NOT NULL)",
+        "INSERT INTO replica VALUES (0, '')",
+        "CREATE TABLE shared (digest TEXT PRIMARY KEY REFERENCES refs (digest) ON DELETE CASCADE) WITHOUT ROWID",
+        "CREATE TABLE removals (id TEXT PRIMARY KEY, body TEXT NOT NULL) WITHOUT ROWID",
+        "CREATE TABLE undone (enrolment TEXT PRIMARY KEY, removal TEXT NOT NULL) WITHOUT ROWID",
+    ]
+]
+_UNSHARED = "FROM refs WHERE digest NOT IN shared"
+
+
+def apply(people: People, change: Change) -> None:
+    """Make one change, at the console or at a desk. Raises InkgateError if it cannot be made."""
+    name, by = change.name, change.by
+    match change.change:
+        case "enrol" if change.kind and change.image:
+            people.add(name, change.kind, change.image, by)
+        case "staff":
+            people.set_staff(name, change.staff, by)
+        case "remove":
+            people.remove(name, by)
+        case "remove reference":
+            people.remove_reference(change.reference or "", by)
+        case "account":
+            people.set_account(name, change.signers, change.required, by)
+        case "remove account":
+            people.remove_account(name, by)
+
+
+class Replica:
+    """References that the site does not know, from before the desk joined, stay in use and count as unshared."""
+
+    def __init__(self, people: People) -> None:
+        self.people, self.database = people, people.database
+        self.database.require("replica", MIGRATIONS)
+        self._unshared: int | None = None
+
+    def position(self) -> Position:
+        number, change_id = self.database.rows("SELECT number, id FROM replica")[0]
+        return Position(number=number, id=change_id)
+
+    def unshared_count(self) -> int:
+        if self._unshared is None:
+            self._unshared = int(self.database.value(f"SELECT count(*) {_UNSHARED}"))
+        return self._unshared
+
+    def unshared(self, count: int) -> list[Reference]:
+        rows = self.database.rows(f"SELECT name, kind, digest, added, image {_UNSHARED} ORDER BY id LIMIT ?", count)
+        return [Reference(*row) for row in rows]
+
+    def receive(self, batch: Changes) -> bool:
+        """Apply a batch, if it is the next one."""
+        position = self.position()
+        if batch.until == position or (batch.since.number and batch.since != position):
+            return False
+        with self.database.transaction():
+            if not batch.since.number:
+                self.database.rows("DELETE FROM shared")
+            for change in batch.changes:
+                try:
+                    self._take(change.model_copy(update={"by": f"console: {change.by}"}), change)
+                except InkgateError as error:
+                    self.people.ledger.append(
+                        "conflict", {"change": change.change, "name": change.name, "reason": str(error)}
+                    )
+            self.database.rows("UPDATE replica SET number = ?, id = ?", batch.until.number, batch.until.id)
+        if any(change.change.startswith("remove") for change in batch.changes):
+            self.database.flush_erased()
+        self._unshared = None
+        return True
+
+    def _take(self, change: Change, sealed: Change) -> None:
+        database, people = self.database, self.people
+        if change.change == "enrol":
+            self._enrol(change)
+        elif change.change in ("remove", "remove reference"):
+            if not database.rows(
+                "INSERT OR IGNORE INTO removals VALUES (?, ?) RETURNING id", change.id, sealed.model_dump_json()
+            ):
+                return
+            for enrolment in change.undoes:
+                database.rows("INSERT OR IGNORE INTO undone VALUES (?, ?)", enrolment, change.id)
+            if change.change == "remove":
+                people.ledger.erase_pictures_of(change.name)
+            if people.find(change.name) if change.change == "remove" else self._owner(change.reference):
+                apply(people, change)
+        elif change.change == "account":
+            self._set_account(change)
+        elif people.find(change.name) or people.account(change.name):
+            apply(people, change)
+
+    def _owner(self, digest: str | None) -> str | None:
+        name: str | None = self.database.value("SELECT name FROM refs WHERE digest = ?", digest)
+        return name
+
+    def _enrol(self, change: Change) -> None:
+        removal = "SELECT body FROM undone JOIN removals ON id = removal WHERE enrolment = ?"
+        if body := self.database.value(removal, change.id):
+            # Only a console that was restored from a backup asks for this. Hand its own removal back to it.
+            self.people.ledger.append("removed before", {"removal": body})
+        elif change.kind and change.image:
+            digest = digest_of(change.kind, change.image)
+            if self._owner(digest) != change.name:
+                apply(self.people, change)
+            self.database.rows("INSERT OR IGNORE INTO shared VALUES (?)", digest)
+
+    def _set_account(self, change: Change) -> None:
+        """Signers who have been removed since are left out, but as many must sign as before."""
+        if signers := [name for name in change.signers if self.people.find(name)]:
+            possible = min(change.required, len(signers))
+            apply(self.people, change.model_copy(update={"signers": signers, "required": possible}))
+        self.database.rows(
+            "INSERT INTO accounts VALUES (?1, ?2) ON CONFLICT DO UPDATE SET required = ?2", change.name, change.required
+        )

@@ -1,0 +1,113 @@
+"""The `[mqtt]` table of a config file.
+
+Relative paths count from `context["folder"]` where `model_validate` is given one.
+"""
+
+import ipaddress
+import ssl
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationInfo, model_validator
+
+from edge.errors import InkgateError
+from edge.mqtt.topics import Address, Label
+
+BUNDLE_FILE = "bundle.toml"
+BUNDLE_KEYS = {"ca": "ca.crt", "certificate": "own.crt", "key": "own.key"}
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def _located(path: Path, info: ValidationInfo) -> Path:
+    return (Path((info.context or {}).get("folder", "")) / path.expanduser()).absolute()
+
+
+ConfigPath = Annotated[Path, AfterValidator(_located)]
+
+
+class Broker(BaseModel):
+    """How to reach the broker."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+
+    bundle: ConfigPath | None = None
+    """A folder made by `inkgate fleet`. It supplies the keys that the table leaves out."""
+    host: str = Field("127.0.0.1", min_length=1)
+    port: int = Field(1883, ge=1, le=65535)
+    """8883 with TLS."""
+    tls: bool = False
+    """True where `ca` or `certificate` is given. Without `ca`, the system's authorities are trusted."""
+    ca: ConfigPath | None = None
+    certificate: ConfigPath | None = None
+    key: ConfigPath | None = None
+    username: str | None = None
+    password: SecretStr | None = None
+    protocol: Literal["5", "3.1.1"] = "5"
+    """Under 3.1.1 a broker reports a refused message as accepted."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _completed(cls, given: Any, info: ValidationInfo) -> Any:
+        if not isinstance(given, dict):
+            return given
+        if isinstance(bundle := given.get("bundle"), str | Path):
+            folder = _located(Path(bundle), info)
+            try:
+                packed = tomllib.loads((folder / BUNDLE_FILE).read_text(encoding="utf-8-sig"))
+            except (OSError, ValueError) as error:
+                raise ValueError(f"{folder} is not a bundle from `inkgate fleet`: {error}") from None
+            given = packed | {key: folder / file for key, file in BUNDLE_KEYS.items()} | given
+        if given.get("protocol") == 5:
+            given = given | {"protocol": "5"}
+        tls = given.get("tls", bool(given.get("ca") or given.get("certificate")))
+        return {"tls": tls, "port": 8883 if tls else 1883} | given
+
+    @model_validator(mode="after")
+    def _safe(self) -> Self:
+        if not self.tls and not is_loopback(self.host):
+            raise ValueError(f"{self.host} is not loopback, so it needs TLS: give `bundle`, `ca` or `tls = true`")
+        if not self.tls and (self.ca or self.certificate):
+            raise ValueError("`ca` and `certificate` are of no use with `tls = false`")
+        if bool(self.certificate) != bool(self.key):
+            raise ValueError("`certificate` and `key` go together")
+        if self.password and not self.username:
+            raise ValueError("`password` needs `username`")
+        return self
+
+    def tls_context(self) -> ssl.SSLContext | None:
+        if not self.tls:
+            return None
+        try:
+            context = ssl.create_default_context(cafile=self.ca)
+            if self.certificate:
+                context.load_cert_chain(self.certificate, self.key, password="")
+        except OSError as error:
+            files = ", ".join(str(file) for file in (self.ca, self.certificate, self.key) if file)
+            raise InkgateError(f"Cannot load the TLS files ({files}): {error}") from error
+        return context
+
+
+class MqttSettings(Broker):
+    """A desk's place in the topic tree, and what it keeps."""
+
+    site: Label = "main"
+    desk: Label = "desk-1"
+    fleet: bool = False
+    """The console manages this desk's people, and local enrolment is refused. A desk's bundle sets it."""
+    home_assistant: bool = False
+    health_s: float = Field(30, gt=0, le=60)
+    backlog_alarm: int = Field(500, ge=1)
+    """Undelivered verdicts."""
+    keep_entries: int = Field(100_000, ge=1)
+    keep_pictures_mb: int = Field(1000, ge=0)
+
+    @property
+    def address(self) -> Address:
+        return Address(self.site, self.desk)

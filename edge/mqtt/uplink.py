@@ -1,0 +1,305 @@
+"""A desk's end of MQTT: it delivers the ledger, reports the desk's state, and takes requests.
+
+    uplink = Uplink(settings, database, health=measure, handlers={"scan": scan, "claim": claim, "enrol": enrol})
+    uplink.start()
+    document = Document.of(pages, sha256=digest, model=judge.version(), source="feeder", seconds=0.4)
+    with database.transaction():  # whatever else must be committed with the verdict goes in here too
+        Ledger(database).record(verdict_id, document, [Picture("explanation", jpeg), Picture("sample", png)])
+    uplink.wake()
+    uplink.set_state("jammed", "feeder: clear the paper path")  # and later "ready"
+    uplink.stop()
+
+`settings` is the `[mqtt]` table (`edge.mqtt.settings.MqttSettings`). The demo's broker needs `protocol="3.1.1"`, and
+a desk takes its people from the console only with `fleet=True` or a bundle. `Document` and `Picture` are in
+`edge.store.documents`; recording the same id again changes nothing.
+
+A handler gets a `Request`, runs on a thread of its own, one at a time, and may block. It raises InkgateError to say
+no. `enrol` scans a sheet without judging it and returns `judge.references(page, request.claim)`; the others return
+None. `health` returns flat JSON values and must be quick. Feed a watchdog only while `idle_s()` is under a minute or
+so: it stays small while the broker is down. `backlog`, `alarm` and `connected` may be read from any thread.
+
+`edge.mqtt.probe.round_trip(settings)` checks the broker. For a console in the same process, as in the demo:
+
+    with edge.console.embedded.start_console(folder, settings, people_from=desk_data) as console:
+        print(console.url, console.login, console.password)
+"""
+
+import logging
+import queue
+import shutil
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+from pydantic import BaseModel, ValidationError
+
+from edge.errors import InkgateError
+from edge.mqtt import home_assistant
+from edge.mqtt.link import Acknowledged, Link, LinkDown, Received
+from edge.mqtt.messages import LARGEST_MESSAGE, Changes, Decision, Health, Offer, Receipt, Request, Response, Status
+from edge.mqtt.outbox import Outbox
+from edge.mqtt.replica import Replica
+from edge.mqtt.settings import MqttSettings
+from edge.mqtt.topics import TO_DESK
+from edge.store.database import Database
+from edge.store.ledger import utc_now
+from edge.store.people import People
+
+log = logging.getLogger(__name__)
+
+Handler = Callable[[Request], Sequence[bytes] | None]
+
+TICK_S = 2.0
+PRUNE_EVERY_S = 600
+WAITING_REQUESTS = 8
+OFFERS_AT_ONCE = 200
+
+
+class Uplink:
+    def __init__(
+        self,
+        settings: MqttSettings,
+        database: Database,
+        health: Callable[[], Mapping[str, object]] = dict,
+        handlers: Mapping[str, Handler] | None = None,
+        on_decision: Callable[[Decision], None] = lambda _: None,
+    ) -> None:
+        self.settings, self.address, self._health, self._on_decision = settings, settings.address, health, on_decision
+        self._handlers = dict(handlers or {})
+        people = People(database)
+        self.ledger, self._replica = people.ledger, Replica(people)
+        self._link = Link(settings, str(self.address))
+        self._outbox = Outbox(self.ledger, self.address, self._link.publish)
+        self._thread = threading.Thread(target=self._run, name="uplink", daemon=True)
+        self._answering = ThreadPoolExecutor(1, "request")
+        self._room = threading.Semaphore(WAITING_REQUESTS)
+        self._answers = queue.SimpleQueue[tuple[str, BaseModel]]()
+        self._seen_requests = deque[str](maxlen=100)
+        self._stopping = False
+        self._state = ("ready", "")
+        self._announced: object = None
+        self._turned_at = time.monotonic()
+        self._health_due = self._prune_due = self._ask_due = 0.0
+        self._ask_after_s = TICK_S
+        self._counted = (-1, -1)
+        self.backlog, self.alarm, self.problem = 0, "", ""
+
+    def start(self) -> None:
+        self.ledger.set_fleet(self.settings.site if self.settings.fleet else None)
+        if self.settings.fleet:
+            self._outbox.expect_console()
+        self._outbox.save()
+        self._count_backlog()
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Says goodbye to the broker. What is not delivered by then waits in the ledger."""
+        self._stopping = True
+        self._link.wake()
+        self._answering.shutdown(wait=False, cancel_futures=True)
+        if self._thread.is_alive():
+            self._thread.join(10)
+
+    def wake(self) -> None:
+        """There is a new entry. Without this call it is found within two seconds."""
+        self._link.wake()
+
+    def set_state(self, state: str, detail: str = "") -> None:
+        """`ready`, `busy`, or a fault in a word or two, such as `jammed`."""
+        self._state = state[:200], detail[:2000]
+        self._link.wake()
+
+    @property
+    def connected(self) -> bool:
+        return self._link.connected
+
+    def idle_s(self) -> float:
+        """Seconds since the uplink last finished a round of its work."""
+        return time.monotonic() - self._turned_at
+
+    def _run(self) -> None:
+        pause_s, retry_at = 0.25, 0.0
+        while not self._stopping:
+            try:
+                self._count_backlog()
+                if self._link.connected:
+                    self._turn()
+                    pause_s = 0.25
+                elif (left := retry_at - time.monotonic()) > 0:
+                    self._link.sleep(min(left, TICK_S))
+                else:
+                    self._connect()
+            except LinkDown as error:
+                if str(error) != self.problem:
+                    log.warning("MQTT: %s; verdicts wait in the ledger", error)
+                self.problem, retry_at, pause_s = str(error), time.monotonic() + pause_s, min(pause_s * 2, 10)
+            except Exception:  # a full disk, say; delivery is what frees it, so keep going
+                log.exception("The uplink failed, and tries again")
+                self._link.sleep(TICK_S)
+            self._turned_at = time.monotonic()
+        try:
+            self._say_goodbye()
+        except Exception as error:
+            log.info("No goodbye to the broker: %s", error)
+        self._link.drop()
+
+    def _connect(self) -> None:
+        will = self.address.topic("status"), self._status("offline")
+        self._link.connect([self.address.topic(leaf) for leaf in TO_DESK], will)
+        log.info("Connected to the broker as %s", self.address)
+        self._outbox.restart()
+        self.problem, self._announced, self._health_due, self._ask_after_s = "", None, 0, TICK_S
+        for topic, config in home_assistant.discovery(self.address).items() if self.settings.home_assistant else ():
+            self._link.publish(topic, config, retain=True)
+
+    def _say_goodbye(self) -> None:
+        if not self._link.connected:
+            return
+        self._outbox.pump()
+        mid = self._link.publish(self.address.topic("status"), self._status("stopped"), retain=True)
+        deadline, waiting = time.monotonic() + 3, True
+        with suppress(LinkDown):
+            while waiting and time.monotonic() < deadline:
+                for event in self._link.poll(0.5):
+                    if isinstance(event, Acknowledged):
+                        self._outbox.acknowledged(*event)
+                        waiting &= event.mid != mid
+        self._link.drop(politely=not waiting)
+        self._outbox.save()
+
+    def _turn(self) -> None:
+        self._report()
+        self._outbox.pump()
+        while not self._answers.empty():
+            self._link.publish(*self._answers.get())
+        events = self._link.poll(min(TICK_S, self._health_due - time.monotonic()))
+        for event in events:  # first those that cannot fail, or an entry would stay under way for ever
+            if isinstance(event, Acknowledged):
+                self._outbox.acknowledged(*event)
+        for event in events:
+            if isinstance(event, Received):
+                self._receive(event)
+        if self._outbox.save() and time.monotonic() >= self._prune_due:
+            self._prune_due = time.monotonic() + PRUNE_EVERY_S
+            self.ledger.prune(self.settings.keep_entries, self.settings.keep_pictures_mb * 10**6)
+
+    def _count_backlog(self) -> None:
+        span = self._outbox.delivery.delivered, self.ledger.last()
+        if span == self._counted:
+            return
+        self._counted, (self.backlog, size) = span, self.ledger.backlog(span[0])
+        alarm = ""
+        if self.backlog >= self.settings.backlog_alarm:
+            alarm = f"{self.settings.backlog_alarm} or more verdicts are not delivered"
+        elif size > 10**6 and size > shutil.disk_usage(self.ledger.database.folder).free / 10:
+            alarm = "Undelivered verdicts are filling the disk"
+        if alarm and not self.alarm:
+            log.error("Backlog alarm: %s", alarm)
+        self.alarm = alarm
+
+    def _status(self, leaving: str = "") -> Status:
+        state, detail = (leaving, "") if leaving else self._state
+        delivery, fleet = self._outbox.delivery, self.settings.fleet
+        return Status(
+            online=not leaving,
+            state=state,
+            detail=detail,
+            alarm=self.alarm,
+            site=self.address.site,
+            desk=self.address.desk,
+            time=utc_now(),
+            stream=delivery.stream,
+            last=self.ledger.last(),
+            published=delivery.published,
+            backlog=self.backlog,
+            people=self._replica.position() if fleet else None,
+            unshared=self._replica.unshared_count() if fleet else 0,
+        )
+
+    def _report(self) -> None:
+        """The console answers each status with a receipt, so a status is also how to ask for one."""
+        now, delivery = time.monotonic(), self._outbox.delivery
+        if delivery.delivered == delivery.published:
+            self._ask_due = now + self._ask_after_s
+        news = self._state, self.alarm, delivery.stream
+        if news != self._announced or now >= min(self._health_due, self._ask_due):
+            if now >= self._ask_due:
+                self._ask_after_s = min(self._ask_after_s * 2, self.settings.health_s)
+            self._link.publish(self.address.topic("status"), self._status(), retain=True)
+            self._announced, self._ask_due = news, now + self._ask_after_s
+        if now >= self._health_due:
+            self._health_due = now + self.settings.health_s
+            own = {**self.address._asdict(), "time": utc_now(), "backlog": self.backlog}
+            self._link.publish(self.address.topic("health"), Health.model_validate({**self._health(), **own}))
+
+    def _receive(self, message: Received) -> None:
+        leaf, payload = message.topic.removeprefix(self.address.topic("")), message.payload
+        # A retained request would claim the next customer's sheet after every reconnection.
+        if message.retained or len(payload) > LARGEST_MESSAGE:
+            log.warning("Ignored a retained or oversized message on %s", message.topic)
+            return
+        try:
+            if leaf == "receipt":
+                before = self._outbox.delivery
+                self._outbox.receive(Receipt.model_validate_json(payload))
+                if self._outbox.delivery != before:
+                    self._ask_after_s, self._ask_due = TICK_S, time.monotonic() + TICK_S
+            elif leaf == "people":
+                if self.settings.fleet and self._replica.receive(Changes.model_validate_json(payload)):
+                    self._announced = None
+            elif leaf == "request/decision":
+                self._note(Decision.model_validate_json(payload))
+            elif leaf.startswith("request/"):
+                self._take(leaf.removeprefix("request/"), Request.model_validate_json(payload.strip() or b"{}"))
+        except ValidationError as error:
+            first = error.errors()[0]
+            detail = f"{'.'.join(map(str, first['loc'])) or 'payload'}: {first['msg']}"
+            log.warning("Ignored a malformed message on %s (%s)", message.topic, detail)
+            if leaf.startswith("request/"):
+                self._respond(leaf.removeprefix("request/"), "", False, detail)
+
+    def _note(self, decision: Decision) -> None:
+        if not self.ledger.find(f"decision {decision.id}"):
+            self.ledger.append("decision", decision.model_dump(), f"decision {decision.id}")
+            self._on_decision(decision)
+        self._respond("decision", decision.id, True)
+
+    def _respond(self, action: str, request_id: str, ok: bool, detail: str = "") -> None:
+        self._answers.put((self.address.topic(f"response/{action}"), Response(id=request_id, ok=ok, detail=detail)))
+        self._link.wake()
+
+    def _offer(self, offer: Offer) -> None:
+        self._answers.put((self.address.topic("evidence"), offer))
+
+    def _take(self, action: str, request: Request) -> None:
+        if request.id in self._seen_requests:
+            return
+        self._seen_requests.append(request.id)
+        if action in ("enrol", "unshared") and not self.settings.fleet:
+            self._respond(action, request.id, False, "This desk keeps its own people: it is not in a fleet")
+        elif action == "unshared":
+            for r in self._replica.unshared(OFFERS_AT_ONCE):
+                self._offer(Offer(request=request.id, name=r.name, kind=r.kind, image=r.image))
+            self._respond(action, request.id, True)
+        elif action not in self._handlers:
+            self._respond(action, request.id, False, f"This desk does not answer {action!r}")
+        elif not self._room.acquire(blocking=False):
+            self._respond(action, request.id, False, "Too many requests are waiting")
+        else:
+            self._answering.submit(self._answer, action, request)
+
+    def _answer(self, action: str, request: Request) -> None:
+        try:
+            images, kind = self._handlers[action](request), request.kind or "signature"
+            for image in images if images and action == "enrol" else ():
+                self._offer(Offer(request=request.id, name=request.claim or "", kind=kind, image=image))
+            self._respond(action, request.id, True)
+        except Exception as error:
+            if not isinstance(error, InkgateError):
+                log.exception("The request %s failed", action)
+            self._respond(action, request.id, False, str(error))
+        finally:
+            self._room.release()
