@@ -10,6 +10,7 @@ from typing import BinaryIO
 import cv2
 import numpy as np
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
+from PIL.TiffImagePlugin import TiffImageFile
 
 from edge.arrays import Array, Colour, Grey
 from edge.errors import Unreadable
@@ -54,7 +55,7 @@ def _open(file: BinaryIO) -> ImageFile.ImageFile:
 
 def _frames(image: ImageFile.ImageFile) -> list[int]:
     """Only TIFF has pages. Further frames of other formats, and those that a TIFF marks so, are previews."""
-    if image.format != "TIFF":
+    if not isinstance(image, TiffImageFile):
         return [0]
     pages = []
     with suppress(EOFError):
@@ -63,6 +64,8 @@ def _frames(image: ImageFile.ImageFile) -> list[int]:
             if not image.getexif().get(ExifTags.Base.NewSubfileType, 0) & 1:
                 pages.append(frame)
         limits.check_pages(frame)
+    if image.tag_v2.next:  # Pillow takes a directory that was cut short for the last
+        raise EOFError("a page is missing")
     limits.check_pages(len(pages))
     return pages or [0]
 

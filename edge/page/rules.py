@@ -12,7 +12,7 @@ def _line_in(blot: Mask, solid: Mask) -> Mask | None:
     """The band that a ruled line covers, if the long, flat `blot` is one."""
     inked, rows = blot & solid, np.arange(len(blot))[:, None]
     thickness, x = inked.sum(0), np.arange(blot.shape[1])
-    middle, usual = (inked * rows).sum(0) / np.maximum(thickness, 1), np.percentile(thickness, 35)
+    middle, usual = (inked * rows).sum(0) / np.maximum(thickness, 1), np.sort(thickness)[len(x) // 3]
     bare = (thickness > 0) & (thickness <= usual + 1)
     fitting = bare
     for tolerance in (3, 1.5, 0.75):

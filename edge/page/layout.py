@@ -1,0 +1,120 @@
+"""Which way up a page lies, how far askew and at what scale, read from what is printed on it."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from edge.arrays import Array, Grey
+from edge.inference import shipped
+from edge.page.level import darkness, resized
+from edge.page.sheet import Page
+
+VIEW_DPI = 96
+PATCH, PATCHES = 48, 32
+SHEET_AREA, STRIP_LENGTH = 95, 8.3  # in inches: between A4 and Letter; a cheque
+UPRIGHT_PRIOR = 2.0  # in nats: a page with little print is taken as it lies
+CLEAR_LEAD = 7.0  # in nats
+MAX_SKEW = 7.0
+
+
+@dataclass
+class Layout:
+    dpi: float
+    """Of `Page.grey`, at best guess."""
+    trusted: bool
+    view: Grey
+    """The page's darkness at VIEW_DPI, as it lies."""
+    upright: Array
+    """(2, 3): from pixels of `Page.grey` to inches on the upright page."""
+    size: Array
+    """The upright page's width and height in inches."""
+
+    def to_pixels(self, dpi: float, corner: Array, source_zoom: float = 1) -> Array:
+        """(2, 3): from the page, resized by `source_zoom`, to an upright picture that starts at `corner`."""
+        linear = self.upright[:, :2] * dpi / source_zoom
+        # OpenCV counts from the middle of the first pixel.
+        return np.c_[linear, (self.upright[:, 2] - corner) * dpi + linear.sum(1) / 2 - 0.5]
+
+
+def tagged_dpi(page: Page) -> float | None:
+    """The file's resolution, unless it is what software writes when it does not know."""
+    return page.dpi if page.dpi and 98 < page.dpi < 1300 else None
+
+
+def _read(view: Grey) -> tuple[list[int], float]:
+    """The quarter turns anticlockwise by which the print may lie, and the octaves by which it is too large."""
+    rows, columns = len(view) // PATCH, view.shape[1] // PATCH
+    patches = view[: rows * PATCH, : columns * PATCH].reshape(rows, PATCH, columns, PATCH).swapaxes(1, 2)
+    patches = patches.reshape(-1, PATCH, PATCH)
+    inked = (patches[:, ::3, ::3] > 80).mean((1, 2))
+    chosen = np.flatnonzero((inked > 0.02) & (inked < 0.45))
+    chosen = chosen[np.argsort(-inked[chosen], kind="stable")][: 4 * PATCHES]
+    if not len(chosen):
+        return [0], 0
+    chosen = chosen[:: math.ceil(len(chosen) / PATCHES)]
+    (out,) = shipped("page-layout")(patches[chosen, None] / np.float32(255))
+    odds = np.exp(out[:, :4] - out[:, :4].max(1, keepdims=True))
+    votes = np.log(odds / odds.sum(1, keepdims=True) + 0.02).sum(0) + np.array([UPRIGHT_PRIOR, 0, 0, 0])
+    quarters = [int(quarter) for quarter in np.argsort(-votes) if votes[quarter] > votes.max() - CLEAR_LEAD]
+    return quarters, float(np.average(out[:, 4], weights=np.exp(-2 * out[:, 5])))
+
+
+def _skew(view: Grey, sideways: bool) -> float:
+    """Degrees anticlockwise: the slope along which the lines of print add up most sharply."""
+    view, strips = cv2.transpose(view) if sideways else view, 24
+    width = view.shape[1] // strips
+    if not width:
+        return 0
+    # Upright edges belong to letters; the scanner's black borders have few.
+    edges = cv2.absdiff(view[:, : width * strips], np.roll(view, 1, 1)[:, : width * strips])
+    profiles = cv2.resize(edges, (strips, len(view)), interpolation=cv2.INTER_AREA).T.astype(np.float32)
+    spectra = np.fft.rfft(profiles, 1 << len(view).bit_length())
+    pitch = np.linspace(0, np.pi, spectra.shape[1], dtype=np.float32)
+    used = (pitch > 0.15) & (pitch < 1.2)  # periods of 5 to 40 pixels
+    angles = np.linspace(-MAX_SKEW, MAX_SKEW, 71, dtype=np.float32)
+    step = np.exp(-1j * width * np.outer(np.tan(np.radians(angles)), pitch[used])).astype(np.complex64)
+    total = np.zeros_like(step)
+    for spectrum in spectra[::-1, used]:
+        total = total * step + spectrum
+    sharpness = (np.abs(total) ** 2).sum(1)
+    if sharpness.max() <= 1.5 * np.median(sharpness):
+        return 0
+    return round(float(angles[sharpness.argmax()]), 1) * (-1 if sideways else 1)
+
+
+def _scale(page: Page, sheet_dpi: float, is_sheet: bool, octaves: float) -> tuple[float, bool]:
+    """Whichever of the tag and a whole sheet suits the size of the print; failing both, that size itself."""
+    seen, tag = sheet_dpi * 2**octaves, tagged_dpi(page)
+    options = [(abs(octaves) + (0 if is_sheet else 0.4), sheet_dpi, is_sheet), (0.7, seen, False)]
+    if tag and max(page.grey.shape) / tag < 17.5:
+        # Sheets larger than Legal are rare. The network cannot see more than about 1.3 octaves.
+        misfit = abs(min(math.log2(tag / sheet_dpi), 1.3) - octaves) + (0.3 if tag < sheet_dpi else -0.4)
+        options.append((misfit, tag, True))
+    return min(options)[1:]
+
+
+def _laid_out(page: Page, view: Grey, quarter: int, dpi: float, trusted: bool) -> Layout:
+    height, width = page.grey.shape
+    turn = cv2.getRotationMatrix2D((0, 0), -90 * quarter - _skew(view, quarter % 2 == 1), 1 / dpi)
+    size = np.array([height, width] if quarter % 2 else [width, height]) / dpi
+    turn[:, 2] = size / 2 - turn[:, :2] @ [width / 2, height / 2]
+    return Layout(dpi, trusted, view, turn, size)
+
+
+def layouts_of(page: Page) -> list[Layout]:
+    """The likeliest first. There is more than one only where the print leaves doubt about which way is up."""
+    short, long = sorted(page.grey.shape)
+    dpi = math.sqrt(short * long / SHEET_AREA) if long < 1.75 * short else long / STRIP_LENGTH
+    trusted = bool(page.dpi and 0.8 < page.dpi / dpi < 1.2)
+    if page.dpi and trusted:
+        dpi = page.dpi
+    view = darkness(resized(page.grey, VIEW_DPI / dpi))
+    quarters, octaves = _read(view)
+    if not trusted:
+        guess, (dpi, trusted) = dpi, _scale(page, dpi, 1.2 < long / short < 1.45, octaves)
+        if dpi != guess:
+            view = darkness(resized(page.grey, VIEW_DPI / dpi))
+            quarters, _ = _read(view)
+    return [_laid_out(page, view, quarter, dpi, trusted) for quarter in quarters]

@@ -1,0 +1,1 @@
+"""Training of the three page networks: `python -m models.training.page`."""

@@ -1,0 +1,40 @@
+"""Train the page networks: all three, or those named."""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from models.training.page import materials, networks, samples
+from models.training.page.train import export, fit
+
+# Steps and learning rate of each round, and the batch size.
+ROUNDS = {"layout": [(4500, 1.0)], "finder": [(4500, 1.0)], "lifter": [(4000, 1.0)]}
+BATCH = {"layout": 48, "finder": 10, "lifter": 8}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=ROUNDS, nargs="+", default=list(ROUNDS))
+    parser.add_argument("--out", type=Path, default=Path("models"))
+    arguments = parser.parse_args()
+    torch.manual_seed(0)
+    torch.set_flush_denormal(True)
+    rng = np.random.default_rng(0)
+    stock = materials.load(rng)
+    pages, scenes = samples.Pages(stock, rng), samples.Scenes(stock, rng)
+    jobs = {
+        "layout": (networks.Layout(), pages.for_layout),
+        "finder": (networks.Finder(), pages.for_finder),
+        "lifter": (networks.Lifter(), scenes.for_lifter),
+    }
+    for name in arguments.only:
+        network, sample = jobs[name]
+        for steps, rate in ROUNDS[name]:
+            fit(network, sample, steps, BATCH[name], rate)
+        export(network, arguments.out / f"page-{name}.onnx")
+
+
+if __name__ == "__main__":
+    main()
