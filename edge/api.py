@@ -64,7 +64,7 @@ class Inkgate:
                 self.people.add(name, judge.kind, image)
             if staff:
                 self.people.set_staff(name, True)
-            count = len(judge.gallery.templates(name))
+            count = len(judge.gallery.templates(name))  # derived now, so that a failure stores nothing
         return f"Added {len(images)}, which makes {count}. {judge.advice(name)}".strip()
 
     def check(self, source: Source, claim: str | None = None, kind: Kind = "signature") -> list[Verdict]:

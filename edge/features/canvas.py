@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 
 from edge.arrays import Array, Ink
-from edge.features.ink import pen_width
 
 HEIGHT, WIDTH = 96, 192
 SPAN_ALONG, SPAN_ACROSS = 4.5, 5.6  # the canvas's sides, in standard deviations of the ink
@@ -51,8 +50,8 @@ def project(ink: Ink, frame: Frame, height: int = HEIGHT, width: int = WIDTH) ->
     return cv2.resize(large, (width, height), interpolation=cv2.INTER_AREA)
 
 
-def draw(ink: Ink, frame: Frame) -> Ink:
+def draw(ink: Ink, frame: Frame, pen: float) -> Ink:
     """The (96, 192) network input. Each stroke gets the same total darkness, whatever the pen's width."""
     zoom = math.sqrt(WIDTH * HEIGHT / (SPAN_ALONG * frame.along * SPAN_ACROSS * frame.across))
     canvas = cv2.GaussianBlur(project(ink, frame), (3, 3), 0.5)
-    return (canvas * np.float32(1.6 / max(pen_width(ink) * zoom, 0.05))).clip(0, 1.5)
+    return (canvas * np.float32(1.6 / max(pen * zoom, 0.05))).clip(0, 1.5)

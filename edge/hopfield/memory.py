@@ -47,3 +47,21 @@ class Memory:
             if np.array_equal(state, before):
                 break
         return state
+
+
+def pack(mask: Mask) -> Array:
+    """Patterns (..., N) as 64-bit words; N is a multiple of 64."""
+    return np.packbits(mask, axis=-1).view(np.uint64)
+
+
+def unpack(words: Array) -> Array:
+    return np.unpackbits(words.view(np.uint8), axis=-1) * np.float32(2) - 1
+
+
+def nearest_packed(patterns: Array, state: Array, known: Array | None = None, *, count: int) -> Array:
+    """Which `count` packed patterns differ least from the state, counting only `known` neurons; nearest first."""
+    different = patterns ^ state if known is None else (patterns ^ state) & known
+    distance = np.einsum("ij->i", np.bitwise_count(different), dtype=np.int32)
+    # The index breaks ties, so that every processor picks the same.
+    order = distance * len(patterns) + np.arange(len(patterns), dtype=np.int32)
+    return np.asarray(np.sort(np.partition(order, count)[:count]) % len(patterns))

@@ -56,6 +56,11 @@ class Gallery:
         found = {id_: self._fill(id_) if body is None else Template(key, body) for id_, key, body in rows}
         return {id_: template for id_, template in found.items() if template}
 
+    def ids(self, name: str) -> tuple[int, ...]:
+        """Of one person's references, oldest first. An id is never used twice."""
+        rows = self.database.rows("SELECT id FROM refs WHERE kind = ? AND name = ? ORDER BY id", self.kind, name)
+        return tuple(id_ for (id_,) in rows)
+
     def image(self, reference: int) -> bytes | None:
         image: bytes | None = self.database.value("SELECT image FROM refs WHERE id = ?", reference)
         return image

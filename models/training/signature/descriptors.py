@@ -1,25 +1,24 @@
-"""Train the descriptor network and export it: python -m models.training.signature.descriptors"""
+"""Train the descriptor network to rank a writer's genuine pairs above their forgeries."""
 
-import argparse
 import copy
 import itertools
 import math
 import time
 from pathlib import Path
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from models.training.signature import writers
+from edge.features.elastic import ROAMING_COST
 from models.training.signature.episodes import FORGED, GENUINE, Episodes
 from models.training.signature.network import Descriptors
+from models.training.signature.writers import Writer
 
 EPISODES, SIZE = 3, GENUINE + FORGED
-CELLS = torch.cartesian_prod(torch.arange(12.0), torch.arange(24.0))
-TRAVEL = 0.012 * torch.cdist(CELLS, CELLS) ** 2
+RATE = 1.5e-3
+TRAVEL = torch.from_numpy(ROAMING_COST)
 
 
 def elastic_distance(descriptors: Tensor, weights: Tensor, first: Tensor, second: Tensor) -> Tensor:
@@ -31,7 +30,7 @@ def elastic_distance(descriptors: Tensor, weights: Tensor, first: Tensor, second
     total = torch.zeros(len(first))
     for own, other, best, weight in ((a, b, forward, weights[first]), (b, a, backward, weights[second])):
         matched = other.gather(1, best[..., None].expand_as(own))
-        cost = 1 - (own * matched).sum(2) + TRAVEL[torch.arange(len(CELLS)), best]
+        cost = 1 - (own * matched).sum(2) + TRAVEL[torch.arange(len(TRAVEL)), best]
         total = total + (cost * weight).sum(1) / weight.sum(1)
     return total / 2
 
@@ -52,36 +51,20 @@ def loss_of(network: Descriptors, canvases: Tensor) -> Tensor:
     return own_writer + 0.5 * any_writer.mean() + 0.3 * fluent
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=5000)
-    parser.add_argument("--work", type=Path, default=Path("build/signature"))
-    parser.add_argument("--name", default="all")
-    parser.add_argument("--rate", type=float, default=1.5e-3)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--without", nargs="*", default=[], help="corpora to leave out")
-    parser.add_argument("--threads", type=int, default=1)
-    args = parser.parse_args()
-    torch.set_num_threads(args.threads)
+def train(corpora: dict[str, dict[str, Writer]], steps: int, checkpoint: Path) -> None:
+    """The checkpoint holds a running average of the weights, and is rewritten every 100 steps."""
     torch.set_flush_denormal(True)
-    cv2.setNumThreads(1)
-    torch.manual_seed(args.seed)
-    args.work.mkdir(parents=True, exist_ok=True)
-    corpora = {
-        name: own for name, own in writers.load(args.work / "writers.pickle").items() if name not in args.without
-    }
-    episodes = Episodes(corpora, np.random.default_rng(args.seed))
+    torch.manual_seed(0)
+    episodes = Episodes(corpora, np.random.default_rng(0))
     network = Descriptors()
     network.start_from_resnet()
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     average = copy.deepcopy(network)
-    optimiser = torch.optim.AdamW(network.parameters(), args.rate, weight_decay=0.05, fused=True)
+    optimiser = torch.optim.AdamW(network.parameters(), RATE, weight_decay=0.05, fused=True)
     losses, start = [], time.monotonic()
-    for step in range(1, args.steps + 1):
-        optimiser.param_groups[0]["lr"] = args.rate * min(
-            step / 30, 0.51 + 0.49 * math.cos(math.pi * step / args.steps)
-        )
-        network.freeze_early_layers(step / args.steps)
+    for step in range(1, steps + 1):
+        optimiser.param_groups[0]["lr"] = RATE * min(step / 30, 0.51 + 0.49 * math.cos(math.pi * step / steps))
+        network.freeze_early_layers(step / steps)
         canvases = torch.from_numpy(np.concatenate([episodes.next() for _ in range(EPISODES)]))[:, None]
         loss = loss_of(network, canvases.contiguous(memory_format=torch.channels_last))
         optimiser.zero_grad()
@@ -92,10 +75,6 @@ def main() -> None:
         for kept, new in zip(average.state_dict().values(), network.state_dict().values(), strict=True):
             if kept.is_floating_point():
                 kept.lerp_(new, max(8 / (step + 7), 0.004))
-        if step % 100 == 0 or step in (10, args.steps):
+        if step % 100 == 0 or step == steps:
             print(f"step {step} loss {np.mean(losses[-100:]):.3f} {time.monotonic() - start:.0f} s", flush=True)
-            torch.save(average.state_dict(), args.work / f"{args.name}.pt")
-
-
-if __name__ == "__main__":
-    main()
+            torch.save(average.state_dict(), checkpoint)

@@ -6,7 +6,7 @@ from numpy.random import Generator
 
 from edge.arrays import Array, Grey, Ink
 from edge.features.canvas import HEIGHT, WIDTH, Frame, draw, frame_of
-from edge.features.ink import harden, relative_darkness
+from edge.features.ink import harden, pen_width, relative_darkness
 from edge.synthetic.pens import with_another_pen
 from edge.synthetic.strokes import Signer
 from models.training.signature.writers import Writer
@@ -40,7 +40,7 @@ def _canvas(sample: Grey, slant: float, rng: Generator) -> Ink:
         along * np.exp(0.025 * jitter[3]),
         across * np.exp(0.035 * jitter[4]),
     )
-    return draw(ink, frame)
+    return draw(ink, frame, pen_width(ink))
 
 
 def _smooth_warp(rng: Generator, pixels: float, rows: int) -> Array:

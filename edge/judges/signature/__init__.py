@@ -1,0 +1,1 @@
+"""Signatures: from lifted ink to traits, evidence and a verdict."""

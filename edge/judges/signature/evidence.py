@@ -1,0 +1,106 @@
+"""The decision network's input: each distance to the references, beside the same distance among them."""
+
+from collections.abc import Callable, Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.arrays import Array
+from edge.features.elastic import match
+from edge.features.signature_measures import GROUPS
+from edge.hopfield.recall import recall
+from edge.judges.signature.traits import Traits, tables
+
+MOST_REFERENCES = 12  # the newest are used
+DISTANCES = ("descriptors", *GROUPS)
+FEATURES = (
+    *(f"{name}: distance" for name in DISTANCES),
+    *(f"{name}: among references" for name in DISTANCES),
+    "descriptors: nearest reference",
+    "descriptors: best of each cell",
+    "descriptors: distance, with few references",
+    "descriptors: hesitancy",
+    "descriptors: hesitancy of references",
+    "hopfield: moved",
+    "hopfield: share of references",
+    "size: known",
+    "size: difference",
+    "size: larger",
+    "references: few",
+    "references: spread known",
+)
+_STARTS = np.cumsum([0, *GROUPS.values()])
+# Beyond this, about 1.75 times, a wrong dpi tag is likelier than a hand that wrote so much larger or smaller.
+_PLAUSIBLE_SIZE = 0.56
+
+
+class Comparison(NamedTuple):
+    distances: Array  # one for each of DISTANCES
+    cost: Array  # of each questioned cell
+
+
+def compare(questioned: Traits, reference: Traits) -> Comparison:
+    distance, cost = match(questioned.cells, reference.cells)
+    apart = np.minimum(np.abs(questioned.measures - reference.measures) / tables()["scales"], 5)
+    return Comparison(np.append(distance, np.add.reduceat(apart, _STARTS[:-1]) / np.diff(_STARTS)), cost)
+
+
+def _log(distance: Array | float) -> Array:
+    # The floor keeps near-identical references from making every honest signature look far off.
+    return np.asarray(np.log(np.maximum(distance, 0.08)))
+
+
+class Profile:
+    """One person's references, and how much they differ among themselves."""
+
+    def __init__(
+        self, references: Sequence[Traits], comparer: Callable[[Traits, Traits], Comparison] = compare
+    ) -> None:
+        self.references, self._compare = references[-MOST_REFERENCES:], comparer
+        count = len(self.references)
+        self.among = np.zeros((count, count, len(DISTANCES)))
+        for one, other in combinations(range(count), 2):
+            self.among[one, other] = self.among[other, one] = comparer(
+                self.references[one], self.references[other]
+            ).distances
+        # A spread from few pairs says little, so it is shrunk towards saying nothing.
+        self._trust = (count - 1) / (count - 0.3)
+        self._spread = self._trust * _log(self.among.sum((0, 1)) / max(count * (count - 1), 1))
+        self._hesitancy = np.mean([reference.hesitancy for reference in self.references])
+        self.patterns = np.array([reference.pattern for reference in self.references])
+        self._sizes = np.array([r.size for r in self.references if np.isfinite(r.size).all()])
+
+    def _size(self, size: Array) -> list[float]:
+        if not len(self._sizes):
+            return [0, 0, 0]
+        change = size - np.median(self._sizes, axis=0)
+        if not abs(change.mean()) < _PLAUSIBLE_SIZE:
+            return [0, 0, 0]
+        unusual = np.log1p(np.abs(change) / np.sqrt(self._sizes.var(0) + 0.08**2)).mean()
+        return [1, unusual, np.tanh(max(change.mean() + 0.05, 0) / 0.25)]
+
+    def costs(self, questioned: Traits) -> Array:
+        """For each questioned cell, how badly even the best of the references matches it."""
+        return np.asarray(np.min([self._compare(questioned, r).cost for r in self.references], axis=0))
+
+    def evidence(self, questioned: Traits) -> tuple[Array, Array]:
+        """The FEATURES, and the descriptor distance to each reference."""
+        comparisons = [self._compare(questioned, reference) for reference in self.references]
+        distances = np.array([comparison.distances for comparison in comparisons])
+        mean, few = _log(distances.mean(0)), 1 / len(comparisons)
+        best_cells = np.min([comparison.cost for comparison in comparisons], axis=0) @ questioned.cells.weight
+        features = [
+            *mean,
+            *self._spread,
+            _log(distances[:, 0].min()),
+            _log(best_cells),
+            (mean[0] + 1) * few,
+            np.tanh((questioned.hesitancy - self._hesitancy) / 4),
+            np.tanh(self._hesitancy / 4),
+            *recall(questioned.pattern, self.patterns, tables()["background"]),
+            *self._size(questioned.size),
+            few,
+            self._trust,
+        ]
+        return np.array(features, np.float32), distances[:, 0]

@@ -1,0 +1,67 @@
+"""A signature's verdict in words and as a picture."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from edge.arrays import Box, Colour
+from edge.features import canvas
+from edge.features.elastic import COLUMNS, ROWS
+from edge.features.ink import to_grey
+from edge.judges.odds import counted
+from edge.judges.picture import RED, Panel, fitted, side_by_side, with_boxes
+from edge.judges.signature.evidence import FEATURES
+from edge.judges.signature.scales import Weighing
+from edge.page.reference import from_image
+from edge.page.sheet import Page
+from edge.store.gallery import Gallery
+from edge.verdict import Outcome
+
+MOST_SHOWN = 5
+
+
+def reason(outcome: Outcome, weighing: Weighing) -> str:
+    count, feature = len(weighing.person.ids), dict(zip(FEATURES, weighing.features, strict=True))
+    references = "the one reference" if count == 1 else f"the {count} references"
+    if outcome == "match":
+        return f"Stroke shapes agree with {references}"
+    signs = [
+        *(["the strokes look slower and more hesitant"] if feature["descriptors: hesitancy"] > 0.4 else []),
+        *(["it is written larger"] if feature["size: larger"] > 0.8 else []),
+    ]
+    if outcome == "suspect":
+        return "; ".join([f"Stroke shapes differ from {references}", *signs])
+    more = [f"only {counted(count, 'reference')} to go by"] if count < 3 else []
+    return "; ".join([f"Stroke shapes agree only in part with {references}", *signs, *more])
+
+
+def _differences(weighing: Weighing) -> Colour:
+    """The questioned signature, red where no reference has strokes like these."""
+    ink, traits = weighing.questioned.ink, weighing.questioned.traits
+    cost, known = np.zeros((2, ROWS * COLUMNS), np.float32)
+    cost[traits.cells.index], known[traits.cells.index] = weighing.person.profile.costs(traits), 1
+    cost, known = (cv2.GaussianBlur(plane.reshape(ROWS, COLUMNS), (3, 3), 0.6) for plane in (cost, known))
+    place = canvas.placement(canvas.frame_of(ink), ROWS, COLUMNS)
+    heat = cv2.warpAffine(cost / (known + 1e-3), place, ink.shape[::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+    heat = ((heat - 0.25) / 0.25).clip(0, 1)[..., None]
+    glow = cv2.GaussianBlur(cv2.dilate(ink, np.ones((9, 9), np.uint8)), (0, 0), 3)[..., None] * heat * 0.3
+    paper = 255 - glow * (255 - np.array(RED))
+    return np.asarray(paper * (1 - ink[..., None]) + ink[..., None] * (40 + heat * (np.array(RED) - 40)), np.uint8)
+
+
+def picture(page: Page, boxes: Sequence[Box], weighings: Sequence[Weighing], gallery: Gallery) -> Colour:
+    columns: list[list[Panel]] = [[(f"Page: {counted(len(boxes), 'signature')}", with_boxes(page.grey, boxes))]]
+    for weighing in weighings:
+        nearest = [weighing.person.ids[index] for index in np.argsort(weighing.distances)[:MOST_SHOWN]]
+        images = [image for image in map(gallery.image, nearest) if image]
+        questioned = [
+            (f"Questioned: log10 LR {weighing.log10_lr:+.1f}", to_grey(weighing.questioned.ink)),
+            ("Red: unlike every reference", _differences(weighing)),
+        ]
+        references = [
+            ("Reference" if n else "Nearest reference", to_grey(from_image(i)[0])) for n, i in enumerate(images)
+        ]
+        columns.append([(caption, fitted(panel, 480, 270)[0]) for caption, panel in questioned])
+        columns.append([(caption, fitted(panel, 320, max(430 // len(images), 90))[0]) for caption, panel in references])
+    return side_by_side(columns)

@@ -1,0 +1,145 @@
+"""Weigh a questioned signature against one enrolled person."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from edge.arrays import Array, Box, Ink
+from edge.features import canvas
+from edge.features.elastic import pooled
+from edge.hopfield.recall import pattern_of
+from edge.inference import Network, shipped
+from edge.judges.odds import Thresholds
+from edge.judges.signature.evidence import MOST_REFERENCES, Profile
+from edge.judges.signature.traits import Traits, restored, traits_of, traits_version
+from edge.page.reference import from_image, to_image
+from edge.page.sheet import Lifted
+from edge.store.calibrations import Calibrations
+from edge.store.gallery import Gallery, Template
+
+THRESHOLDS = Thresholds(match=1.1, suspect=-1.0)
+SHORTLIST = 10
+# Another hand's signature scores below this; a poor day of the right one seldom does.
+STRANGER = -1.8
+
+
+@dataclass(eq=False)
+class Questioned:
+    """A signature as it is judged: mended, and turned upright."""
+
+    box: Box
+    ink: Ink
+    dpi: float | None
+
+    @classmethod
+    def of(cls, lifted: Lifted) -> "Questioned":
+        return cls(lifted.box, *restored(lifted.ink, lifted.dpi, lifted.lost))
+
+    @cached_property
+    def traits(self) -> Traits:
+        return traits_of(self.ink, self.dpi)
+
+    @cached_property
+    def other_ways_up(self) -> list["Questioned"]:
+        return [Questioned(self.box, np.ascontiguousarray(np.rot90(self.ink, turns)), self.dpi) for turns in (2, 1, 3)]
+
+    def image(self) -> bytes:
+        return to_image(self.ink, self.dpi)
+
+
+@dataclass(frozen=True)
+class Enrolled:
+    name: str
+    ids: tuple[int, ...]
+    profile: Profile
+
+
+@dataclass(frozen=True)
+class Weighing:
+    questioned: Questioned
+    person: Enrolled
+    log10_lr: float
+    features: Array
+    distances: Array  # to each reference
+
+
+def template_of(image: bytes) -> Template:
+    traits = traits_of(*from_image(image))
+    return Template(pooled(traits.cells).tobytes(), traits.to_bytes())
+
+
+@lru_cache(maxsize=2)
+def _site_network(onnx: bytes) -> Network:
+    return Network(onnx)
+
+
+def _outline_distance(pattern: Array, person: Enrolled) -> float:
+    return float(np.bitwise_count(person.profile.patterns ^ pattern).sum(1).mean())
+
+
+class Scales:
+    def __init__(self, gallery: Gallery) -> None:
+        self.gallery, self.calibrations = gallery, Calibrations(gallery.people, traits_version())
+        self._profile = lru_cache(maxsize=48)(self._load)
+
+    def network(self) -> Network:
+        onnx = self.calibrations.current()
+        return _site_network(onnx) if onnx else shipped("signature-decision")
+
+    def _load(self, name: str, ids: tuple[int, ...]) -> Enrolled | None:
+        templates = list(self.gallery.templates(name).items())[-MOST_REFERENCES:]
+        traits = [Traits.from_bytes(template.body) for _, template in templates]
+        return Enrolled(name, tuple(id_ for id_, _ in templates), Profile(traits)) if traits else None
+
+    def enrolled(self, name: str) -> Enrolled | None:
+        return self._profile(name, self.gallery.ids(name))
+
+    def log10_lr(self, features: Array) -> float:
+        return float(self.network()(features[None])[0][0])
+
+    def weigh(self, questioned: Questioned, person: Enrolled) -> Weighing:
+        features, distances = person.profile.evidence(questioned.traits)
+        return Weighing(questioned, person, self.log10_lr(features), features, distances)
+
+    def weigh_any_way_up(self, questioned: Questioned, person: Enrolled) -> Weighing:
+        """A crop has no print to tell which way is up, so where nothing fits, the outline may suggest a turn."""
+        weighing = self.weigh(questioned, person)
+        if weighing.log10_lr > STRANGER:
+            return weighing
+        frame = canvas.frame_of(questioned.ink)
+        drawn = canvas.project(questioned.ink, frame)
+        patterns = [pattern_of(np.ascontiguousarray(np.rot90(drawn, turns))) for turns in (2, 1, 3)]
+        apart = [_outline_distance(pattern, person) for pattern in patterns]
+        tall = frame.across > frame.along
+        upright = _outline_distance(questioned.traits.pattern, person)
+        turned = [
+            self.weigh(other, person)
+            for other, distance, sideways in zip(questioned.other_ways_up, apart, (False, True, True), strict=True)
+            if distance < 0.9 * upright or (sideways and tall)
+        ]
+        # Only a turn that fits counts: the best of several misfits would flatter a forgery.
+        return max([weighing, *(w for w in turned if w.log10_lr > THRESHOLDS.suspect)], key=lambda w: w.log10_lr)
+
+    def search(self, questioned: Questioned) -> list[Weighing]:
+        """Against the people whose references look nearest, best first."""
+
+        def shortlist(signature: Questioned) -> list[Weighing]:
+            people = map(self.enrolled, self.gallery.nearest(pooled(signature.traits.cells), SHORTLIST))
+            return sorted((self.weigh(signature, p) for p in people if p), key=lambda weighing: -weighing.log10_lr)
+
+        if not self.gallery.size():
+            return []
+        found = shortlist(questioned)
+        if found and found[0].log10_lr <= STRANGER:
+            for other in questioned.other_ways_up:
+                nearest = self.enrolled(self.gallery.nearest(pooled(other.traits.cells), 1)[0])
+                if nearest and self.weigh(other, nearest).log10_lr > THRESHOLDS.suspect:
+                    return shortlist(other)
+        return found
+
+    def is_staff(self, questioned: Questioned, better_than: float, besides: list[str]) -> bool:
+        """Whether a clerk wrote it. The rival is a customer, not a forger, so a loose fit is enough."""
+        staff = [self.enrolled(name) for name in self.gallery.people.staff() if name not in besides]
+        needed = max(better_than, THRESHOLDS.suspect)
+        return any(self.weigh(questioned, clerk).log10_lr > needed for clerk in staff if clerk)

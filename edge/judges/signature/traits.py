@@ -1,0 +1,110 @@
+"""All that is compared of one signature."""
+
+import hashlib
+import math
+from dataclasses import dataclass
+from functools import cache
+
+import cv2
+import numpy as np
+
+from edge.arrays import Array, Ink, Mask
+from edge.features import canvas
+from edge.features.elastic import Cells
+from edge.features.ink import pen_width
+from edge.features.signature_measures import GROUPS, measure
+from edge.features.trapezoids import code_strokes
+from edge.hopfield import mending, recall
+from edge.inference import SHIPPED, shipped
+
+FORMAT = 1  # raise it with any change to the code that turns ink into traits
+MOST_PIXELS = 250_000
+TABLES = SHIPPED / "signature-tables.npz"
+
+_HEAD = np.dtype(
+    [
+        ("hesitancy", "<f4"),
+        ("size", "<f4", 2),
+        ("measures", "<f4", sum(GROUPS.values())),
+        ("pattern", "<u8", recall.ROWS * recall.COLUMNS // 64),
+    ]
+)
+_CELL = np.dtype([("index", "<u2"), ("weight", "<f2"), ("descriptor", "i1", 64)])
+
+
+@cache
+def tables() -> dict[str, Array]:
+    """The junction codebook, the measures' scales, and the synthetic patterns of the Hopfield memories."""
+    with np.load(TABLES) as archive:
+        return dict(archive)
+
+
+@cache
+def traits_version() -> str:
+    parts = f"{FORMAT} {shipped('signature-descriptors').version}".encode() + TABLES.read_bytes()
+    return hashlib.sha256(parts).hexdigest()[:12]
+
+
+@dataclass(frozen=True, eq=False)
+class Traits:
+    cells: Cells
+    hesitancy: float  # the network's impression of slow, drawn strokes
+    size: Array  # log of the ink's spread along and across its line, in inches; NaN where the dpi is unknown
+    measures: Array
+    pattern: Array
+
+    def to_bytes(self) -> bytes:
+        cells = np.empty(len(self.cells.index), _CELL)
+        cells["index"], cells["weight"] = self.cells.index, self.cells.weight
+        descriptor = self.cells.descriptor
+        cells["descriptor"] = (descriptor * (127 / np.abs(descriptor).max(1, keepdims=True))).round()
+        return np.array((self.hesitancy, self.size, self.measures, self.pattern), _HEAD).tobytes() + cells.tobytes()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Traits":
+        head, cells = np.frombuffer(data, _HEAD, 1)[0], np.frombuffer(data, _CELL, offset=_HEAD.itemsize)
+        descriptor = cells["descriptor"].astype(np.float32)
+        descriptor /= np.linalg.norm(descriptor, axis=1, keepdims=True)
+        return cls(
+            Cells(cells["index"].astype(np.intp), cells["weight"].astype(np.float32), descriptor),
+            float(head["hesitancy"]),
+            *(head[field].copy() for field in ("size", "measures", "pattern")),
+        )
+
+
+def at_working_size(ink: Ink, dpi: float | None) -> tuple[Ink, float | None, float]:
+    """The ink with strokes near the width that trapezoids and mending are made for; its dpi and stroke width."""
+    pen = max(pen_width(ink), 1)
+    zoom = min(mending.PEN / pen, math.sqrt(MOST_PIXELS / ink.size), 2)
+    if 0.7 < zoom < 1.4:
+        return ink, dpi, pen
+    size = max(round(ink.shape[1] * zoom), 2), max(round(ink.shape[0] * zoom), 2)
+    resized = cv2.resize(ink, size, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR)
+    return resized, dpi and dpi * zoom, max(pen * zoom, 1)
+
+
+def restored(ink: Ink, dpi: float | None, lost: Mask | None) -> tuple[Ink, float | None]:
+    """The ink with its strokes continued where a rule or a stamp hid them."""
+    if lost is None or not lost.any():
+        return ink, dpi
+    ink, dpi, _ = at_working_size(ink, dpi)
+    hidden = cv2.resize(lost.view(np.uint8) * np.uint8(255), ink.shape[::-1]) > 64
+    return mending.mend(ink, hidden, tables()["patches"]), dpi
+
+
+def traits_of(ink: Ink, dpi: float | None) -> Traits:
+    ink, dpi, pen = at_working_size(ink, dpi)
+    strokes = code_strokes(ink, pen)
+    if (gaps := mending.dry_gaps(ink.shape, strokes, pen)) is not None:
+        ink = mending.mend(ink, gaps, tables()["patches"])
+    frame = canvas.frame_of(ink)
+    drawn = canvas.draw(ink, frame, pen)
+    descriptor, weight, hesitancy = (output[0] for output in shipped("signature-descriptors")(drawn[None, None]))
+    inked = np.flatnonzero(weight > 0.03 * weight.max())
+    return Traits(
+        Cells(inked, weight[inked] / weight[inked].sum(), descriptor[inked]),
+        float(hesitancy),
+        np.log(np.array([frame.along, frame.across]) / (dpi or np.nan)),
+        measure(ink, frame, pen, strokes, tables()["junctions"]),
+        recall.pattern_of(drawn),
+    )
