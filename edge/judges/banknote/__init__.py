@@ -1,0 +1,1 @@
+"""Name the value of a banknote, from the notes that were enrolled on this desk."""
