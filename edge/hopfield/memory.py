@@ -41,7 +41,7 @@ class Memory:
         return np.asarray(((thresholds - self.field(state) / 2) * state).sum(-1))
 
     def settle(self, state: Array, free: Mask | bool = True, thresholds: Array | float = 0, steps: int = 8) -> Array:
-        """Update the `free` neurons, all at once, until nothing changes. A neuron whose value is unknown starts at 0."""
+        """Update the `free` neurons, all at once, until nothing changes. Unknown neurons start near 0."""
         for _ in range(steps):
             state, before = np.where(free, bipolar(self.field(state) > thresholds), state), state
             if np.array_equal(state, before):

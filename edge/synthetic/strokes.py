@@ -79,15 +79,15 @@ class Signer:
 
     def sign(self, attempt: int, dpi: int = 300) -> Grey:
         """A genuine signature on white, with a margin."""
-        return self._write(np.random.default_rng([self.seed, 1, attempt]), dpi, error=0.045, overlap=self._overlap)
+        return self._write(np.random.default_rng([self.seed, 1, attempt]), dpi, error=0.08, overlap=self._overlap)
 
-    def forge(self, attempt: int, dpi: int = 300, error: float = 0.2) -> Grey:
+    def forge(self, attempt: int, dpi: int = 300, error: float = 0.5) -> Grey:
         """Somebody's imitation of it; a smaller `error` is a better forger."""
         rng = np.random.default_rng([self.seed, 2, attempt])
         return self._write(rng, dpi, error, overlap=self._overlap * rng.uniform(0.7, 1.1), tremor=0.022)
 
     def _write(self, rng: Generator, dpi: int, error: float, overlap: float, tremor: float = 0.004) -> Grey:
-        shape = (self._shape + rng.normal(0, 0.03 + error / 2, (2, 2))) * dpi / 25.4
+        shape = (self._shape + rng.normal(0, 0.03 + error / 4, (2, 2))) * dpi / 25.4
         paths = []
         for points in self._plan:
             aim = points + rng.normal(0, error, points.shape) + _drift(len(points), 0.06 + error / 2, 6, rng)

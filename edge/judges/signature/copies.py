@@ -8,8 +8,8 @@ from edge.features.canvas import frame_of, project
 from edge.page.reference import from_image
 
 HEIGHT, WIDTH = 128, 256
-SAME_STROKES = 0.86  # correlation after alignment
-ALIKE_KEYS = 0.8  # a cosine that copies reach
+SAME_STROKES = 0.8  # copies overlap by 0.9 and more, two signatures of one hand by under 0.7
+ALIKE_KEYS = 0.85  # a cosine that copies reach
 
 
 def _sketch(ink: Ink) -> Ink:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from edge.arrays import Box
 from edge.judges.base import Judge, Judgement
 from edge.judges.odds import ranked, search_reason
 from edge.judges.signature import enrolment, explanation

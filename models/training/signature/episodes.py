@@ -80,7 +80,7 @@ class Episodes:
     def _made_up(self) -> list[Grey]:
         signer = Signer(int(self.rng.integers(10**6, 10**9)))  # far from the seeds of the demo and the tests
         pictures = [signer.sign(attempt, 250) for attempt in range(GENUINE)]
-        pictures += [signer.forge(attempt, 250, self.rng.uniform(0.07, 0.16)) for attempt in range(FORGED)]
+        pictures += [signer.forge(attempt, 250, self.rng.uniform(0.12, 0.25)) for attempt in range(FORGED)]
         return [cv2.convertScaleAbs(relative_darkness(picture), alpha=255) for picture in pictures]
 
     def _signatures(self, corpus: str) -> tuple[list[Grey], bool]:
