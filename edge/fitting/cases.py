@@ -69,8 +69,13 @@ def case_weights(cases: Cases) -> Array:
     return np.asarray(np.where(cases.truth == STRANGER, STRANGER_SHARE, 1) / sizes[group])
 
 
-def fit_cases(cases: Cases, decay: float = 1e-3, seed: int = 0) -> DecisionNetwork:
-    # The descriptors carry most of the evidence; the weaker features are held on a shorter leash.
-    decays = np.array([decay if name.startswith(("descriptors", "references")) else 8 * decay for name in FEATURES])
-    cases = with_unknown_sizes(cases)
-    return fit_decision(cases.features, cases.truth == GENUINE, case_weights(cases), decay=decays, seed=seed)
+def _leash(feature: str) -> float:
+    """How hard a feature's weights are held down. A few dozen writers cannot support much trust in the weak ones."""
+    if feature.startswith(("descriptors", "size", "references")):
+        return 3 if "spread" in feature else 1
+    return 100 if "spread" in feature else 20
+
+
+def fit_cases(cases: Cases, decay: float = 2e-3) -> DecisionNetwork:
+    cases, decays = with_unknown_sizes(cases), decay * np.array([_leash(feature) for feature in FEATURES])
+    return fit_decision(cases.features, cases.truth == GENUINE, case_weights(cases), decay=decays)

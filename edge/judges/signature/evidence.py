@@ -16,20 +16,21 @@ MOST_REFERENCES = 12  # the newest are used
 DISTANCES = ("descriptors", *GROUPS)
 FEATURES = (
     *(f"{name}: distance" for name in DISTANCES),
-    *(f"{name}: among references" for name in DISTANCES),
+    *(f"{name}: spread of references" for name in DISTANCES),
     "descriptors: nearest reference",
     "descriptors: best of each cell",
-    "descriptors: distance, with few references",
     "descriptors: hesitancy",
-    "descriptors: hesitancy of references",
     "hopfield: moved",
     "hopfield: share of references",
     "size: known",
     "size: difference",
     "size: larger",
     "references: few",
-    "references: spread known",
 )
+# Between two signatures of a typical hand.
+_USUAL = np.array([0.2, *[0.9] * len(GROUPS)])
+# A spread is partly chance, so a distance is first set against this much of it.
+_LEANING = 0.7
 _STARTS = np.cumsum([0, *GROUPS.values()])
 # Beyond this, about 1.75 times, a wrong dpi tag is likelier than a hand that wrote so much larger or smaller.
 _PLAUSIBLE_SIZE = 0.56
@@ -46,9 +47,9 @@ def compare(questioned: Traits, reference: Traits) -> Comparison:
     return Comparison(np.append(distance, np.add.reduceat(apart, _STARTS[:-1]) / np.diff(_STARTS)), cost)
 
 
-def _log(distance: Array | float) -> Array:
+def _log(distances: Array) -> Array:
     # The floor keeps near-identical references from making every honest signature look far off.
-    return np.asarray(np.log(np.maximum(distance, 0.08)))
+    return np.asarray(np.log(np.maximum(distances / _USUAL, 0.4)))
 
 
 class Profile:
@@ -65,8 +66,8 @@ class Profile:
                 self.references[one], self.references[other]
             ).distances
         # A spread from few pairs says little, so it is shrunk towards saying nothing.
-        self._trust = (count - 1) / (count - 0.3)
-        self._spread = self._trust * _log(self.among.sum((0, 1)) / max(count * (count - 1), 1))
+        trust = (count - 1) / (count - 0.3)
+        self._spread = trust * _log(self.among.sum((0, 1)) / max(count * (count - 1), 1))
         self._hesitancy = np.mean([reference.hesitancy for reference in self.references])
         self.patterns = np.array([reference.pattern for reference in self.references])
         self._sizes = np.array([r.size for r in self.references if np.isfinite(r.size).all()])
@@ -88,19 +89,18 @@ class Profile:
         """The FEATURES, and the descriptor distance to each reference."""
         comparisons = [self._compare(questioned, reference) for reference in self.references]
         distances = np.array([comparison.distances for comparison in comparisons])
-        mean, few = _log(distances.mean(0)), 1 / len(comparisons)
+        relative, nearest = (_log(d) - _LEANING * self._spread for d in (distances.mean(0), distances.min(0)))
         best_cells = np.min([comparison.cost for comparison in comparisons], axis=0) @ questioned.cells.weight
+        # The best of many is nearer by chance alone.
+        chance = np.log(len(comparisons))
         features = [
-            *mean,
+            *relative,
             *self._spread,
-            _log(distances[:, 0].min()),
-            _log(best_cells),
-            (mean[0] + 1) * few,
+            nearest[0] + 0.12 * chance,
+            np.log(max(best_cells / _USUAL[0], 0.25)) - _LEANING * self._spread[0] + 0.25 * chance,
             np.tanh((questioned.hesitancy - self._hesitancy) / 4),
-            np.tanh(self._hesitancy / 4),
             *recall(questioned.pattern, self.patterns, tables()["background"]),
             *self._size(questioned.size),
-            few,
-            self._trust,
+            1 / len(comparisons),
         ]
         return np.array(features, np.float32), distances[:, 0]
