@@ -14,10 +14,11 @@ from edge.judges.banknote.learnt import RECIPE, LearntStore
 from edge.judges.banknote.note import PIXELS, TEMPLATE_VERSION, Note
 from edge.judges.banknote.reading import Reading, read
 from edge.judges.base import Judge, Judgement, Progress
+from edge.judges.odds import ranked
 from edge.page.sheet import Page, Zone
 from edge.store.gallery import Template
 from edge.store.people import People
-from edge.verdict import Candidate, Outcome, Region, Verdict
+from edge.verdict import Outcome, Region, Verdict
 
 MOST_NOTES = 6
 _NARROWEST = 160  # pixels along a reference
@@ -36,7 +37,8 @@ class BanknoteJudge(Judge):
         return TEMPLATE_VERSION
 
     def version(self) -> str:
-        return f"{RECIPE}.{self.people.revision(self.kind)}"
+        learnt = self._learnt.current(patience_s=_PATIENCE_S)
+        return f"{RECIPE}.{learnt.anfis.version}" if learnt else RECIPE
 
     def template(self, image: bytes) -> Template:
         return Note.from_file(image).template()
@@ -85,7 +87,7 @@ class BanknoteJudge(Judge):
             outlines = [r.whole_outline if r.best.verified else r.outline for r in readings]
         # The weakest note speaks for the page.
         weakest = min(readings, key=lambda reading: reading.ranked[0][0], default=None)
-        candidates = [Candidate(name=c.value, log10_lr=round(lr, 2)) for lr, c in (weakest.ranked if weakest else [])]
+        candidates = ranked({c.value: odds for odds, c in weakest.ranked} if weakest else {})
         verdict = Verdict(
             kind=self.kind,
             claim=claim,

@@ -7,6 +7,7 @@ import numpy as np
 
 from edge.arrays import Array
 from edge.features.note_outline import cut, frame, is_note_shaped, lying, sides
+from edge.inference import Network
 from edge.judges.banknote.evidence import Comparison, anfis_inputs
 from edge.judges.banknote.learnt import Learnt
 from edge.judges.banknote.note import PIXELS, Note
@@ -75,9 +76,13 @@ def read(picture: Array, outline: Array | None, learnt: Learnt, claim: str | Non
 def _read(picture: Array, corners: Array, pixels: int, learnt: Learnt, claim: str | None) -> Reading:
     cutting, placement = cut(picture, corners, pixels)
     note = Note(cutting)
-    comparisons = learnt.album.compare(note, claim)
-    odds = learnt.anfis(anfis_inputs(comparisons))[0][:, 0] / np.log(10)
+    return Reading(note, placement, weigh(learnt.album.compare(note, claim), learnt.anfis))
+
+
+def weigh(comparisons: list[Comparison], anfis: Network) -> list[tuple[float, Comparison]]:
+    """Each with its log10 likelihood ratio, best first."""
+    odds = anfis(anfis_inputs(comparisons))[0][:, 0] / np.log(10)
     # The ANFIS has met few notes that share next to nothing with a reference, and must not speak for one.
     odds = np.where([comparison.verified for comparison in comparisons], odds, -np.logaddexp(0, -odds))
     bounded = (_BOUND * np.tanh(odds / _BOUND)).tolist()
-    return Reading(note, placement, sorted(zip(bounded, comparisons, strict=True), key=lambda pair: -pair[0]))
+    return sorted(zip(bounded, comparisons, strict=True), key=lambda pair: -pair[0])
