@@ -12,6 +12,12 @@ from edge.errors import COULD_NOT_RUN, InkgateError
 MODULES = [
     "judging",
     "people",
+    "fitting",
+    "desk",
+    "backup",
+    "console",
+    "ledger",
+    "fleet",
 ]
 
 

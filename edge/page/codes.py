@@ -8,6 +8,7 @@ import zxingcpp
 from edge.page.sheet import Page
 
 _FORMAT = zxingcpp.BarcodeFormat
+QR = zxingcpp.BarcodeFormats([_FORMAT.QRCode])
 BARCODES = zxingcpp.BarcodeFormats([_FORMAT.Code128, _FORMAT.Code39, _FORMAT.Code93, _FORMAT.EAN13])
 LINES = 160  # about 2 mm apart on A4; a barcode must cross two
 
@@ -20,7 +21,7 @@ class Code(NamedTuple):
 def read_codes(page: Page) -> list[Code]:
     """Each code once, whichever way up it lies."""
     grey, plain = page.grey, zxingcpp.TextMode.Plain
-    squares = zxingcpp.read_barcodes(grey, _FORMAT.QRCode, try_invert=False, text_mode=plain)
+    squares = zxingcpp.read_barcodes(grey, QR, try_invert=False, text_mode=plain)
     found = [Code(symbol.text, True) for symbol in squares]
     # zxing is several times faster on a few lines, copied out, than when it walks the page itself.
     step = max(max(grey.shape) // LINES, 1)

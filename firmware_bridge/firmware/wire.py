@@ -103,7 +103,7 @@ class Link:
         self.peer, self.up = peer, False
         self.queue: list[tuple[int, bytes]] = []
         self._next = self._expected = 0
-        self._in_flight, self._greet = False, True
+        self.in_flight, self._greet = False, True
 
     def restart(self) -> None:
         self.boot = self.boot % 0xFFFFFFFF + 1
@@ -136,8 +136,8 @@ class Link:
         if self._greet or now - self._beat >= HEARTBEAT_MS:
             self._greet, self._beat = False, now
             self.write(encode(HEARTBEAT, self.boot, self.peer, 0))
-        if self.queue and (not self._in_flight or now - self._sent >= RESEND_MS):
-            self._in_flight, self._sent = True, now
+        if self.queue and (not self.in_flight or now - self._sent >= RESEND_MS):
+            self.in_flight, self._sent = True, now
             self.write(encode(self.queue[0][0], self.boot, self.peer, self._next, self.queue[0][1]))
         return messages
 
@@ -150,9 +150,9 @@ class Link:
             self.up = self._greet = True
             messages.append((UP, b""))
         if kind == ACK:
-            if self._in_flight and seq == self._next:
+            if self.in_flight and seq == self._next:
                 self.queue.pop(0)
-                self._next, self._in_flight = (seq + 1) & 0xFFFF, False
+                self._next, self.in_flight = (seq + 1) & 0xFFFF, False
         elif kind != HEARTBEAT:
             if seq == self._expected:
                 self._expected = (seq + 1) & 0xFFFF

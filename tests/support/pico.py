@@ -53,7 +53,7 @@ class Pico:
 
     def reset(self):
         self._power_off()
-        self._levels = {}
+        self._levels, self._changed = {}, time.monotonic()
         harness = Path(__file__).with_name("pico_harness.py")
         arguments = [Path(firmware.__file__).parent, os.ttyname(self._uart[1]), os.ttyname(self._pins[1])]
         # The heap is no larger than a Pico's, though pointers here are twice as long.
@@ -85,6 +85,10 @@ class Pico:
     def lit(self, name):
         return bool(self._levels.get(PINS[name]))
 
+    def connected(self):
+        """Without a host, amber flashes every two seconds."""
+        return time.monotonic() - self._changed > 2.2 and not self.lit("amber") and self.was_lit("amber")
+
     def was_lit(self, name):
         return (PINS[name], 1) in self.history
 
@@ -103,6 +107,7 @@ class Pico:
                 for source in select.select([end for end in routes if end], [], [], 0.05)[0]:
                     data = os.read(source, 4096)
                     if source == self._pins[0]:
+                        self._changed = time.monotonic()
                         self.history += [divmod(byte, 2) for byte in data]
                         self._levels.update(divmod(byte, 2) for byte in data)
                     elif routes[source]:

@@ -1,0 +1,1 @@
+"""Sources of sheets and of claims. Nothing here decodes an image or knows a verdict."""

@@ -1,0 +1,44 @@
+"""`inkgate run` and `inkgate doctor`."""
+
+import json
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edge.cli.options import DEFAULT_DATA, Data, Json
+from edge.cli.output import print_table
+
+commands = typer.Typer()
+
+DEFAULT_CONFIG = Path("/etc/inkgate/desk.toml")
+ConfigFile = Annotated[Path, typer.Option("--config", metavar="FILE", help="The desk's settings.")]
+
+
+@commands.command()
+def run(config: ConfigFile = DEFAULT_CONFIG, data: Data = DEFAULT_DATA) -> None:
+    """Run a desk: scan, judge, record and publish until stopped. `data` in the config file outranks --data."""
+    import logging
+
+    from edge.config import load_config
+    from edge.daemon.desk import run_desk
+
+    stamp = "" if "JOURNAL_STREAM" in os.environ else "%(asctime)s "
+    logging.basicConfig(level=logging.INFO, format=f"{stamp}%(levelname)s %(message)s")
+    run_desk(load_config(config, data))
+
+
+@commands.command()
+def doctor(config: ConfigFile = DEFAULT_CONFIG, data: Data = DEFAULT_DATA, as_json: Json = False) -> None:
+    """Check scanner, serial ports, broker, certificates, clock, disk and models, and say how to fix each."""
+    from edge.config import load_config
+    from edge.daemon.doctor import examine_desk
+
+    results = list(examine_desk(load_config(config, data)))
+    if as_json:
+        for result in results:
+            print(json.dumps(result._asdict()))
+    else:
+        print_table(("Check", "Result", "Detail"), results)
+    raise typer.Exit(int(any(result.result == "FAIL" for result in results)))

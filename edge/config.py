@@ -1,0 +1,143 @@
+"""A desk's config file. docs/configuration.md explains every key."""
+
+import difflib
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
+from pydantic_core import ErrorDetails
+
+from edge.errors import InkgateError
+from edge.mqtt.settings import ConfigPath, MqttSettings
+from edge.verdict import Kind
+
+Seconds = Annotated[float, Field(gt=0, le=3600)]
+Count = Annotated[int, Field(ge=0, strict=True)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+def _on_page(zone: tuple[float, float, float, float]) -> tuple[float, float, float, float]:
+    x, y, width, height = zone
+    if min(width, height) == 0 or max(x + width, y + height) > 1.001:
+        raise ValueError("a zone is [x, y, width, height] in shares of the page, and must lie on it")
+    return zone
+
+
+def _sane_name(device: str) -> str:
+    if not re.fullmatch(r"\w+(:.*)?", device):
+        raise ValueError("give a SANE name as `scanimage -L` prints it, or its part before the colon")
+    return device
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, str_strip_whitespace=True)
+
+
+class FolderConfig(Table):
+    path: ConfigPath
+    kind: Kind = "signature"
+    at_desk: bool | None = None
+    """Whether its files light the lamp and take the clerk's claim; by default only without scanner or camera."""
+    poll_s: Seconds = 0.5
+    settle_s: Seconds = 2
+    append_s: Seconds = 10
+    give_up_s: Seconds = 30
+
+
+class ScannerConfig(Table):
+    device: Annotated[str, AfterValidator(_sane_name)]
+    kind: Kind = "signature"
+    feed: Literal["auto", "flatbed", "feeder", "duplex"] = "auto"
+    dpi: int = Field(300, ge=75, le=600)
+    colour: bool = False
+    sheets_per_document: Count = 1
+    """0 makes a whole stack one document."""
+    watch_feeder: bool = True
+    poll_s: Seconds = 3
+    timeout_s: Seconds = 90
+    options: dict[str, bool | int | float | str] = {}
+
+
+class CameraConfig(Table):
+    device: ConfigPath = Path("/dev/video0")
+    kind: Kind = "signature"
+    width: int = Field(3264, ge=320, le=8000)
+    height: int = Field(2448, ge=240, le=8000)
+    timeout_s: Seconds = 10
+
+
+class ControllerConfig(Table):
+    port: ConfigPath
+    baud: int = Field(921600, gt=0)
+    beep: bool = False
+    lamp_s: Seconds = 30
+    paper_delay_s: float = Field(1, ge=0, le=60)
+    kind: Kind = "signature"
+    """Of the images from a scanner head."""
+
+
+class BarcodeConfig(Table):
+    port: ConfigPath
+    baud: int = Field(9600, gt=0)
+
+
+class Config(Table):
+    data: ConfigPath
+    zones: list[Annotated[tuple[Share, Share, Share, Share], AfterValidator(_on_page)]] = []
+    codes: Literal["ids", "prefixed", "off"] = "ids"
+    claim_s: Seconds = 120
+    min_free_mb: Count = 200
+    keep_scans_mb: Count = 2000
+    folder: FolderConfig | None = None
+    scanner: ScannerConfig | None = None
+    camera: CameraConfig | None = None
+    controller: ControllerConfig | None = None
+    barcode: BarcodeConfig | None = None
+    mqtt: MqttSettings | None = None
+
+    @model_validator(mode="after")
+    def _usable(self, info: ValidationInfo) -> Self:
+        if not (self.folder or self.scanner or self.camera or self.controller):
+            raise ValueError("there is no source of sheets: add [scanner], [folder], [camera] or [controller]")
+        if self.folder:
+            inbox, data = self.folder.path.resolve(), self.data.resolve()
+            own = data, Path((info.context or {}).get("folder", data)).resolve()
+            inside = any(inbox.is_relative_to(data / shelf) for shelf in ("scans", "spool"))
+            if inside or any(folder.is_relative_to(inbox) for folder in own):
+                raise ValueError("folder.path would take in the desk's own files: give it a folder of its own")
+        return self
+
+    def kinds(self) -> list[Kind]:
+        sources = self.scanner, self.camera, self.folder, self.controller
+        return list(dict.fromkeys(source.kind for source in sources if source))
+
+
+def _explain(error: ErrorDetails) -> str:
+    key = ".".join(map(str, error["loc"]))
+    if error["type"] == "missing":
+        return f"{key} is missing"
+    if error["type"] != "extra_forbidden":
+        return f"{key}: {error['msg']}".replace("Value error, ", "").removeprefix(": ")
+    *tables, name = map(str, error["loc"])
+    if tables and name in Config.model_fields:
+        return f"unknown key {key} (move {name} above the first [table])"
+    table = get_args(Config.model_fields[tables[0]].annotation)[0] if tables else Config
+    close = difflib.get_close_matches(name.lower(), table.model_fields, 1)
+    return f"unknown key {key}" + (f" (did you mean {close[0]}?)" if close else "")
+
+
+def load_config(path: Path, data: Path) -> Config:
+    """`data` is the data folder unless the file names one. Relative paths count from the file's folder."""
+    try:
+        given = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return Config.model_validate({"data": data.absolute()} | given, context={"folder": path.parent})
+    except OSError as error:
+        raise InkgateError(f"Cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InkgateError(f"{path} is not UTF-8: save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InkgateError(f"{path} is not valid TOML: {error}") from None
+    except ValidationError as error:
+        raise InkgateError(f"{path}: " + "; ".join(map(_explain, error.errors()))) from None
