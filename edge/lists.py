@@ -30,6 +30,8 @@ def read_list(path: Path, columns: Sequence[str]) -> list[dict[str, str]]:
             continue
         for index, (_, cells) in enumerate(rows):
             header = [cell.lower() for cell in cells]
+            while not header[-1]:
+                header.pop()
             if set(columns) <= set(header):
                 return _records(path, header, rows[index + 1 :], columns)
     raise InkgateError(problem)
@@ -47,7 +49,7 @@ def _records(
         record = dict(zip(header, cells, strict=False))
         if not record.get("file"):
             raise InkgateError(f"{path}, line {line}: the file is missing")
-        if [cell.lower() for cell in cells] != header:
+        if [cell.lower() for cell in cells[: len(header)]] != header:
             records.append({column: record.get(column, "") for column in columns})
     return records
 

@@ -23,7 +23,7 @@ ROAMING_COST = ROAMING * ((PLACES[:, None] - PLACES) ** 2).sum(2)
 class Cells(NamedTuple):
     """The K inked cells of a canvas."""
 
-    index: Array  # (K,), into PLACES
+    place: Array  # (K,), an index into PLACES
     weight: Array  # (K,), summing to 1
     descriptor: Array  # (K, D), of unit length
 
@@ -43,7 +43,7 @@ def _nearness(one: Array, other: Array, penalty: np.float32) -> Array:
 def match(one: Cells, other: Cells) -> Match:
     """Each cell takes its best match, a smooth stretch is fitted to those, and the cells match again, both ways."""
     likeness = one.descriptor @ other.descriptor.T
-    here, there, stretches = PLACES[one.index], PLACES[other.index], _STRETCHES[one.index]
+    here, there, stretches = PLACES[one.place], PLACES[other.place], _STRETCHES[one.place]
     score = likeness + _nearness(here, there, ROAMING)
     best = score.argmax(1)
     trust = one.weight * np.exp(3 * score[np.arange(len(best)), best])
@@ -57,7 +57,7 @@ def match(one: Cells, other: Cells) -> Match:
 def pooled(cells: Cells) -> Array:
     """A coarse int8 summary for shortlists: the descriptors summed over 2 x 4 overlapping parts of the canvas."""
     centres = np.array([(y, x) for y in (3.5, 7.5) for x in (4, 9, 14, 19)])
-    share = np.exp(-((PLACES[cells.index] - centres[:, None]) ** 2).sum(2) / 16) * cells.weight
+    share = np.exp(-((PLACES[cells.place] - centres[:, None]) ** 2).sum(2) / 16) * cells.weight
     sums = share @ cells.descriptor
     sums /= np.sqrt(np.linalg.norm(sums, axis=1, keepdims=True)) + 1e-6
     return np.asarray((sums * (127 / max(np.abs(sums).max(), 1e-6))).round().astype(np.int8).ravel())

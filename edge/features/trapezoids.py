@@ -31,8 +31,8 @@ class Strokes:
         """For the K nodes with `count` rays: where each ray starts, and its unit direction away, both (K, count)."""
         away = (self.ends[:, ::-1] - self.ends).ravel()
         touches = self.touches.ravel()
-        chosen = np.flatnonzero(np.append(self.rays, -1)[touches] == count)
-        chosen = chosen[np.argsort(touches[chosen], kind="stable")].reshape(-1, count)
+        touching = np.flatnonzero(np.append(self.rays, -1)[touches] == count)
+        chosen = touching[np.argsort(touches[touching], kind="stable")].reshape(-1, count)
         return self.ends.ravel()[chosen], away[chosen] / np.abs(away[chosen])
 
 

@@ -53,7 +53,9 @@ def draw_cases(hands: Sequence[Hand], counts: Iterable[int], seed: int = 0) -> C
             for truth, group in ((GENUINE, honest), (FORGED, hand.forged), (STRANGER, strangers)):
                 rows += [(profile.evidence(traits)[0], truth, writer, count) for traits in group]
     features, truth_of, writer_of, references = ([row[column] for row in rows] for column in range(4))
-    return Cases(np.reshape(features, (-1, len(FEATURES))), *map(np.array, (truth_of, writer_of, references)))
+    return Cases(
+        np.array(features, np.float32).reshape(-1, len(FEATURES)), *map(np.array, (truth_of, writer_of, references))
+    )
 
 
 def with_unknown_sizes(cases: Cases) -> Cases:

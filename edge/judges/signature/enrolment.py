@@ -3,25 +3,23 @@
 import numpy as np
 
 from edge.errors import Refused
+from edge.features.elastic import match
 from edge.judges.odds import counted
 from edge.judges.signature.copies import same_strokes
 from edge.judges.signature.evidence import MOST_REFERENCES, Profile
 from edge.judges.signature.originality import copied_reference
-from edge.judges.signature.scales import STRANGER, Enrolled, Questioned, Scales
+from edge.judges.signature.scales import THRESHOLDS, UNRELATED, Questioned, Scales
 from edge.page.sheet import Lifted
 
 ENOUGH = 5
+ONE_HAND = 0.85 * UNRELATED  # stricter, since a wrong reference would do lasting harm
 
 
-def _fit(scales: Scales, signature: Questioned, others: list[Questioned]) -> float:
-    return scales.weigh(signature, Enrolled("", (), Profile([other.traits for other in others]))).log10_lr
-
-
-def _all_one_hand(scales: Scales, signatures: list[Questioned]) -> bool:
+def _all_one_hand(signatures: list[Questioned]) -> bool:
     """Each must be linked to the first by a chain of likenesses: two people who each signed twice are not."""
     linked, rest = signatures[:1], signatures[1:]
     for known in linked:
-        alike = [signature for signature in rest if _fit(scales, signature, [known]) > STRANGER]
+        alike = [other for other in rest if match(other.traits.cells, known.traits.cells).distance < ONE_HAND]
         linked += alike
         rest = [signature for signature in rest if signature not in alike]
     return not rest
@@ -34,10 +32,10 @@ def _own(scales: Scales, signatures: list[Questioned], name: str) -> list[Questi
     signatures = [s for s in signatures if not scales.is_staff(s, max(fits[s], 0), besides=[name])]
     if not signatures:
         raise Refused("Only staff have signed this page")
-    if _all_one_hand(scales, signatures):
+    if _all_one_hand(signatures):
         return signatures
     theirs = [s for s in signatures if fits[s] > 0]
-    if theirs and all(fits[s] <= STRANGER for s in signatures if s not in theirs):
+    if theirs and all(fits[s] <= THRESHOLDS.suspect for s in signatures if s not in theirs):
         return theirs
     raise Refused(f"The page holds {len(signatures)} signatures that differ: crop it to {name}'s own")
 
@@ -65,7 +63,10 @@ def advice(scales: Scales, name: str) -> str:
     apart = person.profile.among[..., 0]
     odd = int(apart.sum(1).argmax())
     rest = [traits for index, traits in enumerate(person.profile.references) if index != odd]
-    if rest and scales.log10_lr(Profile(rest).evidence(person.profile.references[odd])[0]) <= STRANGER:
+    if rest and (
+        apart[odd].sum() / len(rest) > UNRELATED
+        or scales.log10_lr(Profile(rest).evidence(person.profile.references[odd])[0]) <= THRESHOLDS.suspect
+    ):
         which = f"reference {total - count + odd + 1} does not fit the others" if count > 2 else "the two differ widely"
         notes.append(f"Warning: {which}; see `inkgate people show`.")
     if count < ENOUGH:

@@ -40,11 +40,13 @@ def _differences(weighing: Weighing) -> Colour:
     """The questioned signature, red where no reference has strokes like these."""
     ink, traits = weighing.questioned.ink, weighing.questioned.traits
     cost, known = np.zeros((2, ROWS * COLUMNS), np.float32)
-    cost[traits.cells.index], known[traits.cells.index] = weighing.person.profile.costs(traits), 1
-    cost, known = (cv2.GaussianBlur(plane.reshape(ROWS, COLUMNS), (3, 3), 0.6) for plane in (cost, known))
+    cost[traits.cells.place], known[traits.cells.place] = weighing.person.profile.costs(traits), 1
+    total, weight = (cv2.GaussianBlur(plane.reshape(ROWS, COLUMNS), (3, 3), 0.6) for plane in (cost, known))
     place = canvas.placement(canvas.frame_of(ink), ROWS, COLUMNS)
-    heat = cv2.warpAffine(cost / (known + 1e-3), place, ink.shape[::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
-    heat = ((heat - 0.25) / 0.25).clip(0, 1)[..., None]
+    heat = cv2.warpAffine(
+        total / (weight + 0.01), place, ink.shape[::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    )
+    heat = ((heat - 0.18) / 0.2).clip(0, 1)[..., None]
     glow = cv2.GaussianBlur(cv2.dilate(ink, np.ones((9, 9), np.uint8)), (0, 0), 3)[..., None] * heat * 0.3
     paper = 255 - glow * (255 - np.array(RED))
     return np.asarray(paper * (1 - ink[..., None]) + ink[..., None] * (40 + heat * (np.array(RED) - 40)), np.uint8)

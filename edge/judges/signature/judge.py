@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from edge.arrays import Box
 from edge.judges.base import Judge, Judgement
 from edge.judges.odds import ranked, search_reason
 from edge.judges.signature import enrolment, explanation
@@ -16,7 +15,7 @@ from edge.page.fingerprint import sheet_print
 from edge.page.sheet import Lifted, Page, Zone
 from edge.page.signatures import find_signatures
 from edge.store.gallery import Template
-from edge.store.people import People
+from edge.store.people import Account, People
 from edge.store.seen import Seen, Sighting
 from edge.verdict import Candidate, Outcome, Region, Signers, Verdict, account_reason
 
@@ -43,11 +42,29 @@ class SignatureJudgement(Judgement):
 BY_STAFF = Conclusion("missing", "Only staff have signed")
 
 
-def _best_of(weighings: Sequence[Weighing]) -> Weighing:
-    """Any one of a page's signatures may be the person's. Averaging the odds gives a forger nothing for more tries."""
-    best = max(weighings, key=lambda weighing: weighing.log10_lr)
-    odds = sum(10**weighing.log10_lr for weighing in weighings) / len(weighings)
-    return replace(best, log10_lr=math.log10(odds))
+def _odds(weighing: Weighing) -> float:
+    return weighing.log10_lr
+
+
+def _sharing_chances(fits: list[Weighing], needed: int) -> list[Weighing]:
+    """Best first. Signatures beyond those needed are further tries, so favourable odds are divided among them."""
+    cost = math.log10(max(len(fits) / needed, 1))
+    shared = [replace(fit, log10_lr=max(fit.log10_lr - cost, min(fit.log10_lr, 0))) for fit in fits]
+    return sorted(shared, key=_odds, reverse=True)
+
+
+def _for_account(fits: list[Weighing], required: int, candidates: list[Candidate]) -> Conclusion:
+    matched = [fit for fit in fits if fit.log10_lr >= THRESHOLDS.match]
+    signed = list({fit.person.name: fit for fit in reversed(matched)}.values())
+    signers = Signers(signed=sorted(fit.person.name for fit in signed), required=required)
+    if len(signed) >= required or len(matched) == len(fits):
+        weakest = min(sorted(map(_odds, signed))[-required:])
+        outcome: Outcome = "match" if len(signed) >= required else "review"
+        return Conclusion(outcome, account_reason(signers), weakest, candidates, matched, signers)
+    miss = fits[len(matched)]
+    outcome = THRESHOLDS.of_claim(miss.log10_lr)
+    reason = f"{account_reason(signers)}. Nearest is {miss.person.name}: {explanation.reason(outcome, miss)}"
+    return Conclusion(outcome, reason, miss.log10_lr, candidates, [miss, *matched], signers)
 
 
 class SignatureJudge(Judge):
@@ -114,42 +131,24 @@ class SignatureJudge(Judge):
         signatures = [Questioned.of(lifted) for lifted in found if not lifted.too_poor]
         if not signatures:
             return Conclusion("unreadable", poor)
-        conclusion = (
-            self._claim(signatures, people, account and account.required) if claim else self._search(signatures)
-        )
+        conclusion = self._claim(signatures, people, account) if claim else self._search(signatures)
         # The signature that could not be read may be the very one that was asked for.
         return Conclusion("unreadable", poor) if poor and conclusion.outcome != "match" else conclusion
 
-    def _claim(self, signatures: list[Questioned], people: list[Enrolled], required: int | None) -> Conclusion:
+    def _claim(self, signatures: list[Questioned], people: list[Enrolled], account: Account | None) -> Conclusion:
         names = [person.name for person in people]
         table = [[self.scales.weigh_any_way_up(signature, person) for person in people] for signature in signatures]
-        table = [r for r in table if not self.scales.is_staff(r[0].questioned, max(w.log10_lr for w in r), names)]
-        if not table:
+        # Each signature counts for the one person whom it fits best.
+        fits = [max(row, key=_odds) for row in table]
+        fits = [fit for fit in fits if not self.scales.is_staff(fit.questioned, fit.log10_lr, besides=names)]
+        if not fits:
             return BY_STAFF
-        best = sorted((_best_of(column) for column in zip(*table, strict=True)), key=lambda w: -w.log10_lr)
-        candidates = ranked({weighing.person.name: weighing.log10_lr for weighing in best})
-        if required is None:
-            outcome = THRESHOLDS.of_claim(best[0].log10_lr)
-            return Conclusion(outcome, explanation.reason(outcome, best[0]), best[0].log10_lr, candidates, best)
-        return self._account(best, required, len(table), candidates)
-
-    def _account(self, best: list[Weighing], required: int, signatures: int, candidates: list[Candidate]) -> Conclusion:
-        """Each signature counts for one signer at most, the one whom it fits best."""
-        own: dict[Box, Weighing] = {}
-        for weighing in best:
-            own.setdefault(weighing.questioned.box, weighing)
-        ranking = list(own.values())
-        matched = [weighing for weighing in ranking if weighing.log10_lr >= THRESHOLDS.match]
-        signers = Signers(signed=sorted(weighing.person.name for weighing in matched), required=required)
-        if len(matched) >= min(required, signatures):
-            outcome: Outcome = "match" if len(matched) >= required else "review"
-            deciding = matched[:required][-1]
-            return Conclusion(outcome, account_reason(signers), deciding.log10_lr, candidates, matched, signers)
-        # A signature that is needed does not match: the nearest miss decides.
-        miss = ranking[len(matched)] if len(ranking) > len(matched) else best[len(matched) % len(best)]
-        outcome = "suspect" if miss.log10_lr <= THRESHOLDS.suspect else "review"
-        reason = f"{account_reason(signers)}. {explanation.reason(outcome, miss)} of {miss.person.name}"
-        return Conclusion(outcome, reason, miss.log10_lr, candidates, [miss, *matched], signers)
+        fits = _sharing_chances(fits, account.required if account else 1)
+        candidates = ranked({fit.person.name: fit.log10_lr for fit in reversed(fits)})
+        if account:
+            return _for_account(fits, account.required, candidates)
+        outcome = THRESHOLDS.of_claim(fits[0].log10_lr)
+        return Conclusion(outcome, explanation.reason(outcome, fits[0]), fits[0].log10_lr, candidates, fits[:1])
 
     def _search(self, signatures: list[Questioned]) -> Conclusion:
         staff, results = set(self.people.staff()), []

@@ -20,8 +20,8 @@ from edge.store.gallery import Gallery, Template
 
 THRESHOLDS = Thresholds(match=1.1, suspect=-1.0)
 SHORTLIST = 10
-# Another hand's signature scores below this; a poor day of the right one seldom does.
-STRANGER = -1.8
+# The descriptor distance that parts two writings of one signature, even forged, from unrelated ones.
+UNRELATED = 0.42
 
 
 @dataclass(eq=False)
@@ -62,6 +62,10 @@ class Weighing:
     log10_lr: float
     features: Array
     distances: Array  # to each reference
+
+    @property
+    def unrelated(self) -> bool:
+        return bool(self.distances.min() > UNRELATED)
 
 
 def template_of(image: bytes) -> Template:
@@ -105,7 +109,7 @@ class Scales:
     def weigh_any_way_up(self, questioned: Questioned, person: Enrolled) -> Weighing:
         """A crop has no print to tell which way is up, so where nothing fits, the outline may suggest a turn."""
         weighing = self.weigh(questioned, person)
-        if weighing.log10_lr > STRANGER:
+        if not weighing.unrelated:
             return weighing
         frame = canvas.frame_of(questioned.ink)
         drawn = canvas.project(questioned.ink, frame)
@@ -119,7 +123,7 @@ class Scales:
             if distance < 0.9 * upright or (sideways and tall)
         ]
         # Only a turn that fits counts: the best of several misfits would flatter a forgery.
-        return max([weighing, *(w for w in turned if w.log10_lr > THRESHOLDS.suspect)], key=lambda w: w.log10_lr)
+        return max([weighing, *(w for w in turned if not w.unrelated)], key=lambda w: w.log10_lr)
 
     def search(self, questioned: Questioned) -> list[Weighing]:
         """Against the people whose references look nearest, best first."""
@@ -131,10 +135,10 @@ class Scales:
         if not self.gallery.size():
             return []
         found = shortlist(questioned)
-        if found and found[0].log10_lr <= STRANGER:
+        if all(weighing.unrelated for weighing in found):
             for other in questioned.other_ways_up:
                 nearest = self.enrolled(self.gallery.nearest(pooled(other.traits.cells), 1)[0])
-                if nearest and self.weigh(other, nearest).log10_lr > THRESHOLDS.suspect:
+                if nearest and not self.weigh(other, nearest).unrelated:
                     return shortlist(other)
         return found
 
@@ -142,4 +146,5 @@ class Scales:
         """Whether a clerk wrote it. The rival is a customer, not a forger, so a loose fit is enough."""
         staff = [self.enrolled(name) for name in self.gallery.people.staff() if name not in besides]
         needed = max(better_than, THRESHOLDS.suspect)
-        return any(self.weigh(questioned, clerk).log10_lr > needed for clerk in staff if clerk)
+        weighings = (self.weigh(questioned, clerk) for clerk in staff if clerk)
+        return any(weighing.log10_lr > needed and not weighing.unrelated for weighing in weighings)

@@ -29,7 +29,7 @@ _HEAD = np.dtype(
         ("pattern", "<u8", recall.ROWS * recall.COLUMNS // 64),
     ]
 )
-_CELL = np.dtype([("index", "<u2"), ("weight", "<f2"), ("descriptor", "i1", 64)])
+_CELL = np.dtype([("place", "<u2"), ("weight", "<f2"), ("descriptor", "i1", 64)])
 
 
 @cache
@@ -54,8 +54,8 @@ class Traits:
     pattern: Array
 
     def to_bytes(self) -> bytes:
-        cells = np.empty(len(self.cells.index), _CELL)
-        cells["index"], cells["weight"] = self.cells.index, self.cells.weight
+        cells = np.empty(len(self.cells.place), _CELL)
+        cells["place"], cells["weight"] = self.cells.place, self.cells.weight
         descriptor = self.cells.descriptor
         cells["descriptor"] = (descriptor * (127 / np.abs(descriptor).max(1, keepdims=True))).round()
         return np.array((self.hesitancy, self.size, self.measures, self.pattern), _HEAD).tobytes() + cells.tobytes()
@@ -66,7 +66,7 @@ class Traits:
         descriptor = cells["descriptor"].astype(np.float32)
         descriptor /= np.linalg.norm(descriptor, axis=1, keepdims=True)
         return cls(
-            Cells(cells["index"].astype(np.intp), cells["weight"].astype(np.float32), descriptor),
+            Cells(cells["place"].astype(np.intp), cells["weight"].astype(np.float32), descriptor),
             float(head["hesitancy"]),
             *(head[field].copy() for field in ("size", "measures", "pattern")),
         )

@@ -1,0 +1,71 @@
+import pytest
+from PIL import Image
+
+from tests.support.command import inkgate, lines
+from tests.support.signers import forged, genuine
+
+NAME = "[bold]c-1"
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cli")
+    for attempt in range(6):
+        (folder / f"{attempt}.png").write_bytes(genuine(1, attempt))
+    (folder / "forged.png").write_bytes(forged(1))
+    (folder / "broken.png").write_bytes(forged(1)[:300])
+
+    def run(*arguments):
+        return inkgate(*arguments, "--data", "data", cwd=folder)
+
+    run.folder = folder
+    done = run("enroll", "--json", NAME, *(f"{attempt}.png" for attempt in range(5)))
+    assert (done.returncode, [line["enrolled"] for line in lines(done)]) == (0, [True] * 5)
+    return run
+
+
+def test_a_match_exits_0_and_shows_names_as_typed(run):
+    done = run("check", "--claim", NAME, "--explain", "why.png", "5.png")
+    assert done.returncode == 0
+    assert NAME in done.stdout
+    assert "match" in done.stdout
+    assert Image.open(run.folder / "why.png").width > 800
+
+
+def test_a_list_gives_one_line_for_each_file_in_order_whatever_fails(run):
+    files = {"./5.png": "match", "broken.png": "unreadable", "absent.png": "unreadable", "forged.png": "suspect"}
+    rows = [f"{file},{NAME}" for file in files] * 2
+    (run.folder / "list.csv").write_text("\n".join(["file,claim", *rows, "5.png,"]))
+    done = run("check", "--json", "--from", "list.csv")
+    assert done.returncode == 1
+    assert [(line["file"], line["verdict"]) for line in lines(done)] == [
+        *files.items(),
+        *files.items(),
+        ("5.png", "match"),
+    ]
+    assert lines(done)[-1]["claim"] is None
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["check"], "at least one file"),
+        (["check", "--from", "absent.csv"], "Cannot read absent.csv"),
+        (["check", "--kind", "stamp", "5.png"], "stamp"),
+        (["people", "show", "c-9"], "c-9 is not enrolled"),
+    ],
+)
+def test_what_cannot_run_exits_2_with_the_cause(run, arguments, cause):
+    done = run(*arguments)
+    assert done.returncode == 2
+    assert cause in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_people_are_listed_shown_and_removed(run):
+    assert run("enroll", "c-2", "forged.png", "broken.png").returncode == 1
+    assert [person["name"] for person in lines(run("people", "list", "--json"))] == [NAME, "c-2"]
+    [shown] = lines(run("people", "show", "--json", "c-2"))
+    assert len(shown["images"]) == 1
+    assert run("people", "remove", "c-2").returncode == 0
+    assert "c-2" not in run("people", "list").stdout

@@ -1,0 +1,157 @@
+import math
+
+import cv2
+import numpy as np
+import pytest
+
+from edge.api import Inkgate
+from edge.page.decode import read_pages
+from edge.synthetic.forms import CUSTOMER_ZONE, form, saved
+from edge.synthetic.strokes import Signer
+from edge.verdict import deciding_page
+from tests.support.signers import a4_with, enrol, forged, genuine
+
+
+def one(desk, file, claim=None):
+    [verdict] = desk.check(file, claim)
+    return verdict
+
+
+def sheet(customer=None, clerk=None, **options):
+    return saved(form(customer, clerk=clerk, **options), compress_level=1)
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_genuine_matches_and_forgery_and_stranger_are_suspect(desk, seed):
+    honest = one(desk, genuine(seed, 9), f"c-{seed}")
+    assert (honest.verdict, honest.candidates[0].name, len(honest.regions)) == ("match", f"c-{seed}", 1)
+    assert 1 < honest.log10_lr <= 4
+    assert one(desk, forged(seed), f"c-{seed}").verdict == "suspect"
+    assert one(desk, genuine(20, 0), f"c-{seed}").verdict == "suspect"
+
+
+def test_search_names_the_signer_or_nobody(desk):
+    found = one(desk, genuine(2, 9))
+    assert (found.verdict, found.candidates[0].name) == ("match", "c-2")
+    assert [c.log10_lr for c in found.candidates] == sorted((c.log10_lr for c in found.candidates), reverse=True)
+    assert one(desk, genuine(20, 0)).verdict == "unknown"
+
+
+def test_unknown_claim_blank_page_and_broken_file(desk):
+    unknown = one(desk, genuine(1, 9), "c-99")
+    assert (unknown.verdict, unknown.log10_lr, len(unknown.regions)) == ("unknown", None, 1)
+    assert one(desk, saved(np.full((300, 800), 240, np.uint8)), "c-1").verdict == "missing"
+    assert one(desk, genuine(1, 9)[:500], "c-1").verdict == "unreadable"
+
+
+def test_one_reference_works_and_is_more_cautious_than_five(desk, tmp_path):
+    with Inkgate(tmp_path / "single") as single:
+        enrol(single, 1, count=1)
+        assert one(single, genuine(1, 9), "c-1").verdict == "match"
+        assert one(single, genuine(20, 0), "c-1").verdict == "suspect"
+        assert one(desk, forged(1), "c-1").log10_lr < one(single, forged(1), "c-1").log10_lr < 1
+
+
+def test_a_claim_does_not_depend_on_who_else_is_enrolled(desk):
+    before = one(desk, genuine(1, 9), "c-1").log10_lr
+    desk.people.remove("c-2")
+    enrol(desk, 7, count=2)
+    assert one(desk, genuine(1, 9), "c-1").log10_lr == before
+
+
+@pytest.mark.parametrize("claim", ["c-1", None])
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_a_crop_may_be_any_way_up(desk, turns, claim):
+    assert one(desk, saved(np.rot90(Signer(1).sign(9), turns)), claim).verdict == "match"
+
+
+@pytest.mark.parametrize("tag", [72, 150, 200, 600])
+def test_a_wrong_dpi_tag_on_a_crop_changes_no_verdict(desk, tag):
+    assert one(desk, saved(Signer(1).sign(9), tag), "c-1").verdict == "match"
+    assert one(desk, saved(Signer(1).forge(0), tag), "c-1").verdict == "suspect"
+
+
+def test_another_pen_still_matches(desk):
+    marker = cv2.erode(Signer(1).sign(9), np.ones((4, 4), np.uint8))
+    assert one(desk, saved(marker // 2 + 110, file_format="JPEG", quality=70), "c-1").verdict == "match"
+
+
+@pytest.mark.parametrize(("angle", "zoom"), [(0, 1), (6, 0.8), (-4, 1.25)])
+def test_a_pasted_reference_goes_to_review(desk, angle, zoom):
+    original = np.pad(Signer(1).sign(2), 200, constant_values=255)
+    turn = cv2.getRotationMatrix2D((original.shape[1] / 2, len(original) / 2), angle, zoom)
+    verdict = one(desk, saved(cv2.warpAffine(original, turn, original.shape[::-1], borderValue=255)), "c-1")
+    assert verdict.verdict == "review"
+    assert "copy" in verdict.reason
+
+
+def test_a_rescan_is_a_repeat_and_a_paste_onto_another_form_is_a_copy(desk):
+    signature = Signer(1).sign(9)
+    [page] = read_pages(sheet(signature))
+    judgement = desk.examine_page(page, "c-1", "signature")
+    assert judgement.verdict.verdict == "match"
+    desk.judge("signature").remember(page, judgement, "first")
+    again = one(desk, saved(np.rot90(form(signature), 2), file_format="JPEG", quality=85), "c-1")
+    assert (again.verdict, again.repeat_of) == ("match", "first")
+    pasted = one(desk, sheet(signature, request="End the contract"), "c-1")
+    assert (pasted.verdict, pasted.repeat_of) == ("review", None)
+    assert "earlier sheet" in pasted.reason
+    assert one(desk, sheet(Signer(1).sign(10)), "c-1").verdict == "match"
+
+
+def test_the_clerks_signature_is_set_aside(desk):
+    clerk = Signer(4).sign(9)
+    both = one(desk, sheet(Signer(1).sign(9), clerk), "c-1")
+    assert (both.verdict, len(both.regions)) == ("match", 2)
+    assert one(desk, sheet(Signer(1).forge(0), clerk), "c-1").verdict == "suspect"
+    assert one(desk, sheet(None, clerk), "c-1").verdict == "missing"
+    assert one(desk, sheet(None, clerk)).verdict == "missing"
+    assert one(desk, genuine(4, 9), "c-4").verdict == "match"
+
+
+def test_more_signatures_give_no_more_chances(desk):
+    alone = one(desk, saved(a4_with(Signer(1).sign(9))), "c-1")
+    among = one(desk, saved(a4_with(Signer(1).sign(9), Signer(20).sign(0), Signer(21).sign(0))), "c-1")
+    assert among.log10_lr == pytest.approx(alone.log10_lr - math.log10(3), abs=0.15)
+
+
+def test_only_the_zone_counts(desk):
+    with Inkgate(desk.database.folder, [CUSTOMER_ZONE]) as zoned:
+        assert one(zoned, sheet(Signer(1).sign(9), Signer(20).sign(0)), "c-1").verdict == "match"
+        assert one(zoned, sheet(None, Signer(1).sign(9)), "c-1").verdict == "missing"
+
+
+def test_an_account_needs_enough_different_signers(desk):
+    desk.people.set_account("a-1", ["c-1", "c-2", "c-3"], required=2)
+    first, second = Signer(1).sign(9), Signer(2).sign(9)
+    both = one(desk, sheet(first, second), "a-1")
+    assert (both.verdict, both.signers.signed, both.signers.required) == ("match", ["c-1", "c-2"], 2)
+    assert one(desk, sheet(first, Signer(1).sign(10)), "a-1").verdict == "review"
+    assert one(desk, sheet(first, Signer(2).forge(0)), "a-1").verdict == "suspect"
+    pages = [one(desk, saved(signature), "a-1") for signature in (first, second)]
+    assert [page.verdict for page in pages] == ["review", "review"]
+    assert deciding_page(pages).verdict == "match"
+    assert deciding_page([pages[0], one(desk, genuine(2, 0), "a-1")]).verdict == "review"
+
+
+def test_the_picture_marks_a_forgery_red_and_the_sample_can_be_enrolled(desk):
+    honest, false = (next(desk.examine(file, "c-1")) for file in (genuine(1, 9), forged(1)))
+    red = [((p[..., 0] > 170) & (p[..., 1] < 90)).sum() for p in (honest.explain(), false.explain())]
+    assert red[1] > 3 * red[0] + 100
+    desk.people.add("c-1", "signature", honest.sample())
+    assert "copy" in one(desk, genuine(1, 9), "c-1").reason
+
+
+def test_a_new_model_derives_its_templates_from_the_images(desk):
+    before = one(desk, genuine(1, 9), "c-1").log10_lr
+    desk.database.rows("UPDATE templates SET model = 'older', body = x'00', key = x'00'")
+    with Inkgate(desk.database.folder) as upgraded:
+        assert one(upgraded, genuine(1, 9), "c-1").log10_lr == before
+        assert one(upgraded, genuine(2, 9)).candidates[0].name == "c-2"
+
+
+def test_a_reference_stays_under_30_kb(desk):
+    largest = desk.database.value(
+        "SELECT max(length(image) + length(key) + length(body)) FROM refs JOIN templates USING (id)"
+    )
+    assert largest < 30_000

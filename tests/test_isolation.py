@@ -1,0 +1,38 @@
+import os
+import time
+
+import pytest
+
+from edge.errors import Refused, Unreadable
+from edge.isolation import Worker
+
+
+def work(job):
+    yield os.getpid()
+    if job == "crash":
+        os._exit(1)
+    if job == "hang":
+        time.sleep(600)
+    if job == "bug":
+        raise KeyError(job)
+    if job == "refuse":
+        raise Refused("no")
+
+
+@pytest.mark.parametrize(
+    ("job", "error", "cause"),
+    [
+        ("crash", Unreadable, "crashed"),
+        ("hang", Unreadable, "Gave up"),
+        ("bug", Unreadable, "KeyError"),
+        ("refuse", Refused, "no"),
+    ],
+)
+def test_a_bad_job_keeps_its_earlier_results_and_the_next_job_runs(job, error, cause):
+    worker = Worker(lambda: work, patience_s=2 if job == "hang" else 60, method="fork")
+    results = worker.run(job)
+    assert next(results) != os.getpid()
+    with pytest.raises(error, match=cause):
+        next(results)
+    assert len(list(worker.run("fine"))) == 1
+    worker.stop()
