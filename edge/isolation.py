@@ -26,6 +26,8 @@ def _serve(start: Callable[[], Callable[[Job], Iterator[Result]]], pipe: Connect
                 work = work or start()
                 for result in work(job):
                     pipe.send(("result", result))
+            except BrokenPipeError:  # the parent was killed
+                return
             except InkgateError as error:
                 pipe.send(("error", error))
             except Exception as error:
