@@ -1,9 +1,9 @@
 """The payload of each topic. `inkgate fleet schemas` writes these out as JSON Schema."""
 
 import secrets
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from edge.store.documents import Document, Role
 from edge.verdict import Kind
@@ -17,6 +17,12 @@ Text = Annotated[str, Field(max_length=2000)]
 
 def new_id() -> str:
     return secrets.token_hex(12)
+
+
+def complaint(error: ValidationError) -> str:
+    """The first fault, in one line and without the value."""
+    first = error.errors()[0]
+    return ": ".join(filter(None, (".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, "))))
 
 
 class Message(BaseModel):
@@ -46,6 +52,12 @@ class VerdictMessage(Envelope, Document):
 
     id: Short = Field(description="The same in every copy of this verdict.")
     pictures: Number = Field(0, description="How many follow on `evidence`.")
+
+
+class OtherEntry(Envelope):
+    """A change to people, a decision, or anything else in the ledger that is not a verdict."""
+
+    body: dict[str, Any]
 
 
 class Gap(Message):
@@ -194,7 +206,7 @@ class Alert(Message):
 
 SCHEMAS: dict[str, type[BaseModel]] = {
     "verdict": VerdictMessage,
-    "ledger": Envelope,
+    "ledger": OtherEntry,
     "gap": Gap,
     "evidence": Evidence,
     "offer": Offer,
@@ -207,3 +219,8 @@ SCHEMAS: dict[str, type[BaseModel]] = {
     "people": Changes,
     "alert": Alert,
 }
+
+
+def json_schemas() -> dict[str, dict[str, Any]]:
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return {name: dialect | model.model_json_schema(mode="serialization") for name, model in SCHEMAS.items()}

@@ -33,15 +33,14 @@ class Outbox:
         self._resent, self._resent_at, self._paused_until = 0, 0.0, 0.0
 
     def _send(self, entry: Entry, resent: bool) -> int:
-        body = entry.body
-        stream = self.delivery.stream
+        fields, stream = entry.body if entry.type == "verdict" else {"body": entry.body}, self.delivery.stream
         envelope = {"type": entry.type, "seq": entry.seq, "time": entry.time, "stream": stream, "resent": resent}
         envelope |= {"previous": entry.previous, "hash": entry.hash, **self.address._asdict()}
         # Repeats go to the console alone, so that other subscribers see each verdict once.
         leaf = "verdict" if entry.type == "verdict" and not resent else "ledger"
-        mid = self._publish(self.address.topic(leaf), json.dumps(body | envelope))
+        mid = self._publish(self.address.topic(leaf), json.dumps(fields | envelope))
         # Without a console, nobody should be reading signatures off the broker.
-        if body.get("pictures") and self.delivery.receipted is not None:
+        if fields.get("pictures") and self.delivery.receipted is not None:
             pictures = [EvidencePicture(**picture._asdict()) for picture in self.ledger.pictures(entry.seq)]
             self._publish(self.address.topic("evidence"), Evidence(stream=stream, seq=entry.seq, pictures=pictures))
         return mid
@@ -63,8 +62,6 @@ class Outbox:
         if refusal:
             self.restart()
             self._paused_until = time.monotonic() + RETRY_S
-            if not self.refusal:
-                log.error("The broker refuses this desk's verdicts (%s): check its ACL", refusal)
             self.refusal = refusal
             return
         self.refusal = ""

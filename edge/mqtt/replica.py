@@ -16,6 +16,18 @@ MIGRATIONS = [
 _UNSHARED = "FROM refs WHERE digest NOT IN shared"
 
 
+def owner_of(people: People, digest: str | None) -> str | None:
+    name: str | None = people.database.value("SELECT name FROM refs WHERE digest = ?", digest)
+    return name
+
+
+def has_target(people: People, removal: Change) -> bool:
+    """Whether these people include the person or reference that a removal names."""
+    if removal.change == "remove":
+        return people.find(removal.name) is not None
+    return owner_of(people, removal.reference) == removal.name
+
+
 def apply(people: People, change: Change) -> None:
     """Make one change, at the console or at a desk. Raises InkgateError if it cannot be made."""
     name, by = change.name, change.by
@@ -89,16 +101,14 @@ class Replica:
                 database.rows("INSERT OR IGNORE INTO undone VALUES (?, ?)", enrolment, change.id)
             if change.change == "remove":
                 people.ledger.erase_pictures_of(change.name)
-            if people.find(change.name) if change.change == "remove" else self._owner(change.reference):
+            if has_target(people, change):
                 apply(people, change)
+                if not change.undoes and people.find(change.name) and not people.references(change.name):
+                    people.remove(change.name, change.by)  # the site has turned down all that this desk had of them
         elif change.change == "account":
             self._set_account(change)
         elif people.find(change.name) or people.account(change.name):
             apply(people, change)
-
-    def _owner(self, digest: str | None) -> str | None:
-        name: str | None = self.database.value("SELECT name FROM refs WHERE digest = ?", digest)
-        return name
 
     def _enrol(self, change: Change) -> None:
         removal = "SELECT body FROM undone JOIN removals ON id = removal WHERE enrolment = ?"
@@ -107,7 +117,9 @@ class Replica:
             self.people.ledger.append("removed before", {"removal": body})
         elif change.kind and change.image:
             digest = digest_of(change.kind, change.image)
-            if self._owner(digest) != change.name:
+            if (owner := owner_of(self.people, digest)) != change.name:
+                if owner:  # the same image under another name: the site's word counts
+                    self.people.remove_reference(digest, change.by)
                 apply(self.people, change)
             self.database.rows("INSERT OR IGNORE INTO shared VALUES (?)", digest)
 

@@ -39,7 +39,18 @@ from pydantic import BaseModel, ValidationError
 from edge.errors import InkgateError
 from edge.mqtt import home_assistant
 from edge.mqtt.link import Acknowledged, Link, LinkDown, Received
-from edge.mqtt.messages import LARGEST_MESSAGE, Changes, Decision, Health, Offer, Receipt, Request, Response, Status
+from edge.mqtt.messages import (
+    LARGEST_MESSAGE,
+    Changes,
+    Decision,
+    Health,
+    Offer,
+    Receipt,
+    Request,
+    Response,
+    Status,
+    complaint,
+)
 from edge.mqtt.outbox import Outbox
 from edge.mqtt.replica import Replica
 from edge.mqtt.settings import MqttSettings
@@ -84,7 +95,7 @@ class Uplink:
         self._turned_at = time.monotonic()
         self._health_due = self._prune_due = self._ask_due = 0.0
         self._ask_after_s = TICK_S
-        self._counted = (-1, -1)
+        self._counted = (-1, -1, "")
         self.backlog, self.alarm, self.problem = 0, "", ""
 
     def start(self) -> None:
@@ -187,12 +198,14 @@ class Uplink:
             self.ledger.prune(self.settings.keep_entries, self.settings.keep_pictures_mb * 10**6)
 
     def _count_backlog(self) -> None:
-        span = self._outbox.delivery.delivered, self.ledger.last()
+        span = self._outbox.delivery.delivered, self.ledger.last(), self._outbox.refusal
         if span == self._counted:
             return
         self._counted, (self.backlog, size) = span, self.ledger.backlog(span[0])
         alarm = ""
-        if self.backlog >= self.settings.backlog_alarm:
+        if self._outbox.refusal:
+            alarm = f"The broker refuses this desk's verdicts ({self._outbox.refusal}): check its ACL"
+        elif self.backlog >= self.settings.backlog_alarm:
             alarm = f"{self.settings.backlog_alarm} or more verdicts are not delivered"
         elif size > 10**6 and size > shutil.disk_usage(self.ledger.database.folder).free / 10:
             alarm = "Undelivered verdicts are filling the disk"
@@ -255,8 +268,7 @@ class Uplink:
             elif leaf.startswith("request/"):
                 self._take(leaf.removeprefix("request/"), Request.model_validate_json(payload.strip() or b"{}"))
         except ValidationError as error:
-            first = error.errors()[0]
-            detail = f"{'.'.join(map(str, first['loc'])) or 'payload'}: {first['msg']}"
+            detail = complaint(error)
             log.warning("Ignored a malformed message on %s (%s)", message.topic, detail)
             if leaf.startswith("request/"):
                 self._respond(leaf.removeprefix("request/"), "", False, detail)

@@ -33,7 +33,7 @@ class Document(Finding):
     best: str | None = Field(None, description="The first candidate.")
     seconds: float | None = Field(None, description="Spent on judging.")
     time_trusted: bool = Field(True, description="False while the desk's clock is not known to be right.")
-    pages: list[Verdict] = []
+    pages: list[Verdict] = Field(default_factory=list)
 
     @classmethod
     def of(cls, pages: Sequence[Verdict], **fields: Any) -> Self:

@@ -35,7 +35,8 @@ def utc_now() -> str:
 
 
 def canonical(body: Mapping[str, object]) -> str:
-    return json.dumps(body, sort_keys=True)
+    # A file name that is not UTF-8 arrives with surrogates, which no receiver could store.
+    return json.dumps(body, sort_keys=True, ensure_ascii=False).encode(errors="replace").decode()
 
 
 def chain_hash(previous: str, seq: int, time: str, entry_type: str, text: str) -> str:
@@ -98,6 +99,7 @@ class Ledger:
 
     def record(self, verdict_id: str, document: Document, pictures: Sequence[Picture] = ()) -> int:
         """Commit a verdict with its pictures, as `append` does."""
+        document = Document.model_validate_json(canonical(document.model_dump()))
         pictures = document.chosen(pictures)
         body = document.fitted().model_dump(mode="json") | {"id": verdict_id, "pictures": len(pictures)}
         with self.database.transaction():

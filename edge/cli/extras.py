@@ -1,0 +1,15 @@
+"""Commands that need an optional part of the installation."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from edge.errors import InkgateError
+
+
+@contextmanager
+def needs(extra: str) -> Iterator[None]:
+    """Put it around the imports."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InkgateError(f"{error.name} is not installed: this command needs inkgate[{extra}]") from None

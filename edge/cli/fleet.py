@@ -1,0 +1,132 @@
+"""`inkgate fleet`."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from edge.cli.extras import needs
+from edge.cli.options import Json
+from edge.cli.output import print_table
+
+if TYPE_CHECKING:
+    from edge.fleet.folder import Fleet
+
+commands = typer.Typer()
+fleet = typer.Typer(help="Make certificates, broker configs and bundles, and revoke them.", no_args_is_help=True)
+commands.add_typer(fleet, name="fleet")
+
+FLEET, INSTALLED_AT = Path("fleet"), "/etc/mosquitto/inkgate"
+Folder = Annotated[Path, typer.Option("--fleet", envvar="INKGATE_FLEET", metavar="DIR", help="The fleet's folder.")]
+Hosts = Annotated[list[str], typer.Option("--host", help="A name or address of the broker; clients use the first.")]
+Bind = Annotated[str | None, typer.Option(help="The one address to listen on.")]
+InstalledAt = Annotated[str, typer.Option(metavar="DIR", help="Where the broker's folder will be on its machine.")]
+ConsoleHost = Annotated[str | None, typer.Option(help="The name under which other machines open the console.")]
+
+
+@contextmanager
+def _editing(folder: Path, central: dict[str, Any] | None = None) -> Iterator["Fleet"]:
+    with needs("console"):
+        from edge.fleet.folder import editing
+
+    with editing(folder, central) as opened:
+        yield opened
+    if opened.changed:
+        print("Copy each of these to its machine, and restart what uses it:", *opened.changed, sep="\n  ")
+
+
+@fleet.command()
+def init(
+    hosts: Hosts,
+    port: int = 8883,
+    bind: Bind = None,
+    installed_at: InstalledAt = INSTALLED_AT,
+    console_host: ConsoleHost = None,
+    home_assistant: Annotated[bool, typer.Option("--home-assistant", help="Desks announce themselves.")] = False,
+    folder: Folder = FLEET,
+) -> None:
+    """Make the certificate authority, the central broker's config and the console's bundle."""
+    with _editing(folder, {"hosts": hosts, "port": port, "bind": bind, "installed_at": installed_at}) as opened:
+        opened.plan.home_assistant = home_assistant
+        opened.add_console(console_host)
+
+
+@fleet.command()
+def add_desk(site: str, desks: list[str], folder: Folder = FLEET) -> None:
+    """Make a bundle for each desk named."""
+    from edge.fleet.plan import Member
+
+    with _editing(folder) as opened:
+        for desk in desks:
+            opened.add(Member(role="desk", name=desk, sites=[site]))
+
+
+@fleet.command()
+def add_dashboard(
+    name: str,
+    sites: Annotated[list[str] | None, typer.Option("--site", help="Only these sites.")] = None,
+    claims: Annotated[bool, typer.Option("--claims", help="It may also send claims and start scans.")] = False,
+    folder: Folder = FLEET,
+) -> None:
+    """Make a bundle that reads verdicts, states and alerts, and no images."""
+    from edge.fleet.plan import Member
+
+    with _editing(folder) as opened:
+        opened.add(Member(role="dashboard", name=name, sites=sites or [], claims=claims))
+
+
+@fleet.command()
+def add_broker(
+    name: str,
+    hosts: Hosts,
+    sites: Annotated[list[str], typer.Option("--site", help="A site whose desks connect to it.")],
+    port: int = 8883,
+    bind: Bind = None,
+    installed_at: InstalledAt = INSTALLED_AT,
+    folder: Folder = FLEET,
+) -> None:
+    """Make the config of a broker that is bridged to the central one."""
+    from edge.fleet.plan import Broker
+
+    with _editing(folder) as opened:
+        opened.add_broker(name, Broker(hosts=hosts, port=port, bind=bind, installed_at=installed_at, sites=sites))
+
+
+@fleet.command()
+def add_console(console_host: ConsoleHost = None, folder: Folder = FLEET) -> None:
+    """Make the console's bundle anew, after it was revoked."""
+    with _editing(folder) as opened:
+        opened.add_console(console_host)
+
+
+@fleet.command()
+def revoke(name: Annotated[str, typer.Argument(help="As `list` shows it.")], folder: Folder = FLEET) -> None:
+    """Shut out a desk (SITE/DESK), a dashboard, a broker or the console."""
+    with _editing(folder) as opened:
+        opened.revoke(name)
+
+
+@fleet.command("list")
+def list_members(folder: Folder = FLEET, as_json: Json = False) -> None:
+    """Every certificate that was issued to a member."""
+    with _editing(folder) as opened:
+        plan, columns = opened.plan, ("Name", "Role", "Broker", "Expires", "Revoked")
+        rows = [(m.title, m.role, plan.broker_of(m), m.expires, m.revoked) for m in plan.members]
+    if as_json:
+        for row in rows:
+            print(json.dumps(dict(zip(map(str.lower, columns), row, strict=True))))
+    else:
+        print_table(columns, [(*row[:-1], "yes" * row[-1]) for row in rows])
+
+
+@fleet.command()
+def schemas(out: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+    """Write the JSON Schema of every message."""
+    from edge.mqtt.messages import json_schemas
+
+    out.mkdir(parents=True, exist_ok=True)
+    for name, schema in json_schemas().items():
+        (out / f"{name}.json").write_text(json.dumps(schema, indent=1) + "\n")

@@ -1,0 +1,40 @@
+"""What needs a person now. An alert stays on the dashboard until acknowledged, and is published once."""
+
+import time
+
+from edge.console.desks import Desk
+from edge.console.store import Store
+from edge.mqtt.messages import Alert, new_id
+from edge.store.ledger import utc_now
+
+
+class Alerts:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+
+    def add(self, desk: Desk, kind: str, text: str, n: int | None = None, about: str = "", shown: bool = True) -> None:
+        """While an alert of this kind about the same thing (by default, the desk) is open, no other is raised."""
+        key = f"{kind} {about or desk.address}"
+        if self.store.value("SELECT 1 FROM alerts WHERE open AND key = ?", key):
+            return
+        verdict_id = self.store.value("SELECT id FROM details WHERE n = ?", n)
+        alert = Alert(
+            id=new_id(), type=kind, time=utc_now(), text=text, verdict_id=verdict_id, **desk.address._asdict()
+        )
+        self.store.rows(
+            "INSERT INTO alerts VALUES (NULL, ?, ?, ?, ?, 0, ?)", key, n, time.time(), shown, alert.model_dump_json()
+        )
+        self.store.audit("alert", "console", type=kind, desk=str(desk.address), text=text, case=n)
+        self.store.wake()
+
+    def acknowledge(self, alert_id: int, by: str) -> None:
+        with self.store.transaction():
+            if body := self.store.value("UPDATE alerts SET open = 0 WHERE id = ? AND open RETURNING body", alert_id):
+                self.store.audit("acknowledge", by, alert=Alert.model_validate_json(body).text)
+
+    def unpublished(self) -> list[tuple[int, Alert]]:
+        rows = self.store.rows("SELECT id, body FROM alerts WHERE NOT published ORDER BY id LIMIT 50")
+        return [(row["id"], Alert.model_validate_json(row["body"])) for row in rows]
+
+    def published(self, alert_id: int) -> None:
+        self.store.rows("UPDATE alerts SET published = 1 WHERE id = ?", alert_id)

@@ -1,0 +1,255 @@
+"""Verdicts at the console: stored once, queued for people, and decided."""
+
+import secrets
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any, Literal
+
+from edge.console.alerts import Alerts
+from edge.console.desks import Desk
+from edge.console.settings import ConsoleSettings
+from edge.console.store import Store
+from edge.errors import InkgateError
+from edge.mqtt.messages import Decision, EvidencePicture, VerdictMessage, new_id
+from edge.mqtt.topics import Address
+from edge.store.ledger import utc_now
+
+Action = Literal["confirm", "overrule"]
+
+CLOCK_SKEW_S = 300
+SELECT_CASES = """SELECT n, verdicts.desk, verdicts.site, desks.name, outcome, at, decided, received, pictures_due,
+    flag, body, queue, opened, escalated, acknowledged FROM verdicts JOIN details USING (n)
+    JOIN desks ON desks.id = verdicts.desk LEFT JOIN open_cases USING (n)"""
+
+
+@dataclass(frozen=True)
+class Case:
+    """A row of `SELECT_CASES`."""
+
+    n: int
+    desk_id: int
+    site: str
+    desk_name: str
+    outcome: str
+    at: int
+    decided: str | None
+    received: float
+    pictures_due: bool
+    flag: str
+    body: str
+    queue: str | None
+    opened: float | None
+    escalated: bool | None
+    acknowledged: str | None
+
+    @cached_property
+    def message(self) -> VerdictMessage:
+        return VerdictMessage.model_validate_json(self.body)
+
+    @property
+    def desk(self) -> Desk:
+        return Desk(self.desk_id, Address(self.site, self.desk_name))
+
+    @property
+    def subject(self) -> str | None:
+        return subject_of(self.message)
+
+    def meaning(self, action: Action) -> Literal["accepted", "rejected"]:
+        """To confirm a match, or the claim of a review, accepts the sheet. To confirm anything else rejects it."""
+        return "accepted" if (action == "confirm") == (self.outcome in ("match", "review")) else "rejected"
+
+
+def subject_of(message: VerdictMessage) -> str | None:
+    return message.claim or (message.best if message.verdict != "unknown" else None)
+
+
+def _moment(message: VerdictMessage, now: float) -> int:
+    """When the sheet was handed in: by the desk's clock, where that can be believed."""
+    try:
+        stated = datetime.fromisoformat(message.time).timestamp()
+    except (ValueError, OverflowError):
+        return int(now)
+    return int(stated if message.time_trusted and 0 < stated < now + CLOCK_SKEW_S else now)
+
+
+class Cases:
+    def __init__(self, store: Store, alerts: Alerts, settings: ConsoleSettings) -> None:
+        self.store, self.alerts, self.settings = store, alerts, settings
+        self.newly_decided = set[Desk]()
+
+    def get(self, n: int) -> Case:
+        if row := self.store.row(f"{SELECT_CASES} WHERE n = ?", n):
+            return Case(*row)
+        raise InkgateError(f"There is no case {n}")
+
+    def add(self, desk: Desk, message: VerdictMessage, body: str) -> tuple[int, bool]:
+        """Store a verdict unless it is known. Returns its number, and whether its pictures are still due."""
+        # A desk that was restored may use an id again. Another verdict under a known id must not be hidden by it.
+        for verdict_id in (message.id, f"{message.id[:180]}~{message.hash[:16]}"):
+            known = self.store.row(
+                "SELECT n, pictures_due, body FROM details WHERE id = ? AND sender = ?", verdict_id, desk.id
+            )
+            if not known:
+                break
+            old = VerdictMessage.model_validate_json(known["body"])
+            if (old.sha256, old.claim, old.verdict) == (message.sha256, message.claim, message.verdict):
+                return known["n"], bool(known["pictures_due"] and message.pictures)
+        now, outcome = time.time(), message.verdict
+        at = _moment(message, now)
+        n: int = self.store.value(
+            "INSERT INTO verdicts VALUES (NULL, ?, ?, ?, ?, ?, ?, NULL) RETURNING n",
+            *(desk.id, outcome, message.kind, at, desk.address.site, self._subject_id(subject_of(message))),
+        )
+        due = message.pictures > 0
+        self.store.rows("INSERT INTO details VALUES (?, ?, ?, ?, ?, '', ?)", n, verdict_id, desk.id, now, due, body)
+        if outcome in ("suspect", "review"):
+            self._open(n, outcome)
+        elif outcome == "match" and secrets.SystemRandom().random() < self.settings.audit_share:
+            self._open(n, "audit")
+        # A banknote's value is nobody, and "nobody fits" is no try against the nearest person.
+        said = "" if message.kind == "banknote" or outcome == "unknown" else outcome
+        for name in sorted(message.people_shown(), key=lambda name: name != message.claim):
+            self.store.rows("INSERT INTO involved VALUES (?, ?, ?, ?)", name, at, n, said)
+            if said in ("match", "review", "suspect"):
+                self._watch_retries(desk, n, name, at, said, alerting=name == subject_of(message))
+        return n, due
+
+    def _subject_id(self, name: str | None) -> int | None:
+        if name is None:
+            return None
+        known = self.store.value("SELECT id FROM subjects WHERE name = ?", name)
+        add = "INSERT INTO subjects VALUES (NULL, ?, ?) RETURNING id"
+        return int(known or self.store.value(add, name, name.casefold()))
+
+    def _open(self, n: int, queue: str) -> None:
+        self.store.rows("REPLACE INTO open_cases (n, queue, opened) VALUES (?, ?, ?)", n, queue, time.time())
+
+    def _watch_retries(self, desk: Desk, n: int, name: str, at: int, said: str, alerting: bool) -> None:
+        """Verdicts arrive in any order, so a late suspect also reopens the matches that came after it."""
+        window = self.settings.retry_hours * 3600
+        failed = self.store.rows(
+            """SELECT n, said, involved.at FROM involved INDEXED BY failed JOIN verdicts USING (n)
+               WHERE name = ? AND involved.at BETWEEN ? AND ? AND said IN ('suspect', 'review') AND n != ?
+               AND decided IS NOT 'accepted' ORDER BY said = 'suspect' DESC LIMIT 100""",
+            *(name, at - window, at + window, n),
+        )
+        earlier = [row for row in failed if row["at"] <= at + CLOCK_SKEW_S]
+        if said == "match" and earlier and earlier[0]["said"] == "suspect":
+            self.flag(n, "match after suspect", f"This match follows a suspect for {name} (case {earlier[0]['n']})")
+        if said == "suspect":
+            # Within one second, and so at one desk, the order of arrival tells which came first.
+            for (later,) in self.store.rows(
+                "SELECT n FROM involved WHERE name = ? AND at > ? AND at <= ? AND said = 'match'", name, at, at + window
+            ):
+                self.flag(later, "match after suspect", f"This match follows a suspect for {name} (case {n})")
+        tries = len(earlier if said == "match" else failed) + 1
+        if alerting and tries >= self.settings.retry_tries:
+            text = f"{tries} tries for {name} within {self.settings.retry_hours:g} hours"
+            self.alerts.add(desk, "repeated tries", text, n, about=name)
+
+    def flag(self, n: int, kind: str, text: str) -> None:
+        """Send a case to review for what only the console can see. The desk may have shown green, hence the alert."""
+        case = self.get(n)
+        if case.flag and (kind != "copy" or text in case.flag):
+            return
+        self.store.rows("UPDATE details SET flag = ? WHERE n = ?", f"{case.flag} {text}.".strip(), n)
+        if case.outcome in ("match", "review"):
+            self.store.rows("UPDATE verdicts SET outcome = 'review' WHERE n = ?", n)
+            if case.queue != "review":
+                self._open(n, "review")
+        self.alerts.add(case.desk, kind, text, n, about=f"case {n}")
+
+    def add_pictures(self, n: int, pictures: Sequence[EvidencePicture]) -> None:
+        """Pictures of a person who has been removed meanwhile are not kept."""
+        if not self.store.rows("UPDATE details SET pictures_due = 0 WHERE n = ? AND pictures_due RETURNING n", n):
+            return
+        site, kind = self.store.row("SELECT site, kind FROM verdicts WHERE n = ?", n)
+        if self.store.value(
+            "SELECT 1 FROM involved JOIN removed USING (name) WHERE n = ? AND site = ? AND erasing", n, site
+        ):
+            return
+        for p in pictures:
+            picture = self.store.value(
+                "INSERT INTO pictures VALUES (NULL, ?, ?, ?, ?) RETURNING id", n, p.role, p.page, p.image
+            )
+            if p.role == "sample" and kind == "signature":
+                self.store.rows("INSERT INTO samples VALUES (?, 0, NULL)", picture)
+
+    def erase_pictures(self, site: str, name: str) -> None:
+        own = "SELECT n FROM involved JOIN verdicts USING (n) WHERE name = ? AND site = ?"
+        self.store.rows(f"DELETE FROM pictures WHERE n IN ({own})", name, site)
+        self.store.rows(f"UPDATE details SET pictures_due = 0 WHERE pictures_due AND n IN ({own})", name, site)
+
+    def pictures(self, n: int) -> list[Any]:
+        return self.store.rows("SELECT id, role, page FROM pictures WHERE n = ? ORDER BY id", n)
+
+    def acknowledge(self, n: int, by: str) -> None:
+        """Silence a suspect. It waits in the review queue for a decision."""
+        with self.store.transaction():
+            if self.store.rows(
+                """UPDATE open_cases SET queue = 'review', acknowledged = ?
+                   WHERE n = ? AND queue = 'suspect' RETURNING n""",
+                *(by, n),
+            ):
+                self.store.audit("acknowledge", by, case=n)
+
+    def escalate(self) -> None:
+        seconds = self.settings.acknowledge_s
+        with self.store.transaction():
+            for (n,) in self.store.rows(
+                """UPDATE open_cases SET escalated = 1
+                   WHERE queue = 'suspect' AND escalated = 0 AND opened < ? RETURNING n""",
+                time.time() - seconds,
+            ):
+                case = self.get(n)
+                text = f"Nobody has acknowledged the suspect for {case.subject or 'an unknown person'} in {seconds:g} s"
+                self.alerts.add(case.desk, "unacknowledged", text, n, shown=False)
+
+    def decide(self, n: int, action: Action, note: str, by: str) -> None:
+        note = note.strip()
+        if action == "overrule" and not note:
+            raise InkgateError("Say in the note why you overrule this verdict")
+        if len(note) > 2000:
+            raise InkgateError("A note holds at most 2000 characters")
+        with self.store.transaction():
+            case, verdict_id = self.get(n), self.store.value("SELECT id FROM details WHERE n = ?", n)
+            outcome = case.meaning(action)
+            decision = Decision(
+                id=new_id(), verdict_id=verdict_id, action=action, outcome=outcome, by=by, note=note, decided=utc_now()
+            )
+            self._apply(n, decision, case.desk_id)
+        self.newly_decided.add(case.desk)
+        self.store.wake()
+
+    def _apply(self, n: int, decision: Decision, undelivered_to: int | None) -> None:
+        self.store.rows(
+            "INSERT INTO decisions VALUES (?, ?, ?, ?)", decision.id, n, undelivered_to, decision.model_dump_json()
+        )
+        self.store.rows("UPDATE verdicts SET decided = ? WHERE n = ?", decision.outcome, n)
+        self.store.rows("DELETE FROM open_cases WHERE n = ?", n)
+        self.store.rows("UPDATE alerts SET open = 0 WHERE open AND n = ?", n)
+        self.store.audit(decision.action, decision.by, case=n, outcome=decision.outcome, note=decision.note)
+
+    def recorded_at(self, desk: Desk, decision: Decision) -> None:
+        """The desk has this decision in its ledger. One that is news here was lost with a restore."""
+        n = self.store.value("SELECT n FROM details WHERE id = ? AND sender = ?", decision.verdict_id, desk.id)
+        if self.store.value("SELECT 1 FROM decisions WHERE id = ?", decision.id):
+            self.delivered(desk, decision.id)
+        elif n and not self.store.value("SELECT 1 FROM decisions WHERE n = ? AND undelivered_to NOT NULL", n):
+            self._apply(n, decision.model_copy(update={"by": f"{decision.by[:100]} (says {desk.address})"}), None)
+
+    def delivered(self, desk: Desk, decision_id: str) -> None:
+        done = "UPDATE decisions SET undelivered_to = NULL WHERE id = ? AND undelivered_to = ?"
+        self.store.rows(done, decision_id, desk.id)
+
+    def undelivered(self, desk: Desk) -> list[Decision]:
+        rows = self.store.rows("SELECT body FROM decisions WHERE undelivered_to = ? ORDER BY rowid LIMIT 50", desk.id)
+        return [Decision.model_validate_json(body) for (body,) in rows]
+
+    def decisions(self, n: int) -> list[tuple[Decision, bool]]:
+        """Oldest first, each with whether the desk has it."""
+        rows = self.store.rows("SELECT body, undelivered_to FROM decisions WHERE n = ? ORDER BY rowid", n)
+        return [(Decision.model_validate_json(body), desk is None) for body, desk in rows]

@@ -1,0 +1,72 @@
+"""The console's stores, put together over one data folder."""
+
+import sqlite3
+import time
+from contextlib import closing
+from pathlib import Path
+
+from edge.console.alerts import Alerts
+from edge.console.cases import Cases
+from edge.console.copies import Copies
+from edge.console.desks import Desks
+from edge.console.enrolment import Enrolment
+from edge.console.logins import Logins
+from edge.console.settings import ConsoleSettings
+from edge.console.sites import Sites
+from edge.console.store import Store
+from edge.console.streams import Streams
+from edge.errors import InkgateError
+
+KEPT_IN_TRAIL = 1_000_000
+PRUNED_AT_ONCE = 2000
+
+
+class Console:
+    def __init__(self, data: Path, settings: ConsoleSettings) -> None:
+        self.settings, self.store = settings, Store(data)
+        self.alerts, self.logins = Alerts(self.store), Logins(self.store)
+        self.desks, self.streams = Desks(self.store, settings.silent_s), Streams(self.store, self.alerts)
+        self.cases = Cases(self.store, self.alerts, settings)
+        self.sites = Sites(self.store, self.cases)
+        self.enrolment, self.copies = Enrolment(self.store, self.sites), Copies(self.store, self.cases)
+        self.listening_since: float | None = None
+        """When the connection to the broker was made; None while there is none."""
+        self.problem = "Connecting to the broker"
+
+    def prune(self) -> bool:
+        """Drop some of what is past its retention, except open cases. True if there may be more."""
+        store, now, more = self.store, time.time(), False
+        for table, days in (("pictures", self.settings.keep_pictures_days), ("verdicts", self.settings.keep_days)):
+            oldest = f"SELECT n FROM {table} WHERE n NOT IN (SELECT n FROM open_cases) ORDER BY n LIMIT ?"
+            gone = store.rows(
+                f"""DELETE FROM {table} WHERE n IN (SELECT n FROM details WHERE n IN ({oldest}) AND received < ?)
+                    RETURNING n""",
+                *(PRUNED_AT_ONCE, now - days * 86400),
+            )
+            more |= len(gone) >= PRUNED_AT_ONCE
+        if not more:
+            store.rows("DELETE FROM subjects WHERE NOT EXISTS (SELECT 1 FROM verdicts WHERE subject = subjects.id)")
+            store.rows("DELETE FROM alerts WHERE published AND NOT open")
+            store.rows("DELETE FROM requests WHERE time < ?", now - 86400)
+            store.trail.save_delivery(store.trail.delivery()._replace(published=store.trail.last()))
+            store.trail.prune(KEPT_IN_TRAIL, 0)
+        return more
+
+    def back_up(self, folder: Path) -> None:
+        """A copy that is itself a data folder. It is safe while the console runs."""
+        if folder.exists() and any(folder.iterdir()):
+            raise InkgateError(f"{folder} is not empty")
+        folder.mkdir(parents=True, exist_ok=True)
+        folder.chmod(0o700)
+        for source in (self.store.path, *self.store.folder.glob("sites/*/*.db")):
+            target = folder / source.relative_to(self.store.folder)
+            target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            target.touch(mode=0o600)
+            with closing(sqlite3.connect(source)) as live, closing(sqlite3.connect(target)) as copy:
+                live.backup(copy)
+
+    def close(self) -> None:
+        self.enrolment.imaging.stop()
+        self.copies.imaging.stop()
+        self.sites.close()
+        self.store.close()

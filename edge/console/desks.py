@@ -1,0 +1,94 @@
+"""The desks that the console has heard from, and what each last said."""
+
+import json
+import time
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from edge.console.store import Store
+from edge.errors import InkgateError
+from edge.mqtt.messages import Status
+from edge.mqtt.topics import Address
+
+
+class Desk(NamedTuple):
+    id: int
+    address: Address
+
+
+@dataclass(frozen=True)
+class DeskView:
+    desk: Desk
+    status: Status | None
+    health_json: str | None
+    heard: float
+    condition: str
+    """`online`, or what is wrong."""
+
+    @property
+    def troubled(self) -> bool:
+        return self.condition != "online"
+
+    @property
+    def health(self) -> Any:
+        return json.loads(self.health_json or "{}")
+
+
+@lru_cache(maxsize=4096)
+def _status(text: str | None) -> Status | None:
+    return Status.model_validate_json(text) if text else None
+
+
+class Desks:
+    def __init__(self, store: Store, silent_s: float) -> None:
+        self.store, self.silent_s = store, silent_s
+
+    def at(self, address: Address) -> Desk:
+        """Registers a desk that is new."""
+        known = self.store.value("SELECT id FROM desks WHERE site = ? AND name = ?", *address)
+        add = "INSERT INTO desks (site, name, heard) VALUES (?, ?, ?) RETURNING id"
+        return Desk(known or self.store.value(add, *address, time.time()), address)
+
+    def get(self, desk_id: int) -> Desk:
+        if row := self.store.row("SELECT site, name FROM desks WHERE id = ?", desk_id):
+            return Desk(desk_id, Address(*row))
+        raise InkgateError("There is no such desk")
+
+    def heard(self, desk: Desk) -> None:
+        self.store.rows("UPDATE desks SET heard = ?, retired = 0 WHERE id = ?", time.time(), desk.id)
+
+    def status(self, desk: Desk) -> Status | None:
+        return _status(self.store.value("SELECT status FROM desks WHERE id = ?", desk.id))
+
+    def set_status(self, desk: Desk, status: Status) -> None:
+        self.store.rows("UPDATE desks SET status = ? WHERE id = ?", status.model_dump_json(), desk.id)
+
+    def set_health(self, desk: Desk, health: str) -> None:
+        self.store.rows("UPDATE desks SET health = ? WHERE id = ?", health, desk.id)
+
+    def retire(self, desk: Desk, by: str) -> None:
+        """Take it off the dashboard until it is heard again."""
+        with self.store.transaction():
+            self.store.rows("UPDATE desks SET retired = 1 WHERE id = ?", desk.id)
+            self.store.audit("retire desk", by, desk=str(desk.address))
+
+    def all(self, listening_since: float = 0, site: str | None = None) -> list[DeskView]:
+        """A desk is not called silent for the time in which the console was not listening."""
+        views, now = [], time.time()
+        for id_, own_site, name, text, health, heard in self.store.rows(
+            """SELECT id, site, name, status, health, heard FROM desks WHERE NOT retired AND (?1 IS NULL OR site = ?1)
+               ORDER BY site, name""",
+            site,
+        ):
+            status, condition = _status(text), "online"
+            if status and not status.online:
+                condition = "stopped" if status.state == "stopped" else "offline"
+            elif now - max(heard, listening_since) > self.silent_s:
+                condition = "silent"
+            elif status and status.state not in ("ready", "busy"):
+                condition = status.state
+            elif status and status.alarm:
+                condition = "backlog"
+            views.append(DeskView(Desk(id_, Address(own_site, name)), status, health, heard, condition))
+        return views

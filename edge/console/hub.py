@@ -1,0 +1,154 @@
+"""The console's end of MQTT, and its background work."""
+
+import logging
+import threading
+import time
+
+from edge.console.core import Console
+from edge.console.desks import Desk
+from edge.console.inbox import Due, Inbox
+from edge.mqtt.link import Acknowledged, Link, LinkDown, Received
+from edge.mqtt.messages import Position
+from edge.mqtt.topics import EVERY_DESK, FROM_DESK, Address
+
+log = logging.getLogger(__name__)
+
+TICK_S = 1.0
+REPEAT_S = 10.0
+PRUNE_EVERY_S = 3600
+
+
+class Hub:
+    def __init__(self, console: Console) -> None:
+        self.console, self._inbox = console, Inbox(console)
+        identity = console.store.trail.delivery().stream
+        self._link = Link(console.settings.mqtt, f"console {identity}")
+        self._stopping, self._woken = threading.Event(), threading.Event()
+        self._threads = [threading.Thread(target=work, daemon=True) for work in (self._listen, self._tidy)]
+        self._alerts_flying: dict[int, int] = {}
+        self._people_sent: dict[Desk, tuple[Position, float]] = {}
+        self._unshared: dict[Desk, int] = {}
+        self._turned_at = self._tick_due = time.monotonic()
+        console.store.wake = self._wake
+
+    def start(self) -> None:
+        for thread in self._threads:
+            thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._link.wake()
+        for thread in self._threads:
+            thread.join(30)
+
+    def idle_s(self) -> float:
+        return time.monotonic() - self._turned_at
+
+    def _wake(self) -> None:
+        self._woken.set()
+        self._link.wake()
+
+    def _listen(self) -> None:
+        console, pause_s = self.console, 0.25
+        while not self._stopping.is_set():
+            try:
+                if not self._link.connected:
+                    self._link.connect([EVERY_DESK.topic(leaf) for leaf in FROM_DESK])
+                    self._alerts_flying.clear()
+                    self._people_sent.clear()
+                    console.listening_since, console.problem, pause_s = time.time(), "", 0.25
+                self._turn()
+            except LinkDown as error:
+                if str(error) != console.problem:
+                    log.warning("MQTT: %s", error)
+                console.listening_since, console.problem = None, str(error)
+                self._stopping.wait(pause_s)
+                pause_s = min(pause_s * 2, 5)
+            except Exception as error:
+                log.exception("Messages could not be stored; the desks will send them again")
+                console.problem = f"The console cannot store verdicts: {error}"
+                self._stopping.wait(TICK_S)
+            self._turned_at = time.monotonic()
+        self._link.drop(politely=True)
+
+    def _turn(self) -> None:
+        events = self._link.poll(TICK_S)
+        for event in events:
+            if isinstance(event, Acknowledged):
+                alert_id = self._alerts_flying.pop(event.mid, None)
+                if event.refusal:
+                    log.error("The broker refuses a message of the console (%s): check its ACL", event.refusal)
+                elif alert_id:
+                    self.console.alerts.published(alert_id)
+        if batch := [event for event in events if isinstance(event, Received)]:
+            self._answer(self._inbox.take(batch))
+            self.console.problem = ""
+        if self._woken.is_set() or time.monotonic() >= self._tick_due:
+            self._speak()
+
+    def _answer(self, due: Due) -> None:
+        console = self.console
+        for desk, removal in due.removals:
+            if console.sites.remove_again(desk.address.site, removal):
+                text = f"A restore had undone a removal for {removal.name}. It has been made again"
+                console.alerts.add(desk, "removed again", text, about=removal.name)
+        for (desk, _), receipt in due.receipts.items():
+            if receipt:
+                self._link.publish(desk.address.topic("receipt"), receipt)
+        for desk in due.announced:
+            self._send_decisions(desk)
+            self._send_people(desk)
+
+    def _speak(self) -> None:
+        """Publish what people and rules have brought about."""
+        console = self.console
+        self._woken.clear()
+        if time.monotonic() >= self._tick_due:
+            self._tick_due = time.monotonic() + TICK_S
+            console.cases.escalate()
+        for alert_id, alert in console.alerts.unpublished():
+            if alert_id not in self._alerts_flying.values():
+                self._alerts_flying[self._link.publish(Address(alert.site, alert.desk).topic("alert"), alert)] = (
+                    alert_id
+                )
+        while console.enrolment.outgoing:
+            desk, action, request = console.enrolment.outgoing.popleft()
+            self._link.publish(desk.address.topic(f"request/{action}"), request)
+        while console.sites.changed:
+            for view in console.desks.all(site=console.sites.changed.pop()):
+                self._people_sent.pop(view.desk, None)
+                self._send_people(view.desk)
+        while console.cases.newly_decided:
+            self._send_decisions(console.cases.newly_decided.pop())
+
+    def _send_decisions(self, desk: Desk) -> None:
+        for decision in self.console.cases.undelivered(desk):
+            self._link.publish(desk.address.topic("request/decision"), decision)
+
+    def _send_people(self, desk: Desk) -> None:
+        status, now = self.console.desks.status(desk), time.monotonic()
+        if not status or not status.online or not status.people:
+            return
+        sent_for, sent_at = self._people_sent.get(desk, (None, 0))
+        if sent_for == status.people and now < sent_at + REPEAT_S:
+            return
+        if batch := self.console.sites.batch(desk.address.site, status.people):
+            self._link.publish(desk.address.topic("people"), batch)
+            self._people_sent[desk] = status.people, now
+        elif status.unshared != self._unshared.get(desk, 0):
+            if status.unshared > self._unshared.get(desk, 0):
+                text = f"It judges by {status.unshared} references that its site does not hold: fetch them under Desks"
+                self.console.alerts.add(desk, "unshared", text)
+            self._unshared[desk] = status.unshared
+
+    def _tidy(self) -> None:
+        """Slow work, kept away from arriving verdicts."""
+        prune_due, busy = 0.0, False
+        while not self._stopping.wait(0.01 if busy else TICK_S):
+            try:
+                busy = self.console.copies.check_some() > 0
+                if time.monotonic() >= prune_due and not self.console.prune():
+                    prune_due = time.monotonic() + PRUNE_EVERY_S
+            except Exception:
+                log.exception("The console's background work failed, and is tried again")
+                self._stopping.wait(10)

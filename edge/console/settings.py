@@ -1,0 +1,34 @@
+"""The console's config file."""
+
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from edge.mqtt.settings import Broker, ConfigPath, is_loopback
+
+
+class ConsoleSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    data: ConfigPath | None = None
+    host: str = Field("127.0.0.1", min_length=1)
+    port: int = Field(8470, ge=0, le=65535)
+    certificate: ConfigPath | None = None
+    key: ConfigPath | None = None
+    mqtt: Broker = Field(default_factory=Broker)
+    acknowledge_s: float = Field(120, gt=0)
+    """How long a suspect may go unacknowledged before an alert is published."""
+    silent_s: float = Field(150, gt=0)
+    audit_share: float = Field(0.02, ge=0, le=1)
+    retry_hours: float = Field(72, gt=0)
+    retry_tries: int = Field(3, ge=2)
+    keep_days: float = Field(730, gt=0)
+    keep_pictures_days: float = Field(180, gt=0)
+
+    @model_validator(mode="after")
+    def _safe(self) -> Self:
+        if bool(self.certificate) != bool(self.key):
+            raise ValueError("`certificate` and `key` go together")
+        if not self.certificate and not is_loopback(self.host):
+            raise ValueError(f"{self.host} is not loopback, so the console needs TLS: give `certificate` and `key`")
+        return self

@@ -1,0 +1,132 @@
+"""The duty-station dashboard, and the stream of events that keeps it live."""
+
+import asyncio
+import json
+import threading
+import time
+from collections.abc import AsyncIterator
+from typing import Any
+
+from pydantic import BaseModel
+from starlette.concurrency import run_in_threadpool
+from starlette.responses import JSONResponse, Response, StreamingResponse
+
+from edge.console.cases import SELECT_CASES, Case
+from edge.console.core import Console
+from edge.console.web.pages import SESSION_COOKIE, Routes, Visit, templates
+from edge.mqtt.messages import Alert
+
+routes = Routes()
+
+FRAME_S, HEARTBEAT_S = 0.2, 2.0
+SUSPECTS, ALERTS, QUEUED, LATEST, DESKS = 6, 6, 8, 8, 24
+
+
+class Board:
+    """Rendered once for all who watch, and only when something has changed."""
+
+    def __init__(self, console: Console) -> None:
+        self.console, self.closing = console, False
+        self._lock, self._drawn_for, self._state = threading.Lock(), object(), dict[str, Any]()
+        self._desks_at, self._desks = 0.0, ""
+
+    def _cases(self, numbers: str, *values: object, order: str = "n") -> list[Case]:
+        return [
+            Case(*r)
+            for r in self.console.store.rows(f"{SELECT_CASES} WHERE n IN ({numbers}) ORDER BY {order}", *values)
+        ]
+
+    def queue(self, name: str, count: int) -> list[Case]:
+        return self._cases("SELECT n FROM open_cases WHERE queue = ? ORDER BY n LIMIT ?", name, count, order="at, n")
+
+    def counts(self) -> dict[str, int]:
+        store = self.console.store
+        queues = dict(map(tuple, store.rows("SELECT queue, count(*) FROM open_cases GROUP BY queue")))
+        alerts = store.value("SELECT count(*) FROM alerts WHERE open")
+        proposals = store.value("SELECT count(*) FROM proposals")
+        return {"suspect": 0, "review": 0, "audit": 0, **queues, "alerts": alerts, "proposals": proposals}
+
+    def state(self) -> dict[str, Any]:
+        console = self.console
+        with self._lock:
+            moment = console.store.revision, console.problem, int(time.monotonic())
+            if moment != self._drawn_for:
+                self._drawn_for, self._state = moment, self._draw()
+            return self._state
+
+    def _draw(self) -> dict[str, Any]:
+        console, parts = self.console, templates.get_template("board_parts.html").module
+        latest = self._cases("SELECT n FROM verdicts ORDER BY n DESC LIMIT ?", LATEST, order="n DESC")
+        counts = self.counts()
+        rows = console.store.rows("SELECT id, n, raised, body FROM alerts WHERE open ORDER BY id DESC LIMIT ?", ALERTS)
+        alerts = [(row, Alert.model_validate_json(row["body"])) for row in rows]
+        draw: Any = parts
+        if time.monotonic() > self._desks_at + 0.9:
+            desks = console.desks.all(console.listening_since or time.time())
+            troubled = [view for view in desks if view.troubled]
+            shown = sorted(desks, key=lambda view: not view.troubled) if len(desks) <= DESKS else troubled[:DESKS]
+            self._desks_at, self._desks = time.monotonic(), draw.desks(shown, len(desks), len(troubled))
+        return {
+            "problem": console.problem,
+            "counts": counts,
+            "newest": latest[0].n if latest else 0,
+            "parts": {
+                "suspects": draw.suspects(self.queue("suspect", SUSPECTS), counts, bool(console.problem)),
+                "alerts": draw.alerts(alerts, counts),
+                "queue": draw.queue(self.queue("review", QUEUED), counts),
+                "latest": draw.latest(latest),
+                "desks": self._desks,
+            },
+        }
+
+
+def board_of(visit: Visit) -> Board:
+    board: Board = visit.request.app.state.board
+    return board
+
+
+@routes.add("GET", "/", "viewer")
+def dashboard(visit: Visit) -> Response:
+    return visit.page("board.html", parts=board_of(visit).state()["parts"])
+
+
+@routes.add("GET", "/pulse", "viewer")
+def pulse(visit: Visit) -> Response:
+    """For the other pages, which sound the alarm too."""
+    return JSONResponse({"problem": visit.console.problem, "counts": board_of(visit).counts(), "now": time.time()})
+
+
+@routes.add("GET", "/events", "viewer")
+def events(visit: Visit) -> Response:
+    board, token = board_of(visit), visit.request.cookies[SESSION_COOKIE]
+
+    def look() -> dict[str, Any] | None:
+        return board.state() if visit.console.logins.session(token) else None
+
+    async def stream() -> AsyncIterator[str]:
+        sent, due = dict[str, Any](parts={}), 0.0
+        while not board.closing and (state := await run_in_threadpool(look)):
+            if state != sent or time.monotonic() > due:
+                changed = {name: html for name, html in state["parts"].items() if html != sent["parts"].get(name)}
+                yield f"data: {json.dumps(state | {'parts': changed, 'now': time.time()})}\n\n"
+                sent, due = state, time.monotonic() + HEARTBEAT_S
+            await asyncio.sleep(FRAME_S)
+
+    return StreamingResponse(stream(), media_type="text/event-stream")
+
+
+class Acknowledgement(BaseModel):
+    """Only what was on the screen can be acknowledged."""
+
+    cases: str = ""
+    alerts: str = ""
+
+
+@routes.add("POST", "/acknowledge", "reviewer")
+def acknowledge(visit: Visit) -> Response:
+    given, console = visit.fields(Acknowledgement), visit.console
+    for numbers, silence in ((given.cases, console.cases.acknowledge), (given.alerts, console.alerts.acknowledge)):
+        for number in numbers.split():
+            if number.isdecimal() and len(number) < 18:
+                silence(int(number), visit.login.name)
+    return Response(status_code=204)

@@ -1,0 +1,157 @@
+"""What every page goes through: the login, its role, the CSRF check, and the templates."""
+
+import hmac
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, TypeVar
+from urllib.parse import urlencode, urlsplit
+
+import jinja2
+from pydantic import BaseModel, ValidationError
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import FormData
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.routing import Route
+
+from edge.console.core import Console
+from edge.console.logins import Login, Role
+from edge.errors import InkgateError
+from edge.mqtt.messages import complaint
+from edge.verdict import KINDS
+
+Fields = TypeVar("Fields", bound=BaseModel)
+
+SESSION_COOKIE = "inkgate_session"
+LARGEST_FORM = 64_000
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",  # a removed person's signature must not live on in a browser's cache
+}
+NOBODY = Login("", "viewer")
+
+
+def link(path: str, **query: object) -> str:
+    given = {key: value for key, value in query.items() if value not in (None, "")}
+    return f"{path}?{urlencode(given)}" if given else path
+
+
+def _local(moment: float | str, pattern: str = "%Y-%m-%d %H:%M:%S") -> str:
+    try:
+        parsed = datetime.fromisoformat(moment) if isinstance(moment, str) else datetime.fromtimestamp(moment)
+        return parsed.astimezone().strftime(pattern)
+    except (ValueError, OverflowError):
+        return str(moment)
+
+
+def _odds(log10_lr: float) -> str:
+    return f"{float(f'{10 ** min(abs(log10_lr), 12):.2g}'):,.{1 if abs(log10_lr) < 1 else 0}f}"
+
+
+templates = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__), autoescape=True, trim_blocks=True, lstrip_blocks=True, auto_reload=False
+)
+templates.filters |= {"local": _local, "odds": _odds}
+templates.globals |= {"link": link, "KINDS": KINDS}
+
+
+@dataclass
+class Visit:
+    request: Request
+    login: Login
+    form: FormData
+
+    @property
+    def console(self) -> Console:
+        console: Console = self.request.app.state.console
+        return console
+
+    @property
+    def address(self) -> str:
+        return self.request.client.host if self.request.client else ""
+
+    @property
+    def number(self) -> int:
+        """The number in the path."""
+        return min(int(self.request.path_params["n"]), 2**62)
+
+    def fields(self, model: type[Fields]) -> Fields:
+        """The form or the query, checked. An empty field counts as not given."""
+        given = self.form if self.request.method == "POST" else self.request.query_params
+        lists = {name for name, field in model.model_fields.items() if field.default == []}
+        try:
+            return model.model_validate({k: given.getlist(k) if k in lists else v for k, v in given.items() if v != ""})
+        except ValidationError as error:
+            raise InkgateError(complaint(error)) from None
+
+    def page(self, template: str, status: int = 200, **values: Any) -> Response:
+        notes = self.request.app.state.notes.pop(self.login.csrf, ())
+        text = templates.get_template(template).render(
+            login=self.login, notes=notes, path=self.request.url.path, **values
+        )
+        return HTMLResponse(text, status)
+
+    def go(self, path: str, *notes: str) -> Response:
+        """`notes` are shown on the next page."""
+        if notes:
+            self.request.app.state.notes[self.login.csrf] = notes
+        return RedirectResponse(path, 303)
+
+
+Handler = Callable[[Visit], Response]
+
+
+def _forged(request: Request, form: FormData, token: str) -> bool:
+    origin = request.headers.get("origin")
+    if origin and urlsplit(origin).netloc != request.headers.get("host"):
+        return True
+    return not token or not hmac.compare_digest(str(form.get("csrf", "")).encode(), token.encode())
+
+
+async def _answer(request: Request, handler: Handler, role: Role | None) -> Response:
+    visit = Visit(request, NOBODY, FormData())
+
+    def refuse(status: int, message: str) -> Response:
+        return visit.page("error.html", status, message=message)
+
+    if role:
+        login = await run_in_threadpool(visit.console.logins.session, request.cookies.get(SESSION_COOKIE, ""))
+        if not login:
+            return visit.go("/login")
+        visit.login = login
+        if not login.may(role):
+            return refuse(403, f"This needs the role {role}")
+    else:
+        visit.login = NOBODY._replace(csrf=request.cookies.get("inkgate_login", ""))
+    async with request.form(max_files=50) as visit.form:
+        if request.method == "POST" and _forged(request, visit.form, visit.login.csrf):
+            return refuse(403, "This form is out of date, or came from another site. Reload the page and try again")
+        try:
+            return await run_in_threadpool(handler, visit)
+        except InkgateError as error:
+            return refuse(400, str(error))
+
+
+def _guarded(handler: Handler, role: Role | None) -> Callable[[Request], Awaitable[Response]]:
+    async def endpoint(request: Request) -> Response:
+        response = await _answer(request, handler, role)
+        response.headers.update(HEADERS)
+        return response
+
+    return endpoint
+
+
+class Routes(list[Route]):
+    def add(
+        self, method: str, path: str, role: Role | None, largest: int = LARGEST_FORM
+    ) -> Callable[[Handler], Handler]:
+        """`role` is the least that may use the route; None is for the login page alone."""
+
+        def register(handler: Handler) -> Handler:
+            self.append(Route(path, _guarded(handler, role), methods=[method], max_body_size=largest))
+            return handler
+
+        return register

@@ -1,0 +1,184 @@
+"""People, their references, accounts, and the proposals that wait for approval."""
+
+import itertools
+import time
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, Field
+from starlette.datastructures import UploadFile
+from starlette.responses import Response
+
+from edge import names
+from edge.console.web.pages import Routes, Visit, link
+from edge.console.web.review import picture_response
+from edge.errors import InkgateError
+from edge.mqtt.messages import Change, Request
+from edge.mqtt.topics import Label
+from edge.verdict import Kind
+
+routes = Routes()
+
+PAGE = 100
+LARGEST_UPLOAD = 100_000_000
+
+
+class Named(BaseModel):
+    site: Label
+    name: Annotated[str, AfterValidator(names.checked)]
+    kind: Kind = "signature"
+    reference: str = Field("", max_length=64)
+
+
+class Listing(BaseModel):
+    site: Label | None = None
+    q: str = ""
+    after: str = ""
+
+
+class Scan(Named):
+    desk: int = Field(ge=0, lt=2**62)
+
+
+class Edit(Named):
+    change: Literal["staff", "remove", "remove reference", "account", "remove account"]
+    staff: bool = False
+    signers: str = ""
+    required: int = 1
+
+
+class Approval(BaseModel):
+    site: Label
+    approve: bool
+    ids: list[Annotated[int, Field(ge=0, lt=2**62)]] = []
+
+
+def _known(visit: Visit, site: str) -> str:
+    if site not in visit.console.sites.names():
+        raise InkgateError(f"There is no site {site}")
+    return site
+
+
+@routes.add("GET", "/people", "viewer")
+def people(visit: Visit) -> Response:
+    given, console = visit.fields(Listing), visit.console
+    if not (sites := console.sites.names()):
+        return visit.page("people.html", sites=sites)
+    site = _known(visit, given.site or sites[0])
+    store, text = console.sites.people(site), names.tidy(given.q)
+    listing = "SELECT name FROM {} WHERE name > ? AND instr(lower(name), lower(?)) ORDER BY name LIMIT ?"
+    found = [name for (name,) in store.database.rows(listing.format("people"), given.after, text, PAGE)]
+    accounts = store.database.rows(listing.format("accounts"), "", text, PAGE)
+    return visit.page(
+        "people.html",
+        sites=sites,
+        site=site,
+        q=given.q,
+        people=[person for person in map(store.find, found) if person],
+        total=store.database.value("SELECT count(*) FROM people"),
+        more=link("/people", site=site, q=given.q, after=found[-1]) if len(found) == PAGE else None,
+        accounts=[store.account(name) for (name,) in accounts],
+        desks=console.desks.all(console.listening_since or time.time(), site),
+    )
+
+
+@routes.add("GET", "/person", "viewer")
+def person(visit: Visit) -> Response:
+    given, console = visit.fields(Named), visit.console
+    store = console.sites.people(_known(visit, given.site))
+    signs_for = store.database.rows("SELECT account FROM signers WHERE name = ? ORDER BY account", given.name)
+    return visit.page(
+        "person.html",
+        site=given.site,
+        name=given.name,
+        person=store.find(given.name),
+        account=store.account(given.name),
+        references=store.references(given.name),
+        signs_for=[account for (account,) in signs_for],
+        desks=console.desks.all(console.listening_since or time.time(), given.site),
+    )
+
+
+@routes.add("GET", "/reference", "viewer")
+def reference(visit: Visit) -> Response:
+    given = visit.fields(Named)
+    database = visit.console.sites.people(_known(visit, given.site)).database
+    return picture_response(database.value("SELECT image FROM refs WHERE digest = ?", given.reference))
+
+
+@routes.add("POST", "/people/upload", "reviewer", LARGEST_UPLOAD)
+def upload(visit: Visit) -> Response:
+    given = visit.fields(Named)
+    uploads = [file for file in visit.form.getlist("files") if isinstance(file, UploadFile) and file.filename]
+    files = [(file.filename or "", file.file.read()) for file in uploads]
+    notes = visit.console.enrolment.upload(_known(visit, given.site), given.name, given.kind, files, visit.login)
+    return visit.go(link("/person", site=given.site, name=given.name), *notes)
+
+
+def _ask(visit: Visit, desk_id: int, action: Literal["enrol", "unshared"], request: Request) -> Response:
+    desk = visit.console.desks.get(desk_id)
+    status = visit.console.desks.status(desk)
+    if not (status and status.online and visit.console.listening_since):
+        raise InkgateError(f"{desk.address} cannot be reached now")
+    visit.console.enrolment.ask(desk, action, request, visit.login)
+    return visit.go("/approvals")
+
+
+@routes.add("POST", "/people/scan", "reviewer")
+def scan(visit: Visit) -> Response:
+    given = visit.fields(Scan)
+    return _ask(visit, given.desk, "enrol", Request(claim=given.name, kind=given.kind))
+
+
+@routes.add("POST", "/desks/{n:int}/unshared", "admin")
+def fetch_unshared(visit: Visit) -> Response:
+    return _ask(visit, visit.number, "unshared", Request())
+
+
+@routes.add("POST", "/people/change", "admin")
+def change(visit: Visit) -> Response:
+    given = visit.fields(Edit)
+    details: dict[str, object] = {}
+    if given.change == "staff":
+        details = {"staff": given.staff}
+    elif given.change == "remove reference":
+        if not given.reference:
+            raise InkgateError("Say which reference to remove")
+        details = {"reference": given.reference}
+    elif given.change == "account":
+        signers = [names.checked(line) for line in given.signers.splitlines() if line.strip()]
+        details = {"signers": signers, "required": given.required}
+    wanted = Change.model_validate({"change": given.change, "name": given.name, "by": visit.login.name, **details})
+    visit.console.sites.change(_known(visit, given.site), [wanted])
+    if given.change in ("remove", "remove account"):
+        return visit.go(link("/people", site=given.site), f"{given.name} is removed.")
+    return visit.go(link("/person", site=given.site, name=given.name), "Saved.")
+
+
+@routes.add("GET", "/approvals", "reviewer")
+def approvals(visit: Visit) -> Response:
+    console, groups = visit.console, []
+    rows = console.store.rows(
+        """SELECT site, name, kind, by, origin, id, time FROM proposals
+           ORDER BY site, name, kind, by, origin, id LIMIT 300"""
+    )
+    for (site, name, kind, by, _), group in itertools.groupby(rows, lambda row: row[:5]):
+        known = console.sites.people(site).references(name, kind)[-6:]
+        groups.append((list(group), known, console.enrolment.obstacle(site, name, by, visit.login)))
+    requests = console.store.rows(
+        """SELECT requests.*, site, desks.name AS desk_name FROM requests JOIN desks ON desks.id = desk
+           WHERE time > ? ORDER BY time DESC""",
+        time.time() - 600,
+    )
+    return visit.page("approvals.html", groups=groups, requests=requests)
+
+
+@routes.add("GET", "/proposals/{n:int}", "reviewer")
+def proposal(visit: Visit) -> Response:
+    return picture_response(visit.console.store.value("SELECT image FROM proposals WHERE id = ?", visit.number))
+
+
+@routes.add("POST", "/approvals", "reviewer")
+def settle(visit: Visit) -> Response:
+    given, enrolment = visit.fields(Approval), visit.console.enrolment
+    (enrolment.approve if given.approve else enrolment.reject)(_known(visit, given.site), given.ids, visit.login)
+    return visit.go("/approvals", "Approved." if given.approve else "Rejected and erased.")

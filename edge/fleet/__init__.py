@@ -1,0 +1,1 @@
+"""Certificates, broker configs and bundles for a fleet of desks."""

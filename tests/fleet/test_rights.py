@@ -1,0 +1,123 @@
+"""What each certificate may do on the brokers that `inkgate fleet` configures."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from edge.errors import InkgateError
+from edge.fleet.folder import editing
+from edge.fleet.plan import Member
+from edge.mqtt.probe import round_trip
+from edge.mqtt.settings import Broker, MqttSettings
+from tests.support.console import png
+from tests.support.fleet import LocalFleet
+from tests.support.mosquitto import Subscriber, wait_until
+
+ROOT = "inkgate/v1"
+
+
+@pytest.fixture(scope="module")
+def fleet(tmp_path_factory):
+    desks = ["north/a", "north/b", "south/a", "east/a"]
+    with LocalFleet(tmp_path_factory.mktemp("rights"), desks, {"e": ["east"]}, home_assistant=True) as running:
+        yield running
+
+
+def leaves(subscriber):
+    return {message.topic.removeprefix(f"{ROOT}/") for message in subscriber.messages}
+
+
+def test_a_desk_writes_only_its_own_reports(fleet):
+    with Subscriber(fleet.settings("north/a")) as desk:
+        assert desk.publish(f"{ROOT}/north/a/health", "{}") in ("Success", "No matching subscribers")
+        for topic in (
+            *("north/b/verdict", "south/a/verdict", "north/b/status"),
+            *("north/a/people", "north/b/people", "north/a/receipt", "north/b/request/claim", "north/a/alert"),
+        ):
+            assert desk.publish(f"{ROOT}/{topic}", "{}") == "Not authorized", topic
+
+
+def test_a_desk_reads_only_what_is_meant_for_it(fleet):
+    with Subscriber(fleet.settings("north/a"), "#") as desk, Subscriber(fleet.bundle("console")) as console:
+        with Subscriber(fleet.settings("north/b")) as neighbour:
+            neighbour.publish(f"{ROOT}/north/b/evidence", "{}")
+        for place in ("south/a", "north/b", "north/a"):
+            console.publish(f"{ROOT}/{place}/people", "{}")
+        desk.wait_for("north/a/people")
+        assert leaves(desk) == {"north/a/people"}
+
+
+def test_a_dashboard_sees_verdicts_and_discovery_but_no_images_and_writes_nothing(fleet):
+    with Subscriber(fleet.bundle("dashboards/wall"), "#") as wall, Subscriber(fleet.bundle("console")) as console:
+        desk = fleet.desk("south/a").start()
+        desk.judge(pictures=[png(1)])
+        console.wait_for("south/a/evidence")
+        desk.stop()
+        wall.wait_for("south/a/status", where=lambda status: not status["online"])
+        assert {leaf for leaf in leaves(wall) if "south" in leaf} == {
+            f"south/a/{x}" for x in ("status", "health", "verdict")
+        }
+        assert any("suspect" in config.get("event_types", ()) for config in wall.on("config"))
+        for leaf in ("verdict", "request/scan", "receipt", "people"):
+            assert wall.publish(f"{ROOT}/south/a/{leaf}", "{}") == "Not authorized"
+
+
+def test_a_site_broker_cannot_speak_for_another_site(fleet):
+    own, central = fleet.folder / "brokers/e", fleet.bundle("console")
+    as_bridge = Broker(port=central.port, ca=central.ca, certificate=own / "own.crt", key=own / "own.key")
+    with Subscriber(as_bridge) as bridge:
+        for topic in ("north/a/verdict", "east/a/people"):
+            assert bridge.publish(f"{ROOT}/{topic}", "{}") == "Not authorized"
+
+
+def test_a_refused_verdict_is_not_counted_as_published(fleet):
+    desk = fleet.desk("north/a", card="misnamed", desk="b")
+    desk.judge()
+    desk.start()
+    wait_until(lambda: "refuses" in desk.uplink.alarm, "the alarm")
+    desk.stop()
+    assert desk.ledger.delivery().published == 0
+
+
+def test_round_trip_names_the_fault(fleet):
+    own = fleet.settings("north/a")
+    assert round_trip(own) > 0
+    with pytest.raises(InkgateError, match=r"Not authorized.*ACL"):
+        round_trip(fleet.settings("north/a", desk="b"))
+    with pytest.raises(InkgateError, match="Cannot connect"):
+        round_trip(MqttSettings(port=own.port, ca=own.ca))
+    with pytest.raises(InkgateError, match="signed the broker's certificate"):
+        round_trip(own.model_copy(update={"ca": None}))
+
+
+def test_a_revoked_desk_is_shut_out_and_its_successor_is_not(tmp_path):
+    with LocalFleet(tmp_path, ["north/a"]) as fleet:
+        shutil.copytree(fleet.folder / "desks/north/a", tmp_path / "old")
+        with editing(fleet.folder) as opened:
+            opened.revoke("north/a")
+            opened.add(Member(role="desk", name="a", sites=["north"]))
+        fleet.brokers["central"].kill()
+        fleet.brokers["central"].start()
+        with pytest.raises(InkgateError, match="nor revoked"):
+            round_trip(MqttSettings(bundle=tmp_path / "old"))
+        assert round_trip(fleet.settings("north/a")) > 0
+
+
+def test_the_commands(tmp_path):
+    def run(*words):
+        command = [sys.executable, "-m", "edge", "fleet", *words, "--fleet", tmp_path / "f"]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    assert run("init", "--host", "broker.example", "--console-host", "console.example").returncode == 0
+    assert "desks/north/b" in run("add-desk", "north", "a", "b").stdout
+    assert "letters, digits" in run("add-desk", "north", "c", "../d").stderr
+    assert run("revoke", "north/a").returncode == 0
+    listed = {row["name"]: row["revoked"] for row in map(json.loads, run("list", "--json").stdout.splitlines())}
+    assert listed == {"console": False, "north/a": True, "north/b": False}
+    settings = MqttSettings(bundle=tmp_path / "f/desks/north/b")
+    assert (settings.host, settings.port, settings.tls, settings.fleet) == ("broker.example", 8883, True, True)
+    assert not (tmp_path / "f/desks/north/a").exists()
+    assert {key.stat().st_mode & 0o777 for key in (tmp_path / "f").rglob("*.key")} == {0o600}

@@ -1,0 +1,113 @@
+"""A desk that is only its ledger and its uplink, and a client of the console's pages."""
+
+import io
+import re
+import ssl
+
+import httpx
+from PIL import Image
+
+from edge.console.web.pages import SESSION_COOKIE
+from edge.mqtt.messages import Change, new_id
+from edge.mqtt.uplink import Uplink
+from edge.store.database import Database
+from edge.store.documents import Document, Picture
+from edge.store.people import People
+from edge.verdict import Verdict
+from tests.support.mosquitto import wait_until
+
+PASSWORD = "a long enough password"
+
+
+def png(seed):
+    """A tiny picture, different for each seed."""
+    out = io.BytesIO()
+    Image.frombytes("L", (8, 1), seed.to_bytes(8)).save(out, "PNG")
+    return out.getvalue()
+
+
+def document(outcome="match", claim="c-1042", kind="signature", reason="Stroke shapes", **fields):
+    odds = {"match": 2.5, "suspect": -2.1}.get(outcome)
+    return Document.of([Verdict(kind=kind, claim=claim, verdict=outcome, reason=reason, log10_lr=odds)], **fields)
+
+
+def enrol(console, site, name, *seeds):
+    changes = [Change(change="enrol", name=name, kind="signature", image=png(seed), by="tester") for seed in seeds]
+    console.sites.change(site, changes)
+
+
+class LedgerDesk:
+    def __init__(self, folder, settings, **uplink):
+        self.folder, self.settings, self._more, self.uplink = folder, settings, uplink, None
+        self.open()
+
+    def open(self):
+        self.people = People(Database(self.folder))
+        self.people.database.rows("PRAGMA synchronous=OFF")
+        self.ledger = self.people.ledger
+        return self
+
+    def start(self):
+        self.uplink = Uplink(self.settings, self.people.database, **self._more)
+        self.uplink.start()
+        return self
+
+    def stop(self):
+        if self.uplink:
+            self.uplink.stop()
+            self.uplink = None
+
+    def close(self):
+        self.stop()
+        self.people.database.close()
+
+    def judge(self, *what, pictures=(), verdict_id=None, **fields):
+        verdict_id = verdict_id or new_id()
+        pictures = [p if isinstance(p, Picture) else Picture("explanation", p) for p in pictures]
+        self.ledger.record(verdict_id, document(*what, **fields), pictures)
+        if self.uplink:
+            self.uplink.wake()
+        return verdict_id
+
+    def wait_receipted(self):
+        wait_until(lambda: self.ledger.delivery().receipted == self.ledger.last(), "the console's receipt")
+
+    def names(self):
+        return [person.name for person in self.people.all()]
+
+    __enter__ = start
+
+    def __exit__(self, *_):
+        self.close()
+
+
+class Visitor(httpx.Client):
+    """Logged in with a role, unless that is None."""
+
+    def __init__(self, server, role, name=None, **client):
+        super().__init__(
+            base_url=server.url,
+            timeout=120,
+            trust_env=False,
+            **{"verify": ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), **client},
+        )
+        if role:
+            logins, name = server.console.logins, name or role
+            logins.add(name, role, PASSWORD, "tester")
+            self.cookies[SESSION_COOKIE] = token = logins.start_session(name, "test")
+            self.csrf = logins.session(token).csrf
+
+    def send_form(self, path, files=None, **fields):
+        return self.post(path, data={"csrf": self.csrf, **fields}, files=files)
+
+    def log_in(self, name, password):
+        self.csrf = re.search(r'name="csrf" value="([^"]+)"', self.get("/login").text)[1]
+        return self.send_form("/login", name=name, password=password)
+
+
+def stored_ids(console):
+    return [verdict_id for (verdict_id,) in console.store.rows("SELECT id FROM details ORDER BY n")]
+
+
+def alert_types(console):
+    return [kind for (kind,) in console.store.rows("SELECT json_extract(body, '$.type') FROM alerts ORDER BY id")]
