@@ -1,0 +1,1 @@
+"""Who wrote this page? Any text will do."""

@@ -1,0 +1,117 @@
+"""The verdict on a page of handwriting."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge.arrays import Array, Mask
+from edge.errors import Unreadable
+from edge.features.hand_measures import MEASURES, Survey
+from edge.inference import shipped
+from edge.judges.handwriting import evidence, explanation
+from edge.judges.handwriting.evidence import TRAITS, Profiles
+from edge.judges.handwriting.hand import HAND, Spots, bare_hand, key_of, raw_styles, read, with_styles
+from edge.judges.odds import Thresholds
+from edge.judges.picture import Panel
+from edge.judges.writers.fuzzy import remarks
+from edge.judges.writers.judge import Weighing, WriterJudge
+from edge.judges.writers.lifting import Writing, from_reference, to_reference
+from edge.judges.writers.tables import shipped_tables
+from edge.store.gallery import Template
+
+LEAST, FIRM, ENOUGH = 150, 900, 8000  # points of outline: a letter or two, three words, three lines
+REFERENCE_BYTES = 22_000
+HEIGHT = MEASURES.index("letter height")
+
+
+@dataclass(frozen=True)
+class Script:
+    writing: Writing
+    hand: Array
+    spots: Spots
+    survey: Survey
+
+    @property
+    def key(self) -> Array:
+        return key_of(self.hand)
+
+    def image(self) -> bytes:
+        """As many lines from the top as fit a small file."""
+        mask = self.writing.mask
+        while len(image := to_reference(mask, self.writing.trusted)) > REFERENCE_BYTES and len(mask) > 100:
+            mask = mask[: _between_lines(mask, REFERENCE_BYTES / len(image))]
+        return image
+
+
+def _between_lines(mask: Mask, share: float) -> int:
+    """The emptiest row shortly before `share` of the ink has passed."""
+    profile = np.count_nonzero(mask, axis=1)
+    end = int(np.clip(np.searchsorted(profile.cumsum(), share * profile.sum()), 100, len(mask) - 1))
+    return end - int(profile[end : max(end - 130, end // 2) : -1].argmin())
+
+
+def script_of(writing: Writing) -> Script | None:
+    tables, reading = shipped_tables("handwriting")[0], read(writing.mask)
+    if not reading:
+        return None
+    raw, spots = raw_styles(reading, tables)
+    hand = with_styles(bare_hand(reading, spots, tables, writing.trusted), raw, tables)
+    return Script(writing, hand, spots, reading.survey)
+
+
+class HandwritingJudge(WriterJudge[Script]):
+    kind = "handwriting"
+    thresholds = Thresholds(match=1.5, suspect=-1.5)
+    boxed = False
+    nothing = "There is no handwriting on this page"
+
+    def template(self, image: bytes) -> Template:
+        script = script_of(from_reference(image))
+        if not script:
+            raise Unreadable("The reference holds no handwriting")
+        return Template(script.key.tobytes(), script.hand.tobytes())
+
+    def describe(self, writing: Writing, claim: str | None) -> Script | None:
+        script = script_of(writing)
+        return script if script and script.hand["amount"] >= LEAST else None
+
+    def too_little(self, sample: Script) -> str:
+        return "There is too little handwriting: it takes a few words" if sample.hand["amount"] < FIRM else ""
+
+    def _hands(self, name: str) -> Array:
+        return np.frombuffer(b"".join(self.bodies(name)), HAND)
+
+    def advice(self, name: str) -> str:
+        return "Add a few more lines for firmer verdicts." if self._hands(name)["amount"].sum() < ENOUGH else ""
+
+    def weigh(self, sample: Script, names: Sequence[str]) -> dict[str, Weighing]:
+        people = {name: hands for name in names if len(hands := self._hands(name))}
+        if not people:
+            return {}
+        ours = Profiles.of(sample.hand[None])
+        theirs = Profiles.of(np.concatenate(list(people.values()))).pooled([len(hands) for hands in people.values()])
+        network, differences = shipped("handwriting-decision"), evidence.trait_differences(ours, theirs)[0]
+        ranges = json.loads(network.metadata["traits"])  # the selected ones, and how far one hand's pages differ
+        selected = np.array([TRAITS.index(trait) for trait in ranges])
+        (ratios,) = network(evidence.network_input(evidence.style_evidence(ours, theirs)[0], differences, selected))
+        usual, rare = np.array(list(ranges.values())).T
+        unlikeness = ((differences[:, selected] - usual) / (rare - usual)).clip(0, 1)
+        growth = ours.measures[0, HEIGHT] - theirs.measures[:, HEIGHT]
+        return {
+            name: Weighing(
+                float(ratios[at]),
+                float(growth[at]),
+                bool(hands["true_size"].all()),
+                remarks(dict(zip(ranges, unlikeness[at], strict=True))),
+            )
+            for at, (name, hands) in enumerate(people.items())
+        }
+
+    def is_copy(self, sample: Script, name: str) -> bool:
+        hands = (np.frombuffer(template.body, HAND)[0] for template in self.gallery.templates(name).values())
+        return any(evidence.share_copied(sample.spots, hand) >= evidence.COPIED for hand in hands)
+
+    def panels(self, sample: Script, name: str | None) -> list[Panel]:
+        return explanation.panels(sample.writing.mask, sample.survey)

@@ -1,0 +1,1 @@
+"""What the judges of handwritten pages and of boxed characters share."""
