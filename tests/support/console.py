@@ -1,17 +1,23 @@
 """A desk that is only its ledger and its uplink, and a client of the console's pages."""
 
 import io
+import json
 import re
 import ssl
+from datetime import UTC, datetime, timedelta
 
 import httpx
 from PIL import Image
 
+from edge.console.inbox import Inbox
 from edge.console.web.pages import SESSION_COOKIE
-from edge.mqtt.messages import Change, new_id
+from edge.mqtt.link import Received
+from edge.mqtt.messages import Change, Evidence, EvidencePicture, Status, new_id
+from edge.mqtt.topics import Address
 from edge.mqtt.uplink import Uplink
 from edge.store.database import Database
 from edge.store.documents import Document, Picture
+from edge.store.ledger import canonical, chain_hash
 from edge.store.people import People
 from edge.verdict import Verdict
 from tests.support.mosquitto import wait_until
@@ -111,3 +117,37 @@ def stored_ids(console):
 
 def alert_types(console):
     return [kind for (kind,) in console.store.rows("SELECT json_extract(body, '$.type') FROM alerts ORDER BY id")]
+
+
+class Feeder:
+    """Hands a desk's entries straight to a console's inbox, with no broker between."""
+
+    def __init__(self, console, site="north", desk="a"):
+        self.inbox, self.address, self.stream = Inbox(console), Address(site, desk), new_id()
+        self.store, self.seq, self.previous = console.store, 0, ""
+
+    def publish(self, leaf, payload):
+        self.inbox.take([Received(self.address.topic(leaf), payload.encode(), False)])
+
+    def judge(self, *what, pictures=(), hours_ago=0, verdict_id=None, **fields):
+        """Returns the number of the newest case."""
+        time = (datetime.now(UTC) - timedelta(hours=hours_ago)).isoformat()
+        body = document(*what, **fields).model_dump(mode="json") | {
+            "id": verdict_id or new_id(),
+            "pictures": len(pictures),
+        }
+        self.seq += 1
+        digest = chain_hash(self.previous, self.seq, time, "verdict", canonical(body))
+        place = {"stream": self.stream, "seq": self.seq}
+        envelope = {"type": "verdict", "time": time, "previous": self.previous, "hash": digest, **place}
+        self.previous = digest
+        self.publish("verdict", json.dumps(body | envelope | self.address._asdict()))
+        if pictures:
+            evidence = Evidence(**place, pictures=[EvidencePicture(**picture._asdict()) for picture in pictures])
+            self.publish("evidence", evidence.model_dump_json())
+        return self.store.value("SELECT max(n) FROM verdicts")
+
+    def report(self, **fields):
+        numbers = {"stream": self.stream, "last": self.seq, "published": self.seq, "backlog": 0}
+        status = Status(**{"online": True, "time": "", **numbers, **self.address._asdict(), **fields})
+        self.publish("status", status.model_dump_json())

@@ -1,0 +1,80 @@
+"""Enrolment and copies, with the real signature judge on synthetic signatures."""
+
+from edge.api import Inkgate
+from edge.store.documents import Picture
+from edge.synthetic.forms import saved
+from edge.synthetic.strokes import Signer
+from tests.support.console import Feeder, Visitor, alert_types
+
+SIGNER = Signer(3)
+
+
+def sample_of(folder, scan):
+    with Inkgate(folder) as desk:
+        if not desk.people.all():
+            desk.enroll("c-1", saved(SIGNER.sign(0)))
+        [judgement] = desk.examine(scan, "c-1")
+        return Picture("sample", judgement.sample())
+
+
+def test_references_need_a_second_login_once_a_person_is_known(server, tmp_path):
+    console, ada, bo = server.console, Visitor(server, "admin", "ada"), Visitor(server, "reviewer", "bo")
+    desk = Feeder(console)
+    desk.report()
+
+    def upload(*scans):
+        files = [("files", (f"{n}.png", scan)) for n, scan in enumerate(scans)]
+        answer = ada.send_form("/people/upload", files, site="north", name="c-1")
+        return ada.get(answer.headers["location"]).text if answer.is_redirect else answer.text
+
+    def settle(visitor, proposal):
+        return visitor.send_form("/approvals", site="north", approve="true", ids=[proposal])
+
+    def count():
+        return len(console.sites.people("north").references("c-1"))
+
+    assert "Nothing was enrolled. 0.png" in upload(b"not a picture")
+    assert "2.png: " in upload(saved(SIGNER.sign(0)), saved(SIGNER.sign(1)), b"not a picture")
+    assert count() == 2
+
+    assert "Another login must approve" in upload(saved(SIGNER.sign(2)))
+    assert "A second login must approve" in settle(ada, 1).text
+    assert count() == 2
+    settle(bo, 1)
+    assert count() == 3
+
+    n = desk.judge("review", "c-1", pictures=[sample_of(tmp_path / "desk", saved(SIGNER.sign(3)))])
+    assert bo.send_form(f"/cases/{n}/reference").status_code == 400
+    bo.send_form(f"/cases/{n}/decide", action="confirm")
+    assert console.store.value("SELECT count(*) FROM proposals") == 0
+    bo.send_form(f"/cases/{n}/reference")
+    settle(ada, 2)
+    assert count() == 4
+
+    ada.send_form("/people/change", site="north", name="c-1", change="remove")
+    assert "Another login must approve" in upload(saved(SIGNER.sign(4)))
+    assert count() == 0
+    trail = [(entry.type, entry.body["by"]) for entry in console.store.trail.entries()]
+    assert {
+        ("enrol", "ada"),
+        ("enrol", "ada, approved by bo"),
+        ("enrol", "bo, approved by ada"),
+        ("remove", "ada"),
+    } <= {*trail}
+
+
+def test_a_signature_copied_from_another_desks_sheet_is_flagged(console, tmp_path):
+    a, b, original = Feeder(console), Feeder(console, "south", "b"), SIGNER.sign(1)
+    scans = saved(original), saved(SIGNER.sign(2)), saved(original, file_format="JPEG", quality=40)
+    first, fresh, copy = (sample_of(tmp_path / "desk", scan) for scan in scans)
+    a.judge("match", "c-1", pictures=[Picture("sample", b"broken")], hours_ago=2)
+    cases = [
+        a.judge("match", "c-1", pictures=[first], hours_ago=1),
+        b.judge("match", "c-1", pictures=[fresh]),
+        b.judge("match", "c-1", pictures=[copy]),
+    ]
+    assert console.copies.check_some() == 4
+    assert [console.cases.get(n).outcome for n in cases] == ["match", "match", "review"]
+    assert "north/a (case 2)" in console.cases.get(cases[2]).flag
+    assert alert_types(console) == ["copy"]
+    assert console.copies.check_some() == 0
