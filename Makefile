@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-arm test-kills lint bench
 
 demo: $(VENV)/.demo
 	$(BIN)/inkgate demo
@@ -10,6 +10,12 @@ demo: $(VENV)/.demo
 test: $(VENV)/.test
 	tests/install-tools.sh
 	$(BIN)/pytest
+
+test-arm: $(VENV)/.test
+	tests/arm.sh $(BIN)
+
+test-kills: $(VENV)/.test
+	INKGATE_KILLS=200 $(BIN)/pytest -s tests/desk/test_end_to_end.py -k kills
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-"""`inkgate run` and `inkgate doctor`."""
+"""`inkgate run`, `inkgate demo` and `inkgate doctor`."""
 
 import json
 import os
@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from edge.cli.extras import needs
 from edge.cli.options import DEFAULT_DATA, Data, Json
 from edge.cli.output import print_table
 
@@ -27,6 +28,15 @@ def run(config: ConfigFile = DEFAULT_CONFIG, data: Data = DEFAULT_DATA) -> None:
     stamp = "" if "JOURNAL_STREAM" in os.environ else "%(asctime)s "
     logging.basicConfig(level=logging.INFO, format=f"{stamp}%(levelname)s %(message)s")
     run_desk(load_config(config, data))
+
+
+@commands.command()
+def demo(once: Annotated[bool, typer.Option("--once", help="End after the scripted sheets.")] = False) -> None:
+    """Try it out: a desk, a broker and the console on this machine, with made-up signers."""
+    with needs("demo"):
+        from edge.demo.site import run_demo
+
+    run_demo(once)
 
 
 @commands.command()

@@ -1,4 +1,4 @@
-"""A scanimage that behaves as SANE's own test devices cannot: a feeder with a tray, and the faults that users report."""
+"""A stand-in for scanimage: a feeder with a tray, and the reported faults that SANE's test devices lack."""
 
 import os
 
@@ -14,7 +14,8 @@ here=$(dirname "$0")
 echo "$*" >>"$here/calls"
 read -r name <"$here/name"
 case "$1" in --formatted-device-list*) echo "$name"; exit ;; esac
-[ "$2" = "$name" ] || [ "$2" = "${name%%:*}" ] || { echo "scanimage: open of device $2 failed: Invalid argument" >&2; exit 1; }
+[ "$2" = "$name" ] || [ "$2" = "${name%%:*}" ] ||
+    { echo "scanimage: open of device $2 failed: Invalid argument" >&2; exit 1; }
 case "$*" in *-A)
     cat "$here/options"
     [ -e "$here/sensor" ] || exit 0

@@ -11,16 +11,14 @@ import signal
 import sys
 import time
 from collections import Counter
-from functools import partial
 from pathlib import Path
 
 import pytest
 
 from edge.api import Inkgate
 from edge.config import Config
-from edge.daemon import examiner as _
 from edge.daemon.desk import run_desk
-from edge.daemon.jobs import start_examiner
+from edge.daemon.examiner import Examiner
 from edge.isolation import Worker
 from edge.store.ledger import Ledger
 from edge.synthetic.forms import saved
@@ -51,7 +49,7 @@ def start(config):
     if pid := os.fork():
         return pid
     try:
-        examiner = Worker(partial(start_examiner, config), method="fork")
+        examiner = Worker(lambda: Examiner(config).work, method="fork")
         examiner.launch()  # while there is only one thread
         run_desk(config, examiner)
     except BaseException:

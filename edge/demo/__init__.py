@@ -1,0 +1,1 @@
+"""`inkgate demo`: a whole site on loopback, with made-up signers."""
