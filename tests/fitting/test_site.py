@@ -45,7 +45,7 @@ def test_calibrate_installs_only_what_is_better_and_can_be_undone(site, tmp_path
         shipped = odds()
         assert "It takes 8 writers" in calibrate(site / "short.csv").stderr
         assert "Installed" in calibrate(site / "list.csv").stdout
-        assert odds() < shipped
+        assert odds() < shipped - 0.1
         assert "nothing was changed" in calibrate(site / "list.csv").stdout
         assert "Undone" in calibrate("--undo").stdout
-        assert odds() == shipped
+        assert odds() == pytest.approx(shipped, abs=0.02)

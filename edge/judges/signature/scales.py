@@ -64,8 +64,9 @@ class Weighing:
     distances: Array  # to each reference
 
     @property
-    def unrelated(self) -> bool:
-        return bool(self.distances.min() > UNRELATED)
+    def fits(self) -> bool:
+        """Loosely: it may well be this person's."""
+        return bool(self.log10_lr > THRESHOLDS.suspect and self.distances.min() < UNRELATED)
 
 
 def template_of(image: bytes) -> Template:
@@ -109,7 +110,7 @@ class Scales:
     def weigh_any_way_up(self, questioned: Questioned, person: Enrolled) -> Weighing:
         """A crop has no print to tell which way is up, so where nothing fits, the outline may suggest a turn."""
         weighing = self.weigh(questioned, person)
-        if not weighing.unrelated:
+        if weighing.fits:
             return weighing
         frame = canvas.frame_of(questioned.ink)
         drawn = canvas.project(questioned.ink, frame)
@@ -123,7 +124,7 @@ class Scales:
             if distance < 0.9 * upright or (sideways and tall)
         ]
         # Only a turn that fits counts: the best of several misfits would flatter a forgery.
-        return max([weighing, *(w for w in turned if not w.unrelated)], key=lambda w: w.log10_lr)
+        return max([weighing, *(w for w in turned if w.fits)], key=lambda w: w.log10_lr)
 
     def search(self, questioned: Questioned) -> list[Weighing]:
         """Against the people whose references look nearest, best first."""
@@ -135,16 +136,15 @@ class Scales:
         if not self.gallery.size():
             return []
         found = shortlist(questioned)
-        if all(weighing.unrelated for weighing in found):
+        if not any(weighing.fits for weighing in found):
             for other in questioned.other_ways_up:
                 nearest = self.enrolled(self.gallery.nearest(pooled(other.traits.cells), 1)[0])
-                if nearest and not self.weigh(other, nearest).unrelated:
+                if nearest and self.weigh(other, nearest).fits:
                     return shortlist(other)
         return found
 
     def is_staff(self, questioned: Questioned, better_than: float, besides: list[str]) -> bool:
         """Whether a clerk wrote it. The rival is a customer, not a forger, so a loose fit is enough."""
         staff = [self.enrolled(name) for name in self.gallery.people.staff() if name not in besides]
-        needed = max(better_than, THRESHOLDS.suspect)
         weighings = (self.weigh(questioned, clerk) for clerk in staff if clerk)
-        return any(weighing.log10_lr > needed and not weighing.unrelated for weighing in weighings)
+        return any(weighing.fits and weighing.log10_lr > better_than for weighing in weighings)

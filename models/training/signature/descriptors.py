@@ -16,7 +16,7 @@ from models.training.signature.episodes import FORGED, GENUINE, Episodes
 from models.training.signature.network import Descriptors
 from models.training.signature.writers import Writer
 
-EPISODES, SIZE = 3, GENUINE + FORGED
+EPISODES, SIZE = 3, GENUINE + FORGED + 1
 RATE = 1.5e-3
 TRAVEL = torch.from_numpy(ROAMING_COST)
 
@@ -35,20 +35,46 @@ def elastic_distance(descriptors: Tensor, weights: Tensor, first: Tensor, second
     return total / 2
 
 
+def _ranking(near: Tensor, far: Tensor, softness: float) -> Tensor:
+    return functional.softplus((near[..., None] - far[..., None, :] + 0.1) / softness).mean()
+
+
+def _against_references(near: Tensor, far: Tensor) -> Tensor:
+    """As a desk judges: each genuine signature in turn is questioned, and the others are the references."""
+    among = torch.zeros(EPISODES, GENUINE, GENUINE)
+    among[:, *torch.triu_indices(GENUINE, GENUINE, 1)] = near
+    honest = (among + among.transpose(1, 2)).sum(2)
+    spread = 0.6 * ((near.sum(1, keepdim=True) - honest) / math.comb(GENUINE - 1, 2)).log()
+    forged = far.view(EPISODES, GENUINE, FORGED)
+    forged = (forged.sum(1, keepdim=True) - forged).log() - spread[..., None]
+    return _ranking((honest.log() - spread).flatten(), forged.flatten(), 0.08)
+
+
+def _pen_blindness(descriptors: Tensor, weights: Tensor) -> Tensor:
+    """A cell must find itself again in another pen, among all cells of its own and of a forged signature."""
+    descriptors, inked = descriptors.view(EPISODES, SIZE, *descriptors.shape[1:]), (weights[::SIZE] > 0.2).float()
+    likeness = descriptors[:, 0] @ torch.cat([descriptors[:, -1], descriptors[:, GENUINE]], 1).transpose(1, 2)
+    missed = -(likeness / 0.12).log_softmax(2).diagonal(dim1=1, dim2=2)
+    return (missed * inked).sum() / inked.sum().clamp(min=1)
+
+
 def loss_of(network: Descriptors, canvases: Tensor) -> Tensor:
     descriptors, weights, hesitancy = network(canvases)
     honest = list(itertools.combinations(range(GENUINE), 2))
-    forged = list(itertools.product(range(GENUINE), range(GENUINE, SIZE)))
+    forged = list(itertools.product(range(GENUINE), range(GENUINE, GENUINE + FORGED)))
     strangers = [(0, SIZE), (1, SIZE + 1)]
     pairs = (torch.tensor(honest + forged + strangers) + SIZE * torch.arange(EPISODES)[:, None, None]) % len(canvases)
     distance = elastic_distance(descriptors, weights, pairs[..., 0].flatten(), pairs[..., 1].flatten())
-    near, far, strange = (distance + 0.02).log().view(EPISODES, -1).split([len(honest), len(forged), 2], 1)
-    own_writer = functional.softplus((near[:, :, None] - far[:, None] + 0.1) / 0.1).mean()
-    # One reference has no spread to go by, so distances must also be comparable between writers.
-    any_writer = functional.softplus((near.flatten()[:, None] - torch.cat([far, strange], 1).flatten() + 0.1) / 0.12)
+    near, far, strange = (distance + 0.02).view(EPISODES, -1).split([len(honest), len(forged), 2], 1)
     hesitancy = hesitancy.view(EPISODES, SIZE)
-    fluent = functional.softplus(hesitancy[:, :GENUINE, None] - hesitancy[:, None, GENUINE:]).mean()
-    return own_writer + 0.5 * any_writer.mean() + 0.3 * fluent
+    return (
+        0.7 * _ranking(near.log(), far.log(), 0.1)
+        # One reference has no spread to go by, so distances must also be comparable between writers.
+        + 0.4 * _ranking(near.log().flatten(), torch.cat([far, strange], 1).log().flatten(), 0.12)
+        + 0.4 * _against_references(near, far)
+        + 0.3 * _pen_blindness(descriptors, weights)
+        + 0.3 * _ranking(hesitancy[:, :GENUINE], hesitancy[:, GENUINE:-1], 1)
+    )
 
 
 def train(corpora: dict[str, dict[str, Writer]], steps: int, checkpoint: Path) -> None:

@@ -11,7 +11,7 @@ from edge.synthetic.pens import with_another_pen
 from edge.synthetic.strokes import Signer
 from models.training.signature.writers import Writer
 
-GENUINE, FORGED = 4, 4
+GENUINE, FORGED = 4, 3
 SHARES = {
     "bengali": 0.14,
     "hindi": 0.17,
@@ -24,23 +24,42 @@ SHARES = {
 GRID = np.dstack(np.meshgrid(np.arange(WIDTH), np.arange(HEIGHT))).astype(np.float32)
 
 
-def _canvas(sample: Grey, slant: float, rng: Generator) -> Ink:
+def _inked(sample: Grey, slant: float, zoom: float, rng: Generator) -> tuple[Ink, float]:
+    """The sample in some pen, and how much that scaled it. A small `zoom` makes every pen broad for the writing."""
+    height, width = sample.shape
     if slant:
-        height, width = sample.shape
         shear = np.array([[1, slant, max(-slant * height, 0)], [0, 1, 0]])
         sample = cv2.warpAffine(sample, shear, (width + int(abs(slant) * height) + 1, height))
     darkness = sample.astype(np.float32) / 255
-    ink = harden(darkness) if rng.random() < 0.35 else with_another_pen(darkness, rng)[0]
-    x, y, angle, along, across = frame_of(ink)
+    if zoom < 1:
+        darkness = cv2.resize(darkness, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+    if rng.random() < 0.25:
+        pressure = rng.uniform(0.45, 1.2, (5, 12)).astype(np.float32)
+        darkness = darkness * cv2.resize(pressure, darkness.shape[::-1])
+    return (harden(darkness), 1) if rng.random() < 0.35 else with_another_pen(darkness, rng)
+
+
+def _jittered(frame: Frame, rng: Generator) -> Frame:
+    x, y, angle, along, across = frame
     jitter = rng.normal(0, 1, 5)
-    frame = Frame(
+    return Frame(
         x + 0.05 * along * jitter[0],
         y + 0.1 * across * jitter[1],
         angle + 0.02 * jitter[2] * across / along,
         along * np.exp(0.025 * jitter[3]),
         across * np.exp(0.035 * jitter[4]),
     )
-    return draw(ink, frame, pen_width(ink))
+
+
+def _canvases(samples: list[Grey], rng: Generator) -> list[Ink]:
+    """One for each sample, and last the first sample again: in the same place, but in another pen."""
+    slant = rng.uniform(-0.5, 0.5) if rng.random() < 0.5 else 0
+    zoom = rng.uniform(0.55, 0.9) if rng.random() < 0.4 and samples[0].size > 40_000 else 1
+    inks = [_inked(sample, slant, zoom, rng) for sample in [*samples, samples[0]]]
+    frames = [_jittered(frame_of(ink), rng) for ink, _ in inks[:-1]]
+    (x, y, angle, along, across), ratio = frames[0], inks[-1][1] / inks[0][1]
+    frames.append(Frame(x * ratio, y * ratio, angle, along * ratio, across * ratio))
+    return [draw(ink, frame, pen_width(ink)) for (ink, _), frame in zip(inks, frames, strict=True)]
 
 
 def _smooth_warp(rng: Generator, pixels: float, rows: int) -> Array:
@@ -94,7 +113,7 @@ class Episodes:
         return self._some(writer.genuine, GENUINE) + self._some(writer.forged, FORGED), False
 
     def next(self) -> Array:
-        """(GENUINE + FORGED, 96, 192). Mirrors, turns, slants and warps shared by all of it make a new writer."""
+        """(GENUINE + FORGED + 1, 96, 192). Mirrors, slants and warps shared by all of it make a new writer."""
         rng = self.rng
         shares = np.array([SHARES[corpus] for corpus in self.corpora])
         corpus = str(rng.choice(list(self.corpora), p=shares / shares.sum()))
@@ -103,12 +122,11 @@ class Episodes:
         )
         if samples[0].shape[1] < 1.8 * samples[0].shape[0] and rng.random() < 0.3:
             samples = [np.ascontiguousarray(sample.T) for sample in samples]
-        slant = rng.uniform(-0.5, 0.5) if rng.random() < 0.5 else 0
         shared = _smooth_warp(rng, 3.5, 3) if rng.random() < 0.5 else None
         canvases = []
-        for index, sample in enumerate(samples):
-            canvas, warp = _canvas(sample, slant, rng), shared
-            if imitate and index >= GENUINE:
+        for index, canvas in enumerate(_canvases(samples, rng)):
+            warp = shared
+            if imitate and GENUINE <= index < GENUINE + FORGED:
                 warp = _smooth_warp(rng, 3, 5) + _smooth_warp(rng, 0.5, 20) + (0 if shared is None else shared)
             canvases.append(canvas if warp is None else cv2.remap(canvas, GRID + warp, None, cv2.INTER_CUBIC))  # type: ignore[call-overload]
         return np.stack(canvases)[:, :: rng.choice([1, -1]), :: rng.choice([1, -1])]
