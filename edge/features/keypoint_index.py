@@ -9,6 +9,7 @@ from edge.features.keypoints import descriptor_bytes
 
 _KEYPOINTS_PER_WORD = 300
 _MOST_WORDS = 512
+_MOST_ENTRIES = 100_000
 _TURNS = 12
 _NEAR = 56  # of 256 bits
 
@@ -75,9 +76,14 @@ class KeypointIndex:
         if not len(keypoints):
             return np.zeros(self._pictures)
         probes = min(probes, len(self._vocabulary))
-        words = np.argpartition(-_closeness(_unpacked(keypoints), self._vocabulary), probes - 1)[:, :probes].ravel()
+        closeness = _closeness(_unpacked(keypoints), self._vocabulary)
+        words = closeness.argmax(axis=1) if probes == 1 else np.argpartition(-closeness, probes - 1)[:, :probes].ravel()
         lengths = self._starts[words + 1] - self._starts[words]
         asker = np.repeat(np.arange(len(keypoints), dtype=np.int16), probes)
+        # The commonest words cost most and say least. Leaving them out keeps the time level as pictures are added.
+        rarest = np.argsort(lengths, kind="stable")
+        rarest = rarest[: np.searchsorted(lengths[rarest].cumsum(), _MOST_ENTRIES * probes**2) + 1]
+        words, lengths, asker = words[rarest], lengths[rarest], asker[rarest]
         entries = np.repeat(self._starts[words] - (lengths.cumsum() - lengths), lengths) + np.arange(lengths.sum())
         # The first quarter of the bits already rules out most.
         first = np.bitwise_count(self._bits[0][entries] ^ np.repeat(keypoints["bits"][asker, 0], lengths))

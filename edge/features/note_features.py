@@ -30,5 +30,5 @@ def numeral_mask(corner: Grey) -> Mask:
     shares = stats[:, cv2.CC_STAT_AREA] / corner.size
     kept = (shares >= _NUMERAL_AREA[0]) & (shares <= _NUMERAL_AREA[1])
     kept[0] = False
-    mask: Mask = kept[labels]
+    mask: Mask = kept[np.asarray(labels, np.int32)]
     return mask

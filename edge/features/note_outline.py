@@ -7,6 +7,7 @@ from edge.arrays import Array
 
 _SEARCH_SIDE = 300
 _SMALLEST = 0.015  # of the picture; a small note takes a tenth of an A4 bed
+_MARKED = 0.005  # of the picture: more than dust
 _PLAIN = 6  # grey levels between neighbouring pixels
 
 
@@ -47,7 +48,7 @@ def _greatest(channels: Array) -> Array:
 def find_outlines(picture: Array) -> list[Array] | None:
     """The corners of each thing that lies on a plain ground, largest first.
 
-    None where no plain ground shows: the picture is a tight crop, or a cluttered photo.
+    None where there is print but nothing to cut out: a tight crop, a cluttered photo or a letter.
     """
     small = cv2.blur(_reduced(picture, min(_SEARCH_SIDE / max(picture.shape[:2]), 1)), (3, 3))
     if min(small.shape[:2]) < 16:
@@ -62,14 +63,15 @@ def find_outlines(picture: Array) -> list[Array] | None:
     other = _greatest(np.abs(small - ground).astype(np.uint8)) > 40
     if ((rough[rim] <= _PLAIN) & ~other[rim]).mean() < 0.55:
         return None
-    busy = (other | (rough > _PLAIN)).astype(np.uint8)
+    busy: Array = (other | (rough > _PLAIN)).astype(np.uint8)
+    marked = busy[10:-10, 10:-10].sum() > _MARKED * busy.size
     # Close the gaps in a pale design, then drop dust, hairs and shadows, and the margin that blurring added.
     busy = cv2.morphologyEx(np.pad(busy, 8), cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
     busy = cv2.dilate(cv2.erode(busy, np.ones((9, 9), np.uint8)), np.ones((7, 7), np.uint8))[8:-8, 8:-8]
     blobs = [cv2.convexHull(blob) for blob in cv2.findContours(busy, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]]
     blobs.sort(key=cv2.contourArea, reverse=True)
-    if not blobs:
-        return []
+    if not blobs or cv2.contourArea(blobs[0]) < _SMALLEST * busy.size:
+        return None if marked else []
     # In a tight crop of a pale note, the plain rim is the note's own margin.
     spread = cv2.convexHull(np.vstack(blobs))
     inside = cv2.fillConvexPoly(np.zeros_like(busy), spread, 1).astype(bool)  # type: ignore[call-overload]

@@ -117,6 +117,8 @@ def test_paper_is_unknown(desk):
     for row in range(200, 900, 28):
         cv2.putText(letter, "Please add one keyholder to the account", (90, row), cv2.FONT_HERSHEY_SIMPLEX, 0.9, 0)
     assert check(desk, letter).verdict == "unknown"
+    letter[260:] = 246
+    assert check(desk, letter).verdict == "unknown"
     assert check(desk, bed((np.full((250, 520, 3), 250, np.uint8), 30, (0.5, 0.5)), ground=20)).verdict == "unknown"
 
 

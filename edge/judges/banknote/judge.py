@@ -80,7 +80,8 @@ class BanknoteJudge(Judge):
         elif claim and claim not in learnt.album.values:
             outcome, reason = "unknown", f"{claim} is not an enrolled value"
         else:
-            readings = _apart([read(picture, outline, learnt, claim) for outline in (found or [None])[:MOST_NOTES]])
+            cuts: Sequence[Array | None] = [None] if found is None else found[:MOST_NOTES]
+            readings = _apart([read(picture, outline, learnt, claim) for outline in cuts])
             outcome, reason = _decide(readings, claim)
             if len(outlines) > MOST_NOTES and outcome != "unknown":
                 outcome, reason = "review", f"There are more than {MOST_NOTES} things on the page"
