@@ -23,7 +23,7 @@ login = typer.Typer(help="Manage who may log in.", no_args_is_help=True)
 commands.add_typer(console, name="console")
 console.add_typer(login, name="login")
 
-DATA, BY = DEFAULT_DATA.with_name("inkgate-console"), "local"
+DATA, BY = DEFAULT_DATA.with_name("inkgate-console"), "command line"
 Data = Annotated[
     Path, typer.Option("--data", envvar="INKGATE_CONSOLE_DATA", metavar="DIR", help="The console's data folder.")
 ]
