@@ -2,6 +2,8 @@
 
 import multiprocessing
 import signal
+import subprocess
+import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -15,8 +17,11 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 
-def _serve(start: Callable[[], Callable[[Job], Iterator[Result]]], pipe: Connection, parent_end: Connection) -> None:
-    parent_end.close()  # so that the parent's death ends this process
+def _serve(
+    start: Callable[[], Callable[[Job], Iterator[Result]]], pipe: Connection, parent_end: Connection | None = None
+) -> None:
+    if parent_end:
+        parent_end.close()  # so that the parent's death ends this process
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     work = None
     with suppress(EOFError, ConnectionError):
@@ -37,6 +42,27 @@ def _serve(start: Callable[[], Callable[[Job], Iterator[Result]]], pipe: Connect
                 pipe.send(("done", None))
 
 
+def _serve_spawned(descriptor: int) -> None:
+    pipe = Connection(descriptor)
+    with suppress(EOFError, ConnectionError):
+        _serve(pipe.recv(), pipe)
+
+
+class _Spawned(subprocess.Popen[bytes]):
+    """A fresh interpreter. multiprocessing's own would add a tracker process and the main module: 20 MB."""
+
+    def __init__(self, pipe: Connection) -> None:
+        code = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as m; m._serve_spawned({pipe.fileno()})"
+        command = [sys.executable, "-c", code, *sys.path]
+        super().__init__(command, stdin=subprocess.DEVNULL, pass_fds=[pipe.fileno()], process_group=0)
+
+    def is_alive(self) -> bool:
+        return self.poll() is None
+
+    def join(self) -> None:
+        self.wait()
+
+
 class Worker(Generic[Job, Result]):
     """`start` runs once in the child and returns the function that turns a job into results.
 
@@ -50,16 +76,21 @@ class Worker(Generic[Job, Result]):
         method: Literal["spawn", "fork"] = "spawn",
     ) -> None:
         self._start, self._patience_s, self._method = start, patience_s, method
-        self._child: tuple[BaseProcess, Connection] | None = None
+        self._child: tuple[BaseProcess | _Spawned, Connection] | None = None
 
     def launch(self) -> Connection:
         if self._child and not self._child[0].is_alive():
             self.stop()
         if self._child is None:
             ours, theirs = multiprocessing.Pipe()
-            context = multiprocessing.get_context(self._method)
-            process = context.Process(target=_serve, args=(self._start, theirs, ours), daemon=True)  # type: ignore[attr-defined]
-            process.start()
+            process: BaseProcess | _Spawned
+            if self._method == "fork":
+                fork = multiprocessing.get_context("fork")
+                process = fork.Process(target=_serve, args=(self._start, theirs, ours), daemon=True)
+                process.start()
+            else:
+                ours.send(self._start)
+                process = _Spawned(theirs)
             theirs.close()
             self._child = process, ours
         return self._child[1]

@@ -1,11 +1,12 @@
 """Judges the daemon's documents, in a process of its own."""
 
+import ctypes
 import io
 import logging
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from PIL import Image
@@ -24,10 +25,17 @@ from edge.store.documents import Picture
 from edge.verdict import Verdict
 
 log = logging.getLogger(__name__)
+_libc = ctypes.CDLL(None)
 
 PICTURED_PAGES = 3
 HELD_PAGES = 2  # of a longer document, the other accepted pages are read again when it has been recorded
 MOST_TELLING = ("suspect", "unreadable", "unknown", "review", "match", "missing")
+
+
+def _hand_back_memory() -> None:
+    """glibc keeps what is freed, and a desk's peak would be that of its largest pages together."""
+    with suppress(AttributeError):  # another C library
+        _libc.malloc_trim(0)
 
 
 def _pages(files: Sequence[Path]) -> Iterator[Page]:
@@ -72,6 +80,8 @@ class Examiner:
                 yield from self._remember(job.verdict_id)
             case Lift():
                 yield from self._lift(job)
+        if not isinstance(job, Examine):  # which is on the way to a verdict
+            _hand_back_memory()
 
     def _load(self) -> Iterator[None]:
         for kind in self._config.kinds():

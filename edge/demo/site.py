@@ -11,13 +11,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from edge.config import load_config
 from edge.console.embedded import start_console
 from edge.demo import script
 from edge.demo.broker import embedded_broker
 from edge.errors import InkgateError
 from edge.mqtt.link import Link, Received
 from edge.mqtt.messages import VerdictMessage
-from edge.mqtt.settings import MqttSettings
 
 CONFIG = """data = "desk"
 
@@ -65,12 +65,13 @@ def _play(folder: Path, once: bool) -> None:
     script.enrol(folder / "desk")
     with ExitStack() as running:
         port = running.enter_context(embedded_broker())
-        settings = MqttSettings(port=port, protocol="3.1.1", site="demo")
+        (folder / "desk.toml").write_text(CONFIG.format(port=port))
+        settings = load_config(folder / "desk.toml", folder).mqtt
+        assert settings
         console = running.enter_context(start_console(folder / "console", settings, folder / "desk"))
         link, topic = Link(settings, "demo subscriber"), settings.address.topic("verdict")
         link.connect([topic])
         running.callback(link.drop, politely=True)
-        (folder / "desk.toml").write_text(CONFIG.format(port=port))
         for name in script.CUSTOMERS:
             (inbox / name).mkdir(parents=True)
         verdicts = _verdicts(link, running.enter_context(_desk(folder)), folder)

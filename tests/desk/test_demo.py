@@ -14,7 +14,8 @@ def test_the_demo_judges_its_script_serves_the_console_and_keeps_a_newcomers_sca
         try:
             shown = ""
             while "Ctrl-C" not in shown:
-                assert (line := demo.stdout.readline()), shown
+                line = demo.stdout.readline()
+                assert line, shown
                 shown += line
             verdicts = re.findall(r"\.png +\S+ +(\w+)", shown)
             assert verdicts == ["match", "suspect", "missing", "match", "unknown", "review"]
