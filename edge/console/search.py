@@ -18,16 +18,16 @@ NEWEST = 2**62
 
 
 class Filters(BaseModel):
-    q: str = Field("", max_length=300)
+    q: str = Field(default="", max_length=300)
     """Part of a name, a verdict's id, or `#` and a case's number."""
     site: str | None = None
-    desk: int | None = Field(None, ge=0, le=NEWEST)
+    desk: int | None = Field(default=None, ge=0, le=NEWEST)
     verdict: Outcome | None = None
     kind: Kind | None = None
     decided: Literal["accepted", "rejected", "open"] | None = None
-    since: date | None = Field(None, ge=date(1971, 1, 1), le=date(9000, 1, 1))
-    until: date | None = Field(None, ge=date(1971, 1, 1), le=date(9000, 1, 1))
-    before: int = Field(NEWEST, ge=0, le=NEWEST)
+    since: date | None = Field(default=None, ge=date(1971, 1, 1), le=date(9000, 1, 1))
+    until: date | None = Field(default=None, ge=date(1971, 1, 1), le=date(9000, 1, 1))
+    before: int = Field(default=NEWEST, ge=0, le=NEWEST)
 
 
 def _by_text(reader: Database, text: str) -> tuple[str, str, object]:

@@ -90,7 +90,7 @@ class Server:
 
 def run_console(data: Path, settings: ConsoleSettings) -> None:
     """Until SIGTERM or SIGINT. Call it on the main thread."""
-    with sole_use(data), Server(data, settings) as server, suppress(KeyboardInterrupt):
+    with sole_use(data, "console"), Server(data, settings) as server, suppress(KeyboardInterrupt):
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         log.info("The console is at %s", server.url)
         if not server.console.logins.all():

@@ -11,19 +11,19 @@ class ConsoleSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     data: ConfigPath | None = None
-    host: str = Field("127.0.0.1", min_length=1)
-    port: int = Field(8470, ge=0, le=65535)
+    host: str = Field(default="127.0.0.1", min_length=1)
+    port: int = Field(default=8470, ge=0, le=65535)
     certificate: ConfigPath | None = None
     key: ConfigPath | None = None
     mqtt: Broker = Field(default_factory=Broker)
-    acknowledge_s: float = Field(120, gt=0)
+    acknowledge_s: float = Field(default=120, gt=0)
     """How long a suspect may go unacknowledged before an alert is published."""
-    silent_s: float = Field(150, gt=0)
-    audit_share: float = Field(0.02, ge=0, le=1)
-    retry_hours: float = Field(72, gt=0)
-    retry_tries: int = Field(3, ge=2)
-    keep_days: float = Field(730, gt=0)
-    keep_pictures_days: float = Field(180, gt=0)
+    silent_s: float = Field(default=150, gt=0)
+    audit_share: float = Field(default=0.02, ge=0, le=1)
+    retry_hours: float = Field(default=72, gt=0)
+    retry_tries: int = Field(default=3, ge=2)
+    keep_days: float = Field(default=730, gt=0)
+    keep_pictures_days: float = Field(default=180, gt=0)
 
     @model_validator(mode="after")
     def _safe(self) -> Self:

@@ -17,6 +17,7 @@ from edge.store.people import People, digest_of
 
 LARGEST_REFERENCE = 600_000
 BATCH_BYTES = 500_000
+_ENDED_BY = "live AND name = ?1 AND (?2 IS NULL OR reference = ?2)"
 
 MIGRATIONS = [
     [
@@ -80,8 +81,7 @@ class Sites:
         name = change.name
         if change.change in ("remove", "remove reference"):
             ended = people.database.rows(
-                "UPDATE changes SET live = 0 WHERE live AND name = ?1 AND (?2 IS NULL OR reference = ?2) RETURNING id",
-                *(name, change.reference),
+                f"UPDATE changes SET live = 0 WHERE {_ENDED_BY} RETURNING id", name, change.reference
             )
             change = change.model_copy(update={"undoes": sorted({*change.undoes, *(id_ for (id_,) in ended)})})
             change = change.model_copy(update={"seal": self._seal(site, change)})
@@ -113,7 +113,11 @@ class Sites:
         """A desk hands back a removal. True if it is this console's own, and a restore had undone it."""
         if not hmac.compare_digest(removal.seal.encode(), self._seal(site, removal).encode()):
             return False
-        if self.people(site).database.value("SELECT 1 FROM changes WHERE id = ?", removal.id):
+        database = self.people(site).database
+        if database.value("SELECT 1 FROM changes WHERE id = ?", removal.id):
+            return False
+        live = database.rows(f"SELECT id FROM changes WHERE {_ENDED_BY}", removal.name, removal.reference)
+        if live and not {id_ for (id_,) in live} & {*removal.undoes}:  # enrolled anew since the restore
             return False
         self.change(site, [removal])
         return True

@@ -16,7 +16,7 @@ Role = Literal["console", "desk", "dashboard", "bridge"]
 class Broker(BaseModel):
     hosts: list[Host] = Field(min_length=1)
     """Clients use the first."""
-    port: int = Field(8883, ge=1, le=65535)
+    port: int = Field(default=8883, ge=1, le=65535)
     bind: Host | None = None
     installed_at: str = Field(pattern=r"^/[^\r\n]*$")
     sites: list[Label] = []

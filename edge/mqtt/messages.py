@@ -51,7 +51,7 @@ class VerdictMessage(Envelope, Document):
     """One for each document."""
 
     id: Short = Field(description="The same in every copy of this verdict.")
-    pictures: Number = Field(0, description="How many follow on `evidence`.")
+    pictures: Number = Field(default=0, description="How many follow on `evidence`.")
 
 
 class OtherEntry(Envelope):
@@ -106,9 +106,11 @@ class Status(Message):
     """Retained. The last will is the same with `online` false."""
 
     online: bool
-    state: Short = Field("ready", description="`ready`, `busy`, `stopped`, `offline`, or a fault such as `jammed`.")
+    state: Short = Field(
+        default="ready", description="`ready`, `busy`, `stopped`, `offline`, or a fault such as `jammed`."
+    )
     detail: Text = ""
-    alarm: Text = Field("", description="Why the backlog needs attention.")
+    alarm: Text = Field(default="", description="Why the backlog needs attention.")
     site: Short
     desk: Short
     time: Short
@@ -116,8 +118,8 @@ class Status(Message):
     last: Number = Field(description="The newest entry in the ledger.")
     published: Number = Field(description="The newest entry that the broker has accepted.")
     backlog: Number = Field(description="Verdicts not yet delivered.")
-    people: Position | None = Field(None, description="Null for a desk that keeps its own people.")
-    unshared: Number = Field(0, description="References that this desk holds and its site does not.")
+    people: Position | None = Field(default=None, description="Null for a desk that keeps its own people.")
+    unshared: Number = Field(default=0, description="References that this desk holds and its site does not.")
 
 
 class Health(Message):
@@ -144,9 +146,9 @@ class Request(Message):
     """For `scan`, `claim`, `enrol` and `unshared`. An empty payload is a request with no fields."""
 
     id: Short = Field(default_factory=new_id, description="Comes back in the response.")
-    claim: Short | None = Field(None, description="For `enrol`, the person to be enrolled.")
+    claim: Short | None = Field(default=None, description="For `enrol`, the person to be enrolled.")
     kind: Kind | None = None
-    source: Short | None = Field(None, description="Which scanner, where a desk has several.")
+    source: Short | None = Field(default=None, description="Which scanner, where a desk has several.")
 
 
 class Response(Message):
@@ -175,13 +177,13 @@ class Change(Message):
     name: Short
     by: Text
     kind: Kind | None = None
-    reference: Short | None = Field(None, description="The digest of a reference.")
+    reference: Short | None = Field(default=None, description="The digest of a reference.")
     image: bytes | None = None
     staff: bool = False
     signers: list[Short] = []
     required: int = 1
-    undoes: list[Short] = Field([], description="The enrolments that a removal ends for good.")
-    seal: Short = Field("", description="Lets a console that was restored from a backup know its own removal.")
+    undoes: list[Short] = Field(default=[], description="The enrolments that a removal ends for good.")
+    seal: Short = Field(default="", description="Lets a console that was restored from a backup know its own removal.")
 
 
 class Changes(Message):

@@ -10,7 +10,7 @@ MIGRATIONS = [
         "INSERT INTO replica VALUES (0, '')",
         "CREATE TABLE shared (digest TEXT PRIMARY KEY REFERENCES refs (digest) ON DELETE CASCADE) WITHOUT ROWID",
         "CREATE TABLE removals (id TEXT PRIMARY KEY, body TEXT NOT NULL) WITHOUT ROWID",
-        "CREATE TABLE undone (enrolment TEXT PRIMARY KEY, removal TEXT NOT NULL) WITHOUT ROWID",
+        "CREATE TABLE undone (enrolment TEXT PRIMARY KEY) WITHOUT ROWID",
     ]
 ]
 _UNSHARED = "FROM refs WHERE digest NOT IN shared"
@@ -74,7 +74,10 @@ class Replica:
             return False
         with self.database.transaction():
             if not batch.since.number:
+                # The console does not know our place in its log. If it was restored, it needs its removals back.
                 self.database.rows("DELETE FROM shared")
+                for (removal,) in self.database.rows("SELECT body FROM removals"):
+                    self.people.ledger.append("removed before", {"removal": removal})
             for change in batch.changes:
                 try:
                     self._take(change.model_copy(update={"by": f"console: {change.by}"}), change)
@@ -98,7 +101,7 @@ class Replica:
             ):
                 return
             for enrolment in change.undoes:
-                database.rows("INSERT OR IGNORE INTO undone VALUES (?, ?)", enrolment, change.id)
+                database.rows("INSERT OR IGNORE INTO undone VALUES (?)", enrolment)
             if change.change == "remove":
                 people.ledger.erase_pictures_of(change.name)
             if has_target(people, change):
@@ -111,11 +114,8 @@ class Replica:
             apply(people, change)
 
     def _enrol(self, change: Change) -> None:
-        removal = "SELECT body FROM undone JOIN removals ON id = removal WHERE enrolment = ?"
-        if body := self.database.value(removal, change.id):
-            # Only a console that was restored from a backup asks for this. Hand its own removal back to it.
-            self.people.ledger.append("removed before", {"removal": body})
-        elif change.kind and change.image:
+        undone = self.database.value("SELECT 1 FROM undone WHERE enrolment = ?", change.id)
+        if change.kind and change.image and not undone:
             digest = digest_of(change.kind, change.image)
             if (owner := owner_of(self.people, digest)) != change.name:
                 if owner:  # the same image under another name: the site's word counts

@@ -39,8 +39,8 @@ class Broker(BaseModel):
 
     bundle: ConfigPath | None = None
     """A folder made by `inkgate fleet`. It supplies the keys that the table leaves out."""
-    host: str = Field("127.0.0.1", min_length=1)
-    port: int = Field(1883, ge=1, le=65535)
+    host: str = Field(default="127.0.0.1", min_length=1)
+    port: int = Field(default=1883, ge=1, le=65535)
     """8883 with TLS."""
     tls: bool = False
     """True where `ca` or `certificate` is given. Without `ca`, the system's authorities are trusted."""
@@ -102,11 +102,11 @@ class MqttSettings(Broker):
     fleet: bool = False
     """The console manages this desk's people, and local enrolment is refused. A desk's bundle sets it."""
     home_assistant: bool = False
-    health_s: float = Field(30, gt=0, le=60)
-    backlog_alarm: int = Field(500, ge=1)
+    health_s: float = Field(default=30, gt=0, le=60)
+    backlog_alarm: int = Field(default=500, ge=1)
     """Undelivered verdicts."""
     keep_entries: int = Field(100_000, ge=1)
-    keep_pictures_mb: int = Field(1000, ge=0)
+    keep_pictures_mb: int = Field(default=1000, ge=0)
 
     @property
     def address(self) -> Address:

@@ -93,7 +93,7 @@ class Uplink:
         self._state = ("ready", "")
         self._announced: object = None
         self._turned_at = time.monotonic()
-        self._health_due = self._prune_due = self._ask_due = 0.0
+        self._health_due = self._prune_due = self._count_due = self._ask_due = 0.0
         self._ask_after_s = TICK_S
         self._counted = (-1, -1, "")
         self.backlog, self.alarm, self.problem = 0, "", ""
@@ -199,10 +199,11 @@ class Uplink:
 
     def _count_backlog(self) -> None:
         span = self._outbox.delivery.delivered, self.ledger.last(), self._outbox.refusal
-        if span == self._counted:
+        if span == self._counted or (start := time.monotonic()) < self._count_due:
             return
         self._counted, (self.backlog, size) = span, self.ledger.backlog(span[0])
-        alarm = ""
+        # Counting a long backlog after every few entries would make catching up quadratic.
+        self._count_due, alarm = start + min(20 * (time.monotonic() - start), 10), ""
         if self._outbox.refusal:
             alarm = f"The broker refuses this desk's verdicts ({self._outbox.refusal}): check its ACL"
         elif self.backlog >= self.settings.backlog_alarm:

@@ -26,13 +26,13 @@ class Document(Finding):
     """The finding of the page that decides, with all pages inside."""
 
     file: str = ""
-    page: int = Field(1, description="The page that decides.")
-    sha256: str = Field("", description="Of the scan.")
-    model: str = Field("", description="Names the models behind the verdict.")
-    source: str = Field("", description="The scanner, folder or camera.")
-    best: str | None = Field(None, description="The first candidate.")
-    seconds: float | None = Field(None, description="Spent on judging.")
-    time_trusted: bool = Field(True, description="False while the desk's clock is not known to be right.")
+    page: int = Field(default=1, description="The page that decides.")
+    sha256: str = Field(default="", description="Of the scan.")
+    model: str = Field(default="", description="Names the models behind the verdict.")
+    source: str = Field(default="", description="The scanner, folder or camera.")
+    best: str | None = Field(default=None, description="The first candidate.")
+    seconds: float | None = Field(default=None, description="Spent on judging.")
+    time_trusted: bool = Field(default=True, description="False while the desk's clock is not known to be right.")
     pages: list[Verdict] = Field(default_factory=list)
 
     @classmethod

@@ -20,7 +20,7 @@ def sync(*paths: Path) -> None:
 
 
 @contextmanager
-def sole_use(folder: Path) -> Iterator[None]:
+def sole_use(folder: Path, user: str = "desk") -> Iterator[None]:
     """The lock ends with the process, however that ends."""
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -31,7 +31,7 @@ def sole_use(folder: Path) -> Iterator[None]:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise InkgateError(f"Another desk is running on the data folder {folder}: stop it first") from None
+            raise InkgateError(f"Another {user} is running on the data folder {folder}: stop it first") from None
         yield
     finally:
         os.close(lock)

@@ -96,6 +96,28 @@ def test_a_restored_console_does_not_bring_a_removed_person_back(fleet):
     wait_until(lambda: "unshared" in alert_types(restored), "the alert about c-2")
 
 
+def test_a_removal_after_the_backup_still_reaches_a_desk_that_missed_it(fleet):
+    console, a, b = fleet.start_console(), fleet.desk("north/a").start(), fleet.desk("north/b").start()
+    console.back_up(fleet.root / "backup")
+    enrol(console, "north", "c-1", 1)
+    enrol(console, "north", "c-2", 2)
+    in_step(console, a, b)
+    b.stop()
+    remove(console, "c-1")
+    remove(console, "c-2")
+    in_step(console, a)
+    a.stop()
+    fleet.stop_console()
+
+    restored = fleet.start_console("backup")
+    enrol(restored, "north", "c-2", 3)
+    a.start()
+    b.start()
+    wait_until(lambda: b.names() == a.names() == ["c-2"], "the removal")
+    a.wait_receipted()
+    assert restored.sites.people("north").find("c-2")
+
+
 def test_a_removal_that_the_console_did_not_seal_is_ignored(fleet):
     console, a = fleet.start_console(), fleet.desk("north/a").start()
     enrol(console, "north", "c-1", 1)

@@ -19,7 +19,7 @@ from edge.mqtt.messages import Alert
 routes = Routes()
 
 FRAME_S, HEARTBEAT_S = 0.2, 2.0
-SUSPECTS, ALERTS, QUEUED, LATEST, DESKS = 6, 6, 8, 8, 24
+SUSPECTS, ALERTS, QUEUED, LATEST, DESKS = 6, 6, 7, 7, 24
 
 
 class Board:
@@ -55,12 +55,12 @@ class Board:
             return self._state
 
     def _draw(self) -> dict[str, Any]:
-        console, parts = self.console, templates.get_template("board_parts.html").module
+        console = self.console
+        draw: Any = templates.get_template("board_parts.html").module
         latest = self._cases("SELECT n FROM verdicts ORDER BY n DESC LIMIT ?", LATEST, order="n DESC")
         counts = self.counts()
         rows = console.store.rows("SELECT id, n, raised, body FROM alerts WHERE open ORDER BY id DESC LIMIT ?", ALERTS)
         alerts = [(row, Alert.model_validate_json(row["body"])) for row in rows]
-        draw: Any = parts
         if time.monotonic() > self._desks_at + 0.9:
             desks = console.desks.all(console.listening_since or time.time())
             troubled = [view for view in desks if view.troubled]

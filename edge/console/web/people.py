@@ -26,7 +26,7 @@ class Named(BaseModel):
     site: Label
     name: Annotated[str, AfterValidator(names.checked)]
     kind: Kind = "signature"
-    reference: str = Field("", max_length=64)
+    reference: str = Field(default="", max_length=64)
 
 
 class Listing(BaseModel):

@@ -25,7 +25,7 @@ COLUMNS = (
 
 class TrailQuery(BaseModel):
     q: str = ""
-    before: int = Field(NEWEST, ge=0, le=NEWEST)
+    before: int = Field(default=NEWEST, ge=0, le=NEWEST)
 
 
 @routes.add("GET", "/search", "viewer")

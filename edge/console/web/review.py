@@ -104,7 +104,7 @@ def decide(visit: Visit) -> Response:
         earlier = console.cases.decisions(n)
         if len(earlier) != given.seen:
             raise InkgateError(f"{earlier[-1][0].by if earlier else 'Someone'} has decided this case meanwhile")
-        if earlier and not visit.login.may("admin"):
+        if earlier and not console.cases.get(n).queue and not visit.login.may("admin"):
             raise InkgateError("Only an admin can change a decision")
         console.cases.decide(n, given.action, given.note, visit.login.name)
     case = console.cases.get(n)
