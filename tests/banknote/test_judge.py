@@ -4,6 +4,7 @@ import sys
 
 import cv2
 import numpy as np
+import onnx
 import pytest
 
 from edge.api import Inkgate
@@ -227,3 +228,9 @@ def test_the_command_learns_while_checking_in_several_processes_without_scipy_or
     assert done.returncode == 0, done.stderr
     lines = done.stdout.splitlines()
     assert len(lines) == 8 and len(set(lines)) == 1 and json.loads(lines[0])["verdict"] == "match"
+
+
+def test_a_desk_with_enough_notes_fits_several_rules(desk):
+    desk.judge("banknote").finish_enrolment(lambda _: None)
+    graph = onnx.load_from_string(desk.database.value("SELECT anfis FROM banknotes_learnt")).graph
+    assert next(list(tensor.dims) for tensor in graph.initializer if tensor.name == "centres") == [3, 17]
