@@ -64,7 +64,7 @@ class Link:
         )
         client.on_connect = lambda _client, _data, _flags, reason, _properties: answers.append(reason)
         client.on_subscribe = lambda _client, _data, _mid, reasons, _properties: answers.extend(reasons)
-        client.on_message = lambda _client, _data, m: self._events.append(Received(m.topic, m.payload, m.retain))
+        client.on_message = lambda _client, _data, m: self._events.append(Received(m.topic, bytes(m.payload), m.retain))
         client.on_publish = lambda _client, _data, mid, reason, _properties: self._events.append(
             Acknowledged(mid, str(reason) if reason.is_failure else None)
         )

@@ -105,7 +105,7 @@ class MqttSettings(Broker):
     health_s: float = Field(default=30, gt=0, le=60)
     backlog_alarm: int = Field(default=500, ge=1)
     """Undelivered verdicts."""
-    keep_entries: int = Field(100_000, ge=1)
+    keep_entries: int = Field(default=100_000, ge=1)
     keep_pictures_mb: int = Field(default=1000, ge=0)
 
     @property

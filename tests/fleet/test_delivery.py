@@ -49,6 +49,18 @@ def test_console_offline_for_5000_verdicts(fleet):
     wait_until(lambda: not desk.uplink.alarm, "the alarm's end")
 
 
+def test_a_console_that_is_added_later_gets_the_history_with_its_pictures(fleet):
+    desk = fleet.desk("north/a", fleet=False)
+    desk.people.add("c-1", "signature", png(1))
+    sent = [desk.judge(pictures=[png(n)]) for n in range(3)]
+    desk.start()
+    wait_until(lambda: desk.uplink.backlog == 0, "the broker")
+    console = fleet.start_console()
+    desk.wait_receipted()
+    assert (stored_ids(console), pictures_held(console)) == (sent, 3)
+    assert console.store.trail.newest(1, "desk: people")
+
+
 def test_console_restored_from_a_backup(fleet):
     console, desk = fleet.start_console(), fleet.desk("north/a").start()
     sent = [desk.judge(pictures=[png(1)])]
