@@ -31,7 +31,7 @@ def _blots(ink: Ink) -> Array:
     outlines, nesting = cv2.findContours((ink > 0.3).view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     outer = (outline for outline, parent in zip(outlines, nesting[0, :, 3], strict=True) if parent < 0)
     boxes = np.array([cv2.boundingRect(outline) for outline in outer])
-    return boxes[boxes[:, 2] * boxes[:, 3] > 6]
+    return boxes.compress(boxes[:, 2] * boxes[:, 3] > 6, axis=0)
 
 
 def _has_print(blots: Array) -> bool:
@@ -54,7 +54,7 @@ def _falls_apart(blots: Array, axis: int, least_gap: float) -> bool:
 
 def _may_be_several(blots: Array, box: Box, dpi: float) -> bool:
     width, height = box[2] / dpi, box[3] / dpi
-    stacked, abreast = height > 0.8 and _falls_apart(blots, 1, 0), width > 3.2 and _falls_apart(blots, 0, 0.4 * dpi)
+    stacked, abreast = height > 0.8 and _falls_apart(blots, 1, 0), width > 3.7 and _falls_apart(blots, 0, 0.4 * dpi)
     return stacked or abreast or height > 2.2 or width > 4.5
 
 
@@ -98,4 +98,4 @@ def as_crop(page: Page) -> Crop | None:
     x, y, width, height = (shrink * side for side in box)
     lost = None if lost is None else cut(lost, box)
     whole = Lifted((x, y, width, height), ink, dpi, lost, too_poor(cut(grey, box), ink, dpi))
-    return Crop(whole, _has_print(blots), _may_be_several(blots, box, dpi or 250))
+    return Crop(whole, _has_print(blots), _may_be_several(blots, box, dpi or 300))

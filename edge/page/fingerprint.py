@@ -22,7 +22,7 @@ def sheet_print(page: Page) -> bytes:
     crop = as_crop(page)
     if crop and not crop.printed:
         return b""
-    dark = cv2.subtract(darkness(resized(page.grey, min(math.sqrt(2 * PIXELS / page.grey.size), 1))), 24)
+    dark = darkness(resized(page.grey, min(math.sqrt(2 * PIXELS / page.grey.size), 1))).clip(24) - 24
     zoom = min(math.sqrt(PIXELS / dark.size), 1)
     while True:
         options = [cv2.IMWRITE_JPEG_QUALITY, 35, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
@@ -81,5 +81,5 @@ def same_sheet(a: bytes, b: bytes) -> bool:
     for inner, picture, scale in ((first, first, 1), (moved, second, zoom)):
         if scale * ((inner > 40) & (both > 0)).sum() < 0.9 * (picture[rim:-rim, rim:-rim] > 40).sum():
             return False
-    spots = cv2.connectedComponentsWithStats(_differences(first, moved).view(np.uint8) & both)[2]
+    spots = cv2.connectedComponentsWithStats((_differences(first, moved) & (both > 0)).view(np.uint8))[2]
     return bool(spots[1:, cv2.CC_STAT_AREA].max(initial=0) <= LARGEST_DIFFERENCE)

@@ -14,8 +14,8 @@ from edge.page.sheet import Page
 VIEW_DPI = 96
 PATCH, PATCHES = 48, 32
 SHEET_AREA, STRIP_LENGTH = 95, 8.3  # in inches: between A4 and Letter; a cheque
-UPRIGHT_PRIOR = 2.0  # in nats: a page with little print is taken as it lies
-CLEAR_LEAD = 7.0  # in nats
+UPRIGHT_PRIOR = 0.6  # in nats for each patch: a page with little print is taken as it lies
+CLEAR_LEAD = 0.7
 MAX_SKEW = 7.0
 
 
@@ -30,12 +30,14 @@ class Layout:
     """(2, 3): from pixels of `Page.grey` to inches on the upright page."""
     size: Array
     """The upright page's width and height in inches."""
+    support: float
+    """How well the print agrees that this way is up, in nats for each patch; 0 for the best way."""
 
     def to_pixels(self, dpi: float, corner: Array, source_zoom: float = 1) -> Array:
         """(2, 3): from the page, resized by `source_zoom`, to an upright picture that starts at `corner`."""
         linear = self.upright[:, :2] * dpi / source_zoom
         # OpenCV counts from the middle of the first pixel.
-        return np.c_[linear, (self.upright[:, 2] - corner) * dpi + linear.sum(1) / 2 - 0.5]
+        return np.column_stack([linear, (self.upright[:, 2] - corner) * dpi + linear.sum(1) / 2 - 0.5])
 
 
 def tagged_dpi(page: Page) -> float | None:
@@ -43,22 +45,24 @@ def tagged_dpi(page: Page) -> float | None:
     return page.dpi if page.dpi and 98 < page.dpi < 1300 else None
 
 
-def _read(view: Grey) -> tuple[list[int], float]:
-    """The quarter turns anticlockwise by which the print may lie, and the octaves by which it is too large."""
+def _read(view: Grey) -> tuple[dict[int, float], float]:
+    """The quarter turns anticlockwise by which the print may lie, with support; and the octaves by which it is too large."""
     rows, columns = len(view) // PATCH, view.shape[1] // PATCH
-    patches = view[: rows * PATCH, : columns * PATCH].reshape(rows, PATCH, columns, PATCH).swapaxes(1, 2)
-    patches = patches.reshape(-1, PATCH, PATCH)
+    grid = view[: rows * PATCH, : columns * PATCH].reshape(rows, PATCH, columns, PATCH).swapaxes(1, 2)
+    patches = grid.reshape(-1, PATCH, PATCH)
     inked = (patches[:, ::3, ::3] > 80).mean((1, 2))
     chosen = np.flatnonzero((inked > 0.02) & (inked < 0.45))
     chosen = chosen[np.argsort(-inked[chosen], kind="stable")][: 4 * PATCHES]
     if not len(chosen):
-        return [0], 0
+        return {0: 0}, 0
     chosen = chosen[:: math.ceil(len(chosen) / PATCHES)]
     (out,) = shipped("page-layout")(patches[chosen, None] / np.float32(255))
     odds = np.exp(out[:, :4] - out[:, :4].max(1, keepdims=True))
-    votes = np.log(odds / odds.sum(1, keepdims=True) + 0.02).sum(0) + np.array([UPRIGHT_PRIOR, 0, 0, 0])
-    quarters = [int(quarter) for quarter in np.argsort(-votes) if votes[quarter] > votes.max() - CLEAR_LEAD]
-    return quarters, float(np.average(out[:, 4], weights=np.exp(-2 * out[:, 5])))
+    votes = np.log(odds / odds.sum(1, keepdims=True) + 0.02).sum(0) / (len(out) + 3)
+    votes[0] += UPRIGHT_PRIOR
+    votes -= votes.max()
+    quarters = {int(turns): float(votes[turns]) for turns in np.argsort(-votes) if votes[turns] > -CLEAR_LEAD}
+    return quarters, float(np.average(out[:, 4], weights=np.exp(-out[:, 5])))
 
 
 def _skew(view: Grey, sideways: bool) -> float:
@@ -87,7 +91,8 @@ def _skew(view: Grey, sideways: bool) -> float:
 def _scale(page: Page, sheet_dpi: float, is_sheet: bool, octaves: float) -> tuple[float, bool]:
     """Whichever of the tag and a whole sheet suits the size of the print; failing both, that size itself."""
     seen, tag = sheet_dpi * 2**octaves, tagged_dpi(page)
-    options = [(abs(octaves) + (0 if is_sheet else 0.4), sheet_dpi, is_sheet), (0.7, seen, False)]
+    doubt = 0 if is_sheet else 0.5
+    options = [(abs(octaves) + doubt, sheet_dpi, is_sheet), (0.7 + doubt / 2, seen, False)]
     if tag and max(page.grey.shape) / tag < 17.5:
         # Sheets larger than Legal are rare. The network cannot see more than about 1.3 octaves.
         misfit = abs(min(math.log2(tag / sheet_dpi), 1.3) - octaves) + (0.3 if tag < sheet_dpi else -0.4)
@@ -95,12 +100,12 @@ def _scale(page: Page, sheet_dpi: float, is_sheet: bool, octaves: float) -> tupl
     return min(options)[1:]
 
 
-def _laid_out(page: Page, view: Grey, quarter: int, dpi: float, trusted: bool) -> Layout:
+def _laid_out(page: Page, view: Grey, quarter: int, support: float, dpi: float, trusted: bool) -> Layout:
     height, width = page.grey.shape
     turn = cv2.getRotationMatrix2D((0, 0), -90 * quarter - _skew(view, quarter % 2 == 1), 1 / dpi)
     size = np.array([height, width] if quarter % 2 else [width, height]) / dpi
     turn[:, 2] = size / 2 - turn[:, :2] @ [width / 2, height / 2]
-    return Layout(dpi, trusted, view, turn, size)
+    return Layout(dpi, trusted, view, turn, size, support)
 
 
 def layouts_of(page: Page) -> list[Layout]:
@@ -108,13 +113,16 @@ def layouts_of(page: Page) -> list[Layout]:
     short, long = sorted(page.grey.shape)
     dpi = math.sqrt(short * long / SHEET_AREA) if long < 1.75 * short else long / STRIP_LENGTH
     trusted = bool(page.dpi and 0.8 < page.dpi / dpi < 1.2)
+    is_sheet = 1.2 < long / short < 1.45
     if page.dpi and trusted:
         dpi = page.dpi
+    elif not is_sheet and dpi < 200:  # a cutting, more likely than a coarse page
+        dpi = max(dpi, tagged_dpi(page) or 250)
     view = darkness(resized(page.grey, VIEW_DPI / dpi))
     quarters, octaves = _read(view)
     if not trusted:
-        guess, (dpi, trusted) = dpi, _scale(page, dpi, 1.2 < long / short < 1.45, octaves)
+        guess, (dpi, trusted) = dpi, _scale(page, dpi, is_sheet, octaves)
         if dpi != guess:
             view = darkness(resized(page.grey, VIEW_DPI / dpi))
             quarters, _ = _read(view)
-    return [_laid_out(page, view, quarter, dpi, trusted) for quarter in quarters]
+    return [_laid_out(page, view, quarter, support, dpi, trusted) for quarter, support in quarters.items()]

@@ -16,8 +16,8 @@ def is_writing(ink: Ink) -> bool:
     area = cv2.sumElems(ink)[0]
     if area < 40 or area < SHORTEST * (width := pen_width(ink)) ** 2:
         return False
-    outlines = cv2.findContours((ink > 0.3).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    if not outlines:
+    outlines = cv2.findContours((ink > 0.3).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
+    if not outlines or len(outlines) > area / 15:  # all grain
         return False
     hull = cv2.convexHull(np.vstack(outlines))
     longest = max(cv2.arcLength(outline, True) for outline in outlines)
@@ -37,6 +37,6 @@ def too_poor(grey: Grey, ink: Ink, dpi: float | None, zoom: float = 1) -> str:
         return "The ink is too faint"
     # How far it takes from paper to ink. A sharp scan needs two or three of its own pixels.
     step = cv2.mean(cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)), strokes)[0]
-    if 2 * contrast / max(step, 1) > 0.03 * (dpi * zoom if dpi else max(ink.shape) / 1.5):
+    if 2 * contrast / max(step, 1) > 0.024 * (dpi * zoom if dpi else max(ink.shape) / 1.5):
         return "The scan is blurred"
     return ""

@@ -43,10 +43,10 @@ def level_rules(ink: Ink, shortest: int) -> Mask:
 def erased(ink: Ink, rules: Mask) -> tuple[Ink, Mask]:
     """The ink without these level rules, but with the strokes that cross them; and what the rules hid."""
     strokes = ((ink > 0.3) & ~rules).view(np.uint8)
-    crossed = np.zeros_like(strokes)
+    crossed = np.zeros_like(rules)
     for slant in (np.ones((13, 1), np.uint8), np.eye(13, dtype=np.uint8), np.eye(13, dtype=np.uint8)[::-1].copy()):
-        crossed |= cv2.morphologyEx(strokes, cv2.MORPH_CLOSE, slant, borderValue=0)
-    lost = rules & ~crossed.view(bool)
+        crossed |= cv2.morphologyEx(strokes, cv2.MORPH_CLOSE, slant).view(bool)
+    lost = rules & ~crossed
     return ink * ~lost, lost
 
 

@@ -2,18 +2,60 @@
 
 from collections.abc import Sequence
 
-from edge.features.ink import bounds, coverage, cut, despeckle
+import numpy as np
+
+from edge.arrays import Array
+from edge.page.crop import as_crop
+from edge.page.finder import Place, places
+from edge.page.layout import Layout, layouts_of
+from edge.page.lift import lift
 from edge.page.sheet import Lifted, Page, Zone
+
+SURE = 0.45  # the finder's score for a signature
+OF_BEST = 0.6  # beside a clear signature, what is much less clear is other handwriting
+SURE_IN_ZONE = 0.25
+
+
+def _in_zone(zone: Zone, found: list[Place], layout: Layout) -> list[Array]:
+    """What the finder sees in the zone; failing that the zone itself, since the operator says it is for signing."""
+    low = np.array(zone[:2]) * layout.size
+    high = low + np.array(zone[2:]) * layout.size
+    middles = ((place, (place.edges[:2] + place.edges[2:]) / 2) for place in found if place.score > SURE_IN_ZONE)
+    return [place.edges for place, at in middles if ((at > low) & (at < high)).all()] or [np.r_[low, high]]
+
+
+def _surveyed(page: Page) -> tuple[Layout, list[Place]]:
+    """Where the print leaves doubt, up is the way in which the signatures look most like signatures."""
+    surveys = [(layout, places(layout)) for layout in layouts_of(page)]
+    scores = [max(found[0].score if found else 0, SURE) + 0.4 * layout.support for layout, found in surveys]
+    return surveys[int(np.argmax(scores))]
+
+
+def _on_page(page: Page, layout: Layout, found: list[Place], zones: Sequence[Zone]) -> list[Lifted]:
+    sure = [place.edges for place in found if place.score > max(SURE, OF_BEST * found[0].score)]
+    # Zones may overlap, and then hold the same place.
+    chosen = [*{id(edges): edges for zone in zones for edges in _in_zone(zone, found, layout)}.values()] or sure
+    chosen.sort(key=lambda edges: (round(edges[1] + edges[3]), edges[0]))
+    lifted = (lift(page, layout, edges, [other for other in sure if other is not edges]) for edges in chosen)
+    return [signature for signature in lifted if signature]
 
 
 def find_signatures(page: Page, zones: Sequence[Zone] = ()) -> list[Lifted]:
-    """Every signature on a whole page, in the zones if there are any, or the one in a tight crop."""
-    height, width = page.grey.shape
-    found = []
-    for x, y, across, down in zones or [(0, 0, 1, 1)]:
-        zone = round(x * width), round(y * height), round(across * width), round(down * height)
-        ink = despeckle(coverage(cut(page.grey, zone)))
-        box = bounds(ink, 4)
-        if ink.sum() > 100:
-            found.append(Lifted((zone[0] + box[0], zone[1] + box[1], box[2], box[3]), cut(ink, box), page.dpi))
-    return found
+    """Every signature on a whole page in reading order, in the zones if there are any, or the one in a tight crop."""
+    crop = as_crop(page)
+    if crop and not crop.printed and not crop.several:
+        return [crop.whole] if crop.whole else []
+    if min(page.grey.shape) < 24:
+        return []
+    layout, candidates = _surveyed(page)
+    if not crop or not crop.whole:
+        return _on_page(page, layout, candidates, zones)
+    found = _on_page(page, layout, candidates, ())
+    if len(found) > 1:
+        return found
+    if not crop.printed:
+        return [crop.whole]
+    alone = found[0] if found else lift(page, layout, np.r_[0, 0, layout.size])
+    if alone and np.prod(alone.box[2:]) > 0.9 * np.prod(crop.whole.box[2:]) and alone.lost is None:
+        return [crop.whole]  # neat letters, not print after all
+    return [alone] if alone else []

@@ -15,7 +15,7 @@ Item = TypeVar("Item")
 
 
 def pick(items: Sequence[Item], rng: Generator) -> Item:
-    return items[rng.integers(len(items))]
+    return items[int(rng.integers(len(items)))]
 
 
 def turned(dark: Grey, degrees: float) -> Grey:
@@ -71,9 +71,12 @@ class Sheet:
         if not height and self.chance(0.25):
             period = round(self.rng.uniform(0.03, 0.1) * self.dpi)
             frame[:, np.arange(frame.shape[1]) % period >= period * self.rng.uniform(0.3, 0.8)] = 0
+        if not height and self.chance(0.3):  # as a worn copier leaves it
+            worn = cv2.GaussianBlur(np.pad(frame, 2), (3, 3), 0.7) + 60 * clouds(np.pad(frame, 2).shape, 4, self.rng)
+            frame = ((worn - self.rng.uniform(70, 130)) * 8).clip(0, 255).astype(np.uint8)
         self.put(self.other, frame, x, y, self.rng.uniform(0.45, 1.1))
 
-    def _inked(self, dark: Grey, zoom: float) -> Grey:
+    def inked(self, dark: Grey, zoom: float) -> Grey:
         """As another pen would have left it."""
         if self.chance(0.5):
             nib = max(round(self.rng.uniform(0.005, 0.022) * self.dpi / zoom), 2)
@@ -87,7 +90,7 @@ class Sheet:
         dark = pick(self.materials.signatures, self.rng)
         dark = cv2.resize(dark, None, fx=self.rng.uniform(0.85, 1.2), fy=1)
         dark = turned(dark, self.rng.uniform(10, 35) if self.chance(0.15) else self.rng.normal(1, 4))
-        return self._inked(dark, self.dpi * min(width / dark.shape[1], height / len(dark)))
+        return self.inked(dark, self.dpi * min(width / dark.shape[1], height / len(dark)))
 
     def sign(self, x: float, y: float, width: float = 3.2, height: float = 1.2) -> None:
         """A signature of at most this size, whose middle is above `x` and which stands roughly on `y`."""
@@ -106,7 +109,7 @@ class Sheet:
             dark = self.materials.handwriting[self.hand + self.rng.integers(4)]
             zoom = self.rng.uniform(0.7, 1.35) * self.dpi / DPI
             dark = dark[:, self.rng.integers(max(dark.shape[1] - int(length * self.dpi / zoom), 1)) :]
-        dark = self._inked(trimmed(dark[:, : max(int(length * self.dpi / zoom), 8)]), zoom)
+        dark = self.inked(trimmed(dark[:, : max(int(length * self.dpi / zoom), 8)]), zoom)
         self.put(self.pen, dark, x, y - len(dark) / self.dpi * self.rng.uniform(0.7, 1.1))
 
     def stamp(self, x: float, y: float) -> None:
@@ -175,7 +178,7 @@ class Sheet:
         """The networks' view of the sheet, maybe with a tinted, patterned panel between two heights."""
         rng, dark = self.rng, np.maximum(self.pen, self.other)
         if not panel and self.chance(0.25):
-            return darkness(255 - cv2.convertScaleAbs(cv2.subtract(dark, 40), alpha=1.8))
+            return darkness(255 - cv2.convertScaleAbs(dark.clip(40) - 40, alpha=1.8))
         paper = rng.uniform(190, 255) * (1 - rng.uniform(0, 0.05) * np.abs(clouds(dark.shape, 3 * self.dpi, rng)))
         if panel:
             part = paper[max(round(panel[0] * self.dpi), 0) : round(panel[1] * self.dpi)]

@@ -51,7 +51,7 @@ def form(materials: Materials, rng: Generator) -> Letter:
     for mark in (sheet.stamp, sheet.smudge):
         if sheet.chance(0.3):
             mark(rng.uniform(0, 7), rng.uniform(0, 10))
-    return _finished(sheet, (rng.uniform(0, y - 1), 12) if sheet.chance(0.2) else None)
+    return _finished(sheet, (rng.uniform(0, end), 12) if sheet.chance(0.2) else None)
 
 
 def cheque(materials: Materials, rng: Generator) -> Letter:

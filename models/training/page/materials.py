@@ -53,7 +53,8 @@ def _grey(data: bytes) -> Grey:
 
 
 def trimmed(dark: Grey) -> Grey:
-    return cut(dark, cv2.boundingRect((dark > 60).view(np.uint8))) if dark.max() > 60 else dark
+    x, y, width, height = cv2.boundingRect((dark > 60).view(np.uint8))
+    return cut(dark, (x, y, width, height)) if width else dark
 
 
 def _letter(row: dict[str, str], data: bytes) -> Letter:

@@ -18,7 +18,7 @@ WINDOW = 224, 288  # height and width of what the finder sees of a page in train
 LIFT_WINDOW = 96, 160
 
 
-def _placed(centre: Array, zoom: Array | float, degrees: float, shape: tuple[int, int]) -> Array:
+def _placed(centre: Array, zoom: Array | float, degrees: float, shape: tuple[int, ...]) -> Array:
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
     linear = np.array([[cos, sin], [-sin, cos]]) * zoom
     return np.c_[linear, np.array(shape[::-1]) / 2 - linear @ centre]
@@ -59,7 +59,7 @@ class Pages:
     def for_layout(self) -> tuple[Array, ...]:
         """A patch, its quarter turns anticlockwise, and log2 of how much too large it is drawn."""
         rng, dark = self.rng, self.draw(0.002).dark
-        quarter, octaves = rng.integers(4), rng.normal(0, 0.12) if rng.random() < 0.5 else rng.uniform(-0.7, 1.4)
+        quarter, octaves = rng.integers(4), rng.triangular(-0.8, 0, 1.7)
         centre = _inked_spot(dark, rng) + rng.normal(0, 4, 2)
         place = _placed(centre, 2**octaves, 90 * quarter + rng.normal(0, 3), (PATCH, PATCH))
         return _varied(cv2.warpAffine(dark, place, (PATCH, PATCH)), rng), np.array(quarter), np.array(octaves)
@@ -101,7 +101,7 @@ def _partly_labelled(letter: Letter) -> list[Array]:
         solid = (dark > 70).view(np.uint8)
         straight = cv2.morphologyEx(cv2.dilate(solid, np.ones((2, 1))), cv2.MORPH_OPEN, np.ones((1, 91)))
         straight = cv2.dilate(straight, np.ones((3, 3)))
-        _, labels, stats, _ = cv2.connectedComponentsWithStats(solid & ~straight)
+        _, labels, stats, _ = cv2.connectedComponentsWithStats(solid * (straight == 0))
         start, size, (left, top, right, bottom) = stats[:, :2], stats[:, 2:4], box - np.tile(low, 2)
         inside = ((start > [left - 12, top - 12]) & (start + size < [right + 12, bottom + 12])).all(1)
         within = ((start > [left + 2, top + 2]) & (start + size < [right - 2, bottom - 2])).all(1)
@@ -148,29 +148,33 @@ class Scenes:
         """A window, where the pen and where other ink lie in it, and how much each pixel counts."""
         rng = self.rng
         sheet = Sheet(self.materials, rng, DPI, 1.5, 1)
-        known = np.ones(sheet.pen.shape, bool)
+        known: Array = np.ones(sheet.pen.shape, bool)
         if sheet.chance(0.25):
             scene = pick(self.real, rng)
             place = _placed(_inked_spot(scene[..., 1], rng) + rng.normal(0, 15, 2), 1, 0, known.shape)
-            dark, pen, other = cv2.split(cv2.warpAffine(scene, place, known.shape[::-1], flags=cv2.INTER_NEAREST))
+            moved: Array = cv2.warpAffine(scene, place, known.shape[::-1], flags=cv2.INTER_NEAREST)
+            dark, pen, other = moved.transpose(2, 0, 1)
             known = (pen | other).astype(bool) | (dark < 30)
             if sheet.chance(0.4):
                 self._clutter(sheet)
             sheet.pen, sheet.other = dark & ~other, np.maximum(sheet.other, dark & other)
         else:
             self._clutter(sheet)
-            dark = sheet.signature(rng.uniform(1.2, 3.2), rng.uniform(0.45, 1.2))
+            dark = sheet.signature(rng.uniform(1, 3.2), rng.uniform(0.3, 1.2))
+            if sheet.chance(0.2):  # some sign in small, separate letters
+                dark = sheet.inked(pick(self.materials.handwriting, rng)[:, :400], rng.uniform(0.6, 1.1))
             sheet.put(sheet.pen, dark, *(np.array([0.75, 0.5]) - _inked_spot(dark, rng) / DPI + rng.normal(0, 0.1, 2)))
         place = _placed(np.array([0.75, 0.5]) * DPI, np.exp(rng.normal(0.03, 0.1)), rng.normal(0, 1), LIFT_WINDOW)
-        layers = np.dstack([sheet.pen, sheet.other, known.view(np.uint8) * 255])
+        layers: Array = np.dstack([sheet.pen, sheet.other, known.view(np.uint8) * 255])
         layers = cv2.warpAffine(layers, place, LIFT_WINDOW[::-1]).transpose(2, 0, 1)
+        view: Grey
         if sheet.chance(0.4):  # a bilevel scan
             level = rng.uniform(60, 130) + rng.uniform(0, 22) * clouds(LIFT_WINDOW, 1.5, rng)
             layers[:2] = ((layers[:2] - level.clip(30)) * rng.uniform(3, 30) + 128).clip(0, 255) * (layers[:2] > 20)
-            dark = cv2.GaussianBlur(layers[:2].max(0), (3, 3), rng.uniform(0.2, 0.7))
+            view = cv2.GaussianBlur(layers[:2].max(0), (3, 3), rng.uniform(0.2, 0.7))
         else:
             paper = 235 + rng.uniform(0, 7) * clouds(LIFT_WINDOW, rng.uniform(1, 8), rng)
-            dark = darkness(cv2.convertScaleAbs(paper * (1 - layers[:2].max(0) * rng.uniform(0.5, 1) / 255)))
+            view = darkness(cv2.convertScaleAbs(paper * (1 - layers[:2].max(0) * rng.uniform(0.5, 1) / 255)))
         strongest = layers[:2].max(0)
         truth = (layers[:2] > 0.4 * strongest) & (layers[:2] > 15)
-        return _varied(dark, rng), truth, ((dark > 35) & (layers[2] > 200))[None]
+        return _varied(view, rng), truth, ((view > 35) & (layers[2] > 200))[None]
