@@ -67,6 +67,11 @@ def direction_index(outline: Outline, standard: Array) -> Array:
     return unit(np.sqrt(_ZONES @ (_ZONES @ planes.reshape(32, -1)).reshape(8, 32, 12)).ravel())
 
 
+def half_turned(indices: Array) -> Array:
+    """The direction indices (N, DIRECTIONS) that the same characters have upside down."""
+    return np.roll(indices.reshape(-1, 64, 12)[:, ::-1], 6, axis=2).reshape(-1, DIRECTIONS)
+
+
 def wigner(image: Mask) -> Array:
     """The pseudo Wigner distribution of a pattern at 15 spatial frequencies, summed in 4 x 4 zones."""
     small = cv2.GaussianBlur(cv2.resize(image.astype(np.float32), (32, 32), interpolation=cv2.INTER_AREA), (3, 3), 0.7)

@@ -9,10 +9,11 @@ import numpy as np
 from edge.arrays import Array, Mask
 from edge.errors import Unreadable
 from edge.features.hand_measures import MEASURES, Survey
+from edge.features.vlad import unit
 from edge.inference import shipped
 from edge.judges.handwriting import evidence, explanation
 from edge.judges.handwriting.evidence import TRAITS, Profiles
-from edge.judges.handwriting.hand import HAND, Spots, bare_hand, key_of, raw_styles, read, with_styles
+from edge.judges.handwriting.hand import HAND, Spots, bare_hand, key_of, raw_styles, read, whitened, with_styles
 from edge.judges.odds import Thresholds
 from edge.judges.picture import Panel
 from edge.judges.writers.fuzzy import remarks
@@ -23,6 +24,7 @@ from edge.store.gallery import Template
 
 LEAST, FIRM, ENOUGH = 150, 900, 8000  # points of outline: a letter or two, three words, three lines
 REFERENCE_BYTES = 22_000
+TURNED_LIKENESS = 0.3
 HEIGHT = MEASURES.index("letter height")
 
 
@@ -32,6 +34,7 @@ class Script:
     hand: Array
     spots: Spots
     survey: Survey
+    hinges: Array
 
     @property
     def key(self) -> Array:
@@ -58,7 +61,7 @@ def script_of(writing: Writing) -> Script | None:
         return None
     raw, spots = raw_styles(reading, tables)
     hand = with_styles(bare_hand(reading, spots, tables, writing.trusted), raw, tables)
-    return Script(writing, hand, spots, reading.survey)
+    return Script(writing, hand, spots, reading.survey, raw["hinges"])
 
 
 class HandwritingJudge(WriterJudge[Script]):
@@ -108,6 +111,14 @@ class HandwritingJudge(WriterJudge[Script]):
             )
             for at, (name, hands) in enumerate(people.items())
         }
+
+    def may_be_upside_down(self, sample: Script, names: Sequence[str]) -> bool:
+        """A half turn shifts the hinge histogram by half its bins. Does that bring it nearer to anybody's?"""
+        turned = np.roll(sample.hinges.reshape(-1, 16, 16), 8, axis=(1, 2)).ravel()
+        ours = whitened(np.array([sample.hinges, turned]), shipped_tables(self.kind)[0], "hinges")
+        theirs = unit(np.concatenate([self._hands(name)["hinges"] for name in names]).astype(np.float32))
+        upright, other = (unit(ours) @ theirs.T).max(1, initial=-1)
+        return bool(other > max(upright, TURNED_LIKENESS) or np.linalg.norm(ours[1]) < 0.9 * np.linalg.norm(ours[0]))
 
     def is_copy(self, sample: Script, name: str) -> bool:
         hands = (np.frombuffer(template.body, HAND)[0] for template in self.gallery.templates(name).values())

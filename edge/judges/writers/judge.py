@@ -63,6 +63,10 @@ class WriterJudge(Judge, Generic[S]):
         """Against each of these people who has references."""
 
     @abstractmethod
+    def may_be_upside_down(self, sample: S, names: Sequence[str]) -> bool:
+        """A quick guess, which spares most strangers' pages a second reading."""
+
+    @abstractmethod
     def is_copy(self, sample: S, name: str) -> bool:
         """Whether these are the very strokes of one of the person's references."""
 
@@ -112,7 +116,8 @@ class WriterJudge(Judge, Generic[S]):
 
     def _either_way_up(self, writing: Writing, sample: S, claim: str | None) -> tuple[S, dict[str, Weighing]]:
         weighings = self._weighed(sample, claim)
-        if self._best(weighings) < 0 and (turned := self.describe(writing.upside_down(), claim)):
+        doubtful = weighings and self._best(weighings) < 1 and self.may_be_upside_down(sample, list(weighings))
+        if doubtful and (turned := self.describe(writing.upside_down(), claim)):
             others = self._weighed(turned, claim)
             if self._fits_better(others, weighings):
                 return turned, {name: replace(w, log10_lr=w.log10_lr - UPSIDE_DOWN) for name, w in others.items()}

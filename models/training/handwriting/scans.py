@@ -20,6 +20,15 @@ def mask_of(grey: Grey) -> Mask:
     return mask
 
 
+def other_day(mask: Mask, rng: Generator) -> Mask:
+    """The corpora were written in one sitting. Weeks apart, a hand is larger or smaller, and leans otherwise."""
+    across, down = np.exp(rng.normal(0, 0.13) + rng.normal(0, 0.04, 2))
+    lean, (height, width) = rng.normal(0, 0.03), mask.shape
+    matrix = np.array([[across, lean, max(-lean, 0) * height], [0, down, 0]])
+    size = round(across * width + abs(lean) * height), round(down * height)
+    return other_pen(cv2.warpAffine(mask.view(np.uint8) * np.uint8(255), matrix, size) > 110, rng)
+
+
 def other_pen(mask: Mask, rng: Generator, turn: float = 1.5) -> Mask:
     """Wider or narrower strokes, a little turned and resized, and at times scanned more coarsely."""
     ink = cv2.GaussianBlur(np.pad(mask, 10).view(np.uint8) * np.uint8(255), (0, 0), 1.1)
