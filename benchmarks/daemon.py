@@ -36,7 +36,7 @@ def scanned(attempt: int, dpi: int = 300, colour: bool = False, file_format: str
 
 def long_pdf(pages: int) -> bytes:
     """Every tenth page is signed."""
-    sides = [saved(form(ink, "c-0"), file_format="PDF") for ink in (None, Signer(0).sign(99))]
+    sides = [saved(form(ink, "c-0"), file_format="PDF") for ink in (None, Signer(0).sign(97))]
     document, out = pypdfium2.PdfDocument.new(), io.BytesIO()
     for number in range(pages):
         document.import_pages(pypdfium2.PdfDocument(sides[number % 10 == 0]))

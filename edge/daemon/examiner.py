@@ -1,12 +1,12 @@
 """Judges the daemon's documents, in a process of its own."""
 
-import ctypes
 import io
+import itertools
 import logging
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from PIL import Image
@@ -15,6 +15,7 @@ from edge.api import Inkgate
 from edge.capture.claims import Agreed, agree
 from edge.config import Config
 from edge.daemon.jobs import Answer, Examine, Job, Lift, Load, Remember, Restart, Summary
+from edge.daemon.memory import hand_back_memory, keep_no_large_buffers
 from edge.daemon.sheet_claims import SheetClaims
 from edge.errors import Refused, Unreadable
 from edge.judges.base import Judgement
@@ -25,17 +26,8 @@ from edge.store.documents import Picture
 from edge.verdict import Verdict
 
 log = logging.getLogger(__name__)
-_libc = ctypes.CDLL(None)
-
 PICTURED_PAGES = 3
-HELD_PAGES = 2  # of a longer document, the other accepted pages are read again when it has been recorded
 MOST_TELLING = ("suspect", "unreadable", "unknown", "review", "match", "missing")
-
-
-def _hand_back_memory() -> None:
-    """glibc keeps what is freed, and a desk's peak would be that of its largest pages together."""
-    with suppress(AttributeError):  # another C library
-        _libc.malloc_trim(0)
 
 
 def _pages(files: Sequence[Path]) -> Iterator[Page]:
@@ -45,6 +37,7 @@ def _pages(files: Sequence[Path]) -> Iterator[Page]:
             page.number = number = number + 1
             yield page
             del page  # before the next is decoded
+            hand_back_memory()
 
 
 def _pictures(judgement: Judgement) -> list[Picture]:
@@ -63,6 +56,7 @@ def _pictures(judgement: Judgement) -> list[Picture]:
 
 class Examiner:
     def __init__(self, config: Config) -> None:
+        keep_no_large_buffers()
         self._config, self._desk = config, Inkgate(config.data, config.zones)
         self._files: Sequence[Path] = ()
         self._agreed = Agreed(None, "signature", "")
@@ -80,8 +74,7 @@ class Examiner:
                 yield from self._remember(job.verdict_id)
             case Lift():
                 yield from self._lift(job)
-        if not isinstance(job, Examine):  # which is on the way to a verdict
-            _hand_back_memory()
+        hand_back_memory()
 
     def _load(self) -> Iterator[None]:
         for kind in self._config.kinds():
@@ -129,7 +122,8 @@ class Examiner:
             judgement = self._desk.examine_page(page, self._agreed.name, self._agreed.kind, label)
         verdict = judgement.verdict
         if verdict.verdict == "match" or verdict.signers:
-            self._accepted[page.number] = (page, judgement) if len(self._accepted) < HELD_PAGES else None
+            # Memory allows for one; any others are read again when the document has been recorded.
+            self._accepted[page.number] = None if self._accepted else (page, judgement)
         rank = MOST_TELLING.index(verdict.verdict), verdict.log10_lr or 0
         # Without a broker nobody would see the pictures, and nothing would ever prune them.
         if self._config.mqtt and (len(self._pictured) < PICTURED_PAGES or rank < self._pictured[-1][0]):
@@ -140,13 +134,14 @@ class Examiner:
     def _remember(self, verdict_id: str) -> Iterator[None]:
         accepted, self._accepted, (name, kind, _) = self._accepted, {}, self._agreed
         judge = self._desk.judge(kind)
-        for held in filter(None, accepted.values()):
+        if held := next(iter(accepted.values()), None):
             judge.remember(*held, verdict_id)
         again = {number for number, held in accepted.items() if not held}
-        del accepted
-        for page in _pages(self._files) if again else ():
+        del accepted, held
+        for page in itertools.islice(_pages(self._files), max(again, default=0)):
             if page.number in again:
                 judge.remember(page, self._desk.examine_page(page, name, kind), verdict_id)
+            del page
             yield None
 
     def _lift(self, job: Lift) -> Iterator[bytes]:
