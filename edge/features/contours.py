@@ -73,7 +73,7 @@ def direction_planes(places: Array, headings: Array, shape: tuple[int, int], bin
 
 def surroundings(outline: Outline, chosen: Array, cell: float) -> Array:
     """(n, 128): the outline's directions in 4 x 4 cells of `cell` units around each chosen point, upright."""
-    places = outline.points * np.float32(2 / cell)
+    places: Array = outline.points * np.float32(2 / cell)
     places = places - complex(places.real.min() - 4, places.imag.min() - 4)
     shape = int(places.imag.max()) + 5, int(places.real.max()) + 5
     kernel = np.array([1, 2, 1], np.float32)

@@ -55,7 +55,7 @@ def _busiest(profile: Array, length: int) -> int:
 
 def survey(mask: Mask, pen: float) -> Survey:
     """The mask must hold some ink."""
-    small = np.pad(mask, LINE_SHRINK).view(np.uint8) * np.uint8(255)
+    small: Array = np.pad(mask, LINE_SHRINK).view(np.uint8) * np.uint8(255)
     for _ in range(2):
         small = cv2.resize(small, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     small = np.minimum(small[1:, 1:] * np.float32(max(3, 255 / max(small.max(), 1)) / 255), 1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import cv2
 import numpy as np
@@ -24,7 +25,7 @@ class Marks:
     """(M, F)."""
 
     def erase(self, mask: Mask, chosen: Mask) -> None:
-        curves = [self.curves[index] for index in np.flatnonzero(chosen[self.owners])]
+        curves = list(compress(self.curves, chosen[self.owners]))
         if curves:
             cv2.fillPoly(mask.view(np.uint8), curves, 0)
 

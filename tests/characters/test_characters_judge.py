@@ -32,7 +32,9 @@ def check(desk, grey, claim="c-1", dpi=300):
 
 def test_claims_and_searches(desk):
     assert check(desk, Writer(1).row(1)).verdict == "match"
-    assert check(desk, Writer(2).row(1)).verdict == "suspect"
+    strangers = [check(desk, Writer(seed).row(1)) for seed in range(2, 12)]
+    assert {verdict.verdict for verdict in strangers} <= {"review", "suspect"}
+    assert np.median([verdict.log10_lr for verdict in strangers]) < -0.5
     found = check(desk, Writer(2).row(1), None)
     assert (found.candidates[0].name, len(found.candidates)) == ("c-2", 10)
     assert check(desk, Writer(99).row(1), None).verdict == "unknown"

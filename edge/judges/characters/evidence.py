@@ -42,7 +42,8 @@ class Rows(NamedTuple):
     def of(cls, rows: Sequence[Array]) -> "Rows":
         counts = np.array([len(row) for row in rows])[:, None]
         places = np.arange(counts.max())
-        cells, index = np.concatenate(rows), np.cumsum(counts)[:, None] - counts + places % counts
+        cells = np.frombuffer(b"".join(row.tobytes() for row in rows), rows[0].dtype)  # concatenate is slow on records
+        index = np.cumsum(counts)[:, None] - counts + places % counts
         styles, directions, wigner = (
             unit(cells[n].astype(np.float32))[index] for n in ("style", "direction", "wigner")
         )

@@ -31,7 +31,7 @@ def _main_row(writing: Writing) -> Writing:
     """The row that is written in boxes or, without any, the one with most ink."""
     ink = np.count_nonzero(writing.mask, axis=1)
     boxed = np.zeros(len(ink), bool) if writing.sides is None else _boxed_rows(writing.sides)
-    rows = _runs(ink * boxed > 0, ROW_GAP) if (ink * boxed).sum() > 4 * LEAST_INK else np.empty(0)
+    rows: Array = _runs(ink * boxed > 0, ROW_GAP) if (ink * boxed).sum() > 4 * LEAST_INK else np.empty((0, 2))
     whole = _runs(ink > 0, ROW_GAP)
     top, bottom = max(rows if len(rows) else whole, key=lambda row: ink[row[0] : row[1]].sum())
     # Strokes may reach out of their boxes.
@@ -46,7 +46,7 @@ def _boxed_rows(sides: Mask) -> Mask:
 
 
 def _spans(row: Writing) -> Array:
-    inked = row.mask.any(0)
+    inked = np.asarray(row.mask.any(0))
     if row.sides is not None and (standing := np.count_nonzero(row.sides, axis=0) > 0.4 * len(row.mask)).any():
         cuts = np.r_[0, _runs(standing, 1).mean(1).astype(int), len(inked)]
         if (inked.cumsum()[cuts[1:-1]] % inked.sum()).any():  # some side has ink to its left and right
@@ -75,5 +75,7 @@ def strip_of(masks: list[Mask]) -> Mask:
 
 
 def masks_in(strip: Mask) -> list[Mask]:
-    columns = [strip[:, left:right].copy() for left, right in _runs(strip.any(0), GAP)] if strip.any() else []
+    columns = (
+        [strip[:, left:right].copy() for left, right in _runs(np.asarray(strip.any(0)), GAP)] if strip.any() else []
+    )
     return [cut(column, extent(column)).copy() for column in columns]

@@ -21,7 +21,7 @@ from edge.verdict import Candidate, Outcome, Region, Verdict
 
 SHORTLIST = 30
 MOST_REFERENCES = 8  # the newest are used
-UPSIDE_DOWN = 1.0  # log10 of the odds against a sheet being fed that way
+UPSIDE_DOWN = 0.5  # log10 of the odds against a sheet being fed that way
 ALWAYS_NOTABLE = 3.3  # a log10 ratio that no search, however large, puts down to chance
 OTHER_SCALE = 0.25  # log of the ratio of sizes from which an unknown resolution may be to blame
 
@@ -93,7 +93,7 @@ class WriterJudge(Judge, Generic[S]):
         sample = self.describe(writing, "") if writing else None
         if not writing or not sample:
             raise Refused(self.nothing)
-        if reason := self.too_little(sample):
+        if reason := self.too_little(sample) or writing.fault():
             raise Refused(reason)
         if self.bodies(name):
             turned = self.describe(writing.upside_down(), "")

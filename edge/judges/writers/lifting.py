@@ -16,7 +16,7 @@ from edge.judges.writers.ruling import unruled
 from edge.page.layout import SHEET_AREA, tagged_dpi
 from edge.page.level import levelled, resized
 from edge.page.limits import WORKING_PIXELS
-from edge.page.quality import LOWEST_DPI, too_poor
+from edge.page.quality import FEWEST_PIXELS, LOWEST_DPI, too_poor
 from edge.page.reference import from_image, to_image
 from edge.page.sheet import Page
 
@@ -39,7 +39,7 @@ class Writing:
     box: Box = (0, 0, 0, 0)
     """Where it lies in `Page.grey`."""
     fault: Callable[[], str] = str
-    """Why the scan is too poor to accuse anybody on, or nothing."""
+    """Why the scan is too poor to enrol or to accuse anybody on, or nothing."""
 
     def _mapped(self, change: Callable[[Mask], Mask]) -> "Writing":
         lost, sides = (None if mask is None else change(mask) for mask in (self.lost, self.sides))
@@ -103,14 +103,14 @@ def _lies_sideways(mask: Mask) -> bool:
     return bool(down > 1.08 * across)
 
 
-def handwritten(marks: Marks) -> Mask:
+def handwritten(marks: Marks, least_odds: float) -> Mask:
     """Which marks a hand made. Each is judged with its neighbours, by their size."""
     near, weights = neighbours(marks.boxes)
     odds = shipped("handwriting-print")(regularity(marks, near, weights))[0][:, None]
     size = np.sqrt(marks.areas)
     for _ in range(2):
         odds = averaged(odds, near, weights * size[near], size)
-    return np.asarray(odds[:, 0] > -0.3)
+    return np.asarray(odds[:, 0] > least_odds)
 
 
 def without_dust(mask: Mask) -> Marks | None:
@@ -120,17 +120,18 @@ def without_dust(mask: Mask) -> Marks | None:
     marks = find_marks(mask)
     dust = marks.areas < DUST
     marks.erase(mask, dust)
-    kept = np.flatnonzero(~dust[marks.owners])
+    kept = np.flatnonzero(~dust[marks.owners]).tolist()
     owners = (np.cumsum(~dust) - 1)[marks.owners[kept]]
     left = Marks([marks.curves[i] for i in kept], owners, marks.boxes[~dust], marks.areas[~dust], marks.shapes[~dust])
     return left if len(kept) else None
 
 
-def _keep_handwriting(mask: Mask) -> bool:
+def _keep_handwriting(mask: Mask, boxed: bool) -> bool:
     marks = without_dust(mask)
     if not marks:
         return False
-    by_hand = handwritten(marks)
+    # A page can spare a word that looks printed. A row cannot, and its characters are often drawn like print.
+    by_hand = handwritten(marks, -0.8 if boxed else -0.3)
     if not by_hand.all():
         # Among much print, a lone mark that passes for handwriting is an odd letter or dirt.
         near, weights = neighbours(marks.boxes)
@@ -154,7 +155,7 @@ def lift(page: Page, boxed: bool = False) -> Writing | None:
     mask = cut(mask, outer).copy()
     sideways = _lies_sideways(mask)
     mask, lost, sides = unruled(np.rot90(mask).copy() if sideways else mask, boxed)
-    if not _keep_handwriting(mask):
+    if not _keep_handwriting(mask, boxed):
         return None
     as_scanned = np.rot90(mask, -1) if sideways else mask
     inner = extent(np.ascontiguousarray(as_scanned), 8)
@@ -162,6 +163,7 @@ def lift(page: Page, boxed: bool = False) -> Writing | None:
 
     def fault() -> str:
         ink: Array = cut(as_scanned, inner).astype(np.float32)
-        return too_poor(cut(cut(grey, outer), inner), ink, dpi, zoom)
+        is_small = max(ink.shape) / zoom < FEWEST_PIXELS  # as a single character may well be
+        return "" if is_small else too_poor(cut(cut(grey, outer), inner), ink, dpi, zoom)
 
     return Writing(mask, trusted, lost, sides, (x, y, width, height), fault).within(extent(mask, 8))

@@ -69,13 +69,13 @@ def unfamiliar(
             yield (writer, half, sheet), cell_of(part.copy())
     words = [(tuple(rng.integers(11, size=rng.integers(1, 5))),) for _ in range(8)]
     for seed in range(3000, 3040):
-        writer = Writer(seed)
+        hand = Writer(seed)
         for sheet, (at, word) in product(range(3), enumerate(words)):
-            yield (20_000 + seed, MADE_UP + at, sheet), cell_of(writer.row(8 * sheet + at, word) < 128)
+            yield (20_000 + seed, MADE_UP + at, sheet), cell_of(hand.row(8 * sheet + at, word) < 128)
 
 
 def codebooks(masks: list[Mask]) -> Tables:
-    shapes, tables = [reading.local_shapes() for mask in masks[::12] if (reading := read(mask))], {}
+    shapes, tables = [reading.local_shapes() for mask in masks[::12] if (reading := read(mask))], Tables()
     for name, count in SHAPES.items():
         descriptors = np.vstack([own[name][0][::4] for own in shapes])
         places = [where[::4] for own in shapes if (where := own[name][1]) is not None]

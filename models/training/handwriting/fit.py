@@ -21,13 +21,13 @@ from edge.judges.handwriting.judge import FIRM, HandwritingJudge
 from edge.judges.writers.lifting import extent
 from edge.judges.writers.tables import Tables, save_tables
 from models.training.corpora import training_samples
-from models.training.handwriting.scans import grey_of, mask_of, other_pen
+from models.training.handwriting.scans import grey_of, mask_of, other_day
 
 CORPORA = ("iam", "arabic")
 FOLDS, COMMON, SELECTED = 3, 160, 8
 UNSEEN_SCRIPT = 0.25  # the weight of pairs judged by tables that were fitted on the other corpus alone
 LABELS = np.dtype([("corpus", int), ("writer", int), ("page", int), ("view", int)])
-WHOLE, OTHER_PEN = 0, 1  # the other views are excerpts
+WHOLE, OTHER_DAY = 0, 1  # the other views are excerpts
 
 
 class Views(NamedTuple):
@@ -67,14 +67,14 @@ def _excerpt(mask: Mask, area: float, rng: Generator) -> Mask:
     width = round(min(area / height, mask.shape[1] * (0.7 if height == len(mask) else 1)))
     top, left = rng.integers(len(mask) - height + 1), rng.integers(mask.shape[1] - width + 1)
     part = mask[top : top + height, left : left + width].copy()
-    return other_pen(part, rng) if part.any() and rng.random() < 0.5 else part
+    return other_day(part, rng) if part.any() and rng.random() < 0.5 else part
 
 
 def views(tables: Tables, rng: Generator) -> Views:
     labels, hands, raws = [], [], []
     for page, (corpus, writer, mask) in enumerate(pages()):
         excerpts = (_excerpt(mask, area * rng.uniform(0.7, 1.4), rng) for area in (8e4, 2e5, 5e5))
-        for view, seen in enumerate([mask, other_pen(mask[:1000], rng), *excerpts]):
+        for view, seen in enumerate([mask, other_day(mask[:1000], rng), *excerpts]):
             if (reading := read(seen)) and len(reading.outline) > FIRM / 3:
                 raw, spots = raw_styles(reading, tables)
                 labels.append((corpus, writer, page, view))
@@ -105,7 +105,7 @@ def _pairs(seen: Views, fitted: Mask, left_out: Mask, unseen_script: bool, rng: 
     )
     profiles, labels = Profiles.of(hands), seen.labels[left_out]
     same = labels["writer"][:, None] == labels["writer"]
-    whole = np.outer(*[labels["view"] <= OTHER_PEN] * 2)
+    whole = np.outer(*[labels["view"] <= OTHER_DAY] * 2)
     drawn = same | (rng.random(same.shape) < np.where(whole, 0.2, 0.1) / (FOLDS**2 if unseen_script else 1))
     drawn &= (labels["page"][:, None] < labels["page"]) & (labels["corpus"][:, None] == labels["corpus"])
     one, other = np.nonzero(drawn)
@@ -134,9 +134,9 @@ def report(found: Pairs, ratios: Array) -> None:
     seen, whole = ~found.unseen_script, views_[1] == WHOLE
     conditions = {
         "whole pages": seen & whole,
-        "another pen": seen & (views_[0] == WHOLE) & (views_[1] == OTHER_PEN),
+        "another pen and size": seen & (views_[0] == WHOLE) & (views_[1] == OTHER_DAY),
         "a few words": seen & (views_[0] == WHOLE) & (views_[1] == 2),
-        "unseen script": ~seen & (views_[1] <= OTHER_PEN),
+        "unseen script": ~seen & (views_[1] <= OTHER_DAY),
     }
     for index, corpus in enumerate(CORPORA):
         for name, chosen in conditions.items():
@@ -158,7 +158,7 @@ def ablate(found: Pairs, features: Array) -> None:
             network = fit_decision(features[fitted][:, columns], found.same[fitted], pair_weights(found)[fitted])
             ratios[other] = network(features[other][:, columns])
         same, different = ratios[tested & found.same], ratios[tested & ~found.same]
-        print(f"{name} alone, all views: EER {equal_error_rate(same, different):.1%}, Cllr {cllr(same, different):.3f}")
+        print(f"With {name}, all views: EER {equal_error_rate(same, different):.1%}, Cllr {cllr(same, different):.3f}")
 
 
 def decide(found: Pairs) -> bytes:

@@ -28,7 +28,7 @@ FONTS = Path("/usr/share/fonts")  # fonts-dejavu, fonts-liberation and fonts-urw
 MARKS_PER_SOURCE = 5000
 
 
-def letters() -> Iterator[Mask]:
+def letters(rng: Generator) -> Iterator[Mask]:
     """Typed and printed letters without their signatures."""
     for row, data in itertools.islice(training_samples("tobacco"), 0, None, 6):
         page = next(read_pages(data))
@@ -36,7 +36,8 @@ def letters() -> Iterator[Mask]:
         for signature in json.loads(row["signatures"]):
             x, y, width, height = (np.array(signature["box"]) / np.tile(page.zoom, 2)).astype(int)
             grey[max(y - 20, 0) : y + height + 20, max(x - 20, 0) : x + width + 20] = 255
-        yield unruled(resized(grey, 2500 / grey.shape[1]) < 128, False)[0]
+        upside_down = rng.random() < 0.25
+        yield unruled(np.rot90(resized(grey, 2500 / grey.shape[1]) < 128, 2 * upside_down).copy(), False)[0]
 
 
 def _typeset(font: Path, rng: Generator) -> Grey:
@@ -47,7 +48,9 @@ def _typeset(font: Path, rng: Generator) -> Grey:
         digits = "".join(rng.choice(list(string.digits + " ./-"), 12))
         text = rng.choice([text, text.title() + ":", text.upper(), digits, text + " " + rng.choice(list(".-")) * 30])
         ImageDraw.Draw(image).text((30, size * (0.5 + 1.7 * line)), text, 20, ImageFont.truetype(font, size))
-    return np.asarray(image.rotate(rng.normal(0, 1), Image.Resampling.BILINEAR, fillcolor=255))
+    # Sheets are fed upside down, numbers are printed up the margin, and stamps sit at any slope.
+    degrees = rng.choice([0, 0, 0, 0, 180, 180, 90, 270, rng.normal(0, 10)]) + rng.normal(0, 1)
+    return np.asarray(image.rotate(degrees, Image.Resampling.BILINEAR, expand=True, fillcolor=255))
 
 
 def typeset(rng: Generator) -> Iterator[Mask]:
@@ -93,7 +96,7 @@ def table(masks: Iterator[Mask], rng: Generator) -> tuple[Array, Array]:
 def main() -> None:
     rng = np.random.default_rng(0)
     sources = {
-        "tobacco": (False, 1, letters()),
+        "tobacco": (False, 1, letters(rng)),
         "fonts": (False, 1.5, typeset(rng)),
         "furniture": (False, 0.4, furniture(rng)),
         "iam": (True, 1.5, written("iam", 2, rng)),
