@@ -139,7 +139,10 @@ class Judging(Part):
             if not scan.unchanged():
                 return False
             log.info("%r was delivered before: verdict %s stands", scan.label, known.verdict_id)
-            if not (self._scans.folder(known) / scan.files[0].name).exists():
+            folder = self._scans.folder(known)
+            if not folder.exists() and known.outcome != "unreadable":  # the desk may have been killed before this
+                self._remember(known, self._examine(scan)[1])
+            if not (folder / scan.files[0].name).exists():
                 self._scans.note_again(key, known, size)
             self._measurements.duplicates += 1
             self._concluded(scan, None)
@@ -155,8 +158,7 @@ class Judging(Part):
             self._concluded(scan, document)
             self._measurements.note(seconds, summary.stages_s)
             log.info("%r: %s (verdict %s)", scan.label, document.verdict, known.verdict_id)
-            if summary.model and not summary.dispute:
-                self._remember(known)
+            self._remember(known, summary)
         return self._put_away(scan, known)
 
     def _commit(self, key: str, document: Document, summary: Summary, size: int) -> Known:
@@ -172,10 +174,11 @@ class Judging(Part):
                 if self.stopping:
                     raise Interrupted from error
 
-    def _remember(self, known: Known) -> None:
+    def _remember(self, known: Known, summary: Summary) -> None:
         """After the commit, or a sheet that is judged again after a kill would be a copy of itself."""
         try:
-            list(self._ask(Remember(known.verdict_id)))
+            if summary.model and not summary.dispute:
+                list(self._ask(Remember(known.verdict_id)))
         except (InkgateError, Interrupted) as error:
             log.warning("Later copies of verdict %s will not be known: %s", known.verdict_id, error)
 

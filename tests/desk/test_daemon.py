@@ -31,10 +31,6 @@ def pages(*pictures, file_format="TIFF"):
     return out.getvalue()
 
 
-def cover_sheet(code):
-    return np.ascontiguousarray(form(code=code)[100:700, 1700:2300])
-
-
 def judged(desk, inbox, name, content):
     """Drop a file, wait until it is gone, and return the verdicts that it brought."""
     before, path = len(recorded(desk.config.data)), drop(inbox, name, content)
@@ -68,15 +64,15 @@ def test_documents_get_their_verdicts_and_their_files_are_kept(desk, inbox, data
 
 
 def test_a_code_on_any_page_claims_the_whole_document(desk, inbox, sheets):
-    [late] = judged(desk, inbox, "a.tif", pages(sheets.genuine[0], cover_sheet("c-1")))
+    [late] = judged(desk, inbox, "a.tif", pages(sheets.genuine[0], form(code="c-1")))
     assert [(page["page"], page["claim"]) for page in late["pages"]] == [(1, "c-1"), (2, "c-1")]
     assert late["pages"][0]["verdict"] == "match"
 
-    [disputed] = judged(desk, inbox, "c-2/b.tif", pages(cover_sheet("c-1"), sheets.genuine[1]))
+    [disputed] = judged(desk, inbox, "c-2/b.tif", pages(form(code="c-1"), sheets.genuine[1]))
     assert {disputed["verdict"], *(page["verdict"] for page in disputed["pages"])} == {"review"}
     assert disputed["reason"] == "The claims disagree: the code on page 1 says c-1, the subfolder says c-2"
 
-    [note] = judged(desk, inbox, "c.png", saved(cover_sheet("inkgate:?kind=banknote")))
+    [note] = judged(desk, inbox, "c.png", saved(form(code="inkgate:?kind=banknote")))
     assert note["kind"] == "banknote"
 
 
@@ -102,6 +98,18 @@ def test_every_accepted_page_is_known_when_it_comes_again(desk, inbox, sheets):
     for index in (0, 3):
         [again] = judged(desk, inbox, f"c-1/{index}.png", sheets.genuine[index])
         assert first["id"] in again["reason"]  # a bare signature shows no sheet, so it counts as a copy
+
+
+def test_a_sheet_is_remembered_even_if_the_desk_fails_just_after_the_commit(desk, inbox, sheets, monkeypatch):
+    def fail_once(*_):
+        del desk.judging._remember
+        raise OSError("power cut")
+
+    monkeypatch.setattr("edge.capture.part.RETRY_S", 0.1)
+    desk.judging._remember = fail_once
+    [first] = judged(desk, inbox, "c-1/a.png", sheets.genuine[0])
+    [copy] = judged(desk, inbox, "c-1/b.tif", pages(sheets.genuine[0]))
+    assert (first["verdict"], copy["verdict"]) == ("match", "review")
 
 
 def test_removing_a_person_erases_their_scans_but_no_broken_file(desk, inbox, data, sheets):
