@@ -32,8 +32,8 @@ class Outline:
 
 def trace(mask: Mask, step: float, stroke: float) -> tuple[Outline, float]:
     """The outline in units of `step` pixels, redrawn for a pen `stroke` units wide, and the true pen in pixels."""
-    found = cv2.findContours(mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
-    curves = [curve for curve in found if len(curve) > 2 * step]
+    found = cv2.findContours(mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
+    curves = [curve for curve in found if cv2.arcLength(curve, True) > 2.6 * step]
     if not curves:
         return Outline(np.empty(0, np.complex64), np.empty(0, np.complex64), np.empty(0, int), np.empty(0, int)), 0
     sizes = np.array([len(curve) for curve in curves])
@@ -47,12 +47,12 @@ def trace(mask: Mask, step: float, stroke: float) -> tuple[Outline, float]:
     first = np.cumsum(count, dtype=np.int32) - count
     last, index = first + count - 1, np.arange(count.sum(), dtype=np.int32)
     along = np.repeat(start - first * length / count, count) + index * np.repeat(length / count, count)
-    points = (np.interp(along, travelled, pixels) / step).astype(np.complex64)
+    points = np.interp(along, travelled, pixels / step).astype(np.complex64)
     before, after = index - 1, index + 1
     before[first], after[last] = last, first
-    points = (points[before] + 2 * points + points[after]) / 4
+    points = (points.take(before) + 2 * points + points.take(after)) * np.float32(0.25)
     headings = points[after] - points[before]
-    headings /= np.abs(headings) + 1e-6
+    headings *= 1 / (np.abs(headings) + 1e-6)
     pen = 2.1 * np.count_nonzero(mask) / length.sum()
     # Curves run through the middle of the outermost pixels, half a pixel inside the stroke.
     points -= 1j * headings * np.float32(((pen - 1) / step - stroke) / 2)
@@ -77,11 +77,13 @@ def surroundings(outline: Outline, chosen: Array, cell: float) -> Array:
     places = places - complex(places.real.min() - 4, places.imag.min() - 4)
     shape = int(places.imag.max()) + 5, int(places.real.max()) + 5
     kernel = np.array([1, 2, 1], np.float32)
-    planes = cv2.sepFilter2D(direction_planes(places, outline.headings, shape), -1, kernel, kernel).reshape(-1, 8)
+    planes = direction_planes(places, outline.headings, shape)
+    planes = cv2.sepFilter2D(planes, -1, kernel, kernel, planes).reshape(-1, 8)
     offsets = np.array([-3, -1, 1, 3])
     centres = places.imag[chosen].astype(np.int32) * shape[1] + places.real[chosen].astype(np.int32)
     around = planes.take(centres[:, None] + (offsets[:, None] * shape[1] + offsets).ravel(), axis=0).reshape(-1, 128)
-    return np.sqrt(around / (around.sum(1, keepdims=True) + 1e-6))
+    around *= 1 / (around @ np.ones((128, 1), np.float32) + 1e-6)
+    return np.asarray(np.sqrt(around, out=around))
 
 
 def fragments(outline: Outline, chosen: Array, reach: int) -> Array:

@@ -11,7 +11,7 @@ from edge.features.lines import Line, find_lines
 from edge.features.trapezoids import Strokes, code_strokes
 
 LINE_SHRINK = 4  # lines are found on a picture this many times smaller
-EXCERPT = 260, 1300  # pixels; strokes are coded in the busiest window of this size
+EXCERPT = 180, 900  # pixels; strokes are coded in the busiest window of this size
 MEASURES = (
     "line slope",
     "evenness of slopes",
@@ -55,10 +55,9 @@ def _busiest(profile: Array, length: int) -> int:
 
 def survey(mask: Mask, pen: float) -> Survey:
     """The mask must hold some ink."""
-    small: Array = np.pad(mask, LINE_SHRINK).view(np.uint8) * np.uint8(255)
-    for _ in range(2):
-        small = cv2.resize(small, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    small = np.minimum(small[1:, 1:] * np.float32(max(3, 255 / max(small.max(), 1)) / 255), 1)
+    # Any ink in a square counts, so that thin strokes stay connected.
+    square = np.ones((LINE_SHRINK, LINE_SHRINK), np.uint8)
+    small = cv2.dilate(mask.view(np.uint8), square, anchor=(0, 0))[::LINE_SHRINK, ::LINE_SHRINK].astype(np.float32)
     lines = find_lines(small)
     slopes, reach = [line.slope for line in lines], [line.mass * (line.right - line.left) ** 2 + 1e-6 for line in lines]
     angle = float(np.arctan(np.average(slopes, weights=reach))) if lines else 0

@@ -49,11 +49,12 @@ def _clusters(ink: Ink, columns: int, height: float) -> Array:
 
 
 def _chains(clusters: Array, reach: float) -> list[Array]:
-    chains: list[list[Array]] = []
+    chains: list[list[list[float]]] = []
     heights: list[float] = []
-    for cluster in clusters[np.lexsort((-clusters[:, 1], clusters[:, 0]))]:
-        distance, nearest = min(((abs(y - cluster[2]), i) for i, y in enumerate(heights)), default=(np.inf, 0))
-        if distance < reach:
+    for cluster in clusters[np.lexsort((-clusters[:, 1], clusters[:, 0]))].tolist():
+        distances = [abs(y - cluster[2]) for y in heights]
+        if distances and min(distances) < reach:
+            nearest = distances.index(min(distances))
             chains[nearest].append(cluster)
             heights[nearest] = (heights[nearest] + cluster[2]) / 2
         else:

@@ -12,8 +12,8 @@ from edge.features.vlad import DIMENSIONS, Codebook, quantised, unit
 from edge.judges.writers.tables import Tables
 
 STEP, STROKE = 2.5, 1.2  # pixels between the outline's points; the standard pen, in those steps
-MOST_POINTS = 4000  # at which the surroundings are described
-CELLS = {"strokes": 2.0, "letters": 3.75}  # steps
+MOST_POINTS = 3200  # at which the surroundings are described
+CELLS = {"strokes": 2.5, "letters": 4.25}  # steps
 SHAPES, JUNCTIONS, ANCHORS = 64, 12, 48
 LEGS = (2, 4, 8)
 STYLES = {"hinges": 256 * len(LEGS), "strokes": SHAPES * DIMENSIONS, "letters": SHAPES * DIMENSIONS}
@@ -62,7 +62,7 @@ def read(mask: Mask) -> Reading | None:
 
 def raw_styles(reading: Reading, tables: Tables) -> tuple[dict[str, Array], Spots]:
     outline = reading.outline
-    every = np.arange(0, len(outline), 1 + len(outline) // (3 * MOST_POINTS), dtype=np.int32)
+    every = np.arange(0, len(outline), 1 + len(outline) // (2 * MOST_POINTS), dtype=np.int32)
     styles = {"hinges": unit(np.concatenate([hinges(outline, every, leg) for leg in LEGS]))}
     for style in CELLS:
         codebook = Codebook.named(tables, style)

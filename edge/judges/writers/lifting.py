@@ -67,11 +67,6 @@ def extent(mask: Mask, margin: int = 0) -> Box:
     return left, top, min(x + width + margin, mask.shape[1]) - left, min(y + height + margin, len(mask)) - top
 
 
-def coarse(mask: Mask, factor: int) -> Grey:
-    """0 to 255: the share of each square that is inked."""
-    return resized(mask.view(np.uint8) * np.uint8(255), 1 / factor)
-
-
 def strokes_of(grey: Grey) -> Mask:
     """Each stroke is cut at the same share of its own darkness, so that pencil beside black print survives."""
     sample = grey[::3, ::3]
@@ -98,7 +93,7 @@ def _lies_sideways(mask: Mask) -> bool:
     """Lines of writing keep their contrast when they are smeared along their length."""
     if len(mask) < 450:
         return False
-    small = cv2.copyMakeBorder(coarse(mask[::2, ::2], 4), 24, 24, 24, 24, cv2.BORDER_CONSTANT)
+    small = np.pad(resized(mask[::4, ::4].view(np.uint8) * np.uint8(255), 0.5), 24)
     across, down = (cv2.norm(cv2.boxFilter(small, cv2.CV_32F, size)) for size in ((48, 1), (1, 48)))
     return bool(down > 1.08 * across)
 

@@ -6,7 +6,7 @@ import numpy as np
 from edge.arrays import Mask
 from edge.page.rules import erased, level_rules
 
-LONG, BOX_SIDE = 330, 70  # pixels at 300 dpi
+LONG, BOX_SIDE = 330, 72  # pixels at 300 dpi
 _CORNER = np.ones((9, 9), np.uint8)
 
 
@@ -14,11 +14,11 @@ def _turned(mask: Mask) -> Mask:
     return cv2.transpose(mask.view(np.uint8)).view(bool)
 
 
-def _rules(mask: Mask, shortest: int) -> Mask:
-    """Level rules. Most pages have none, which a look at every fourth column shows."""
-    thinned = cv2.dilate(np.ascontiguousarray(mask[:, ::4]).view(np.uint8), np.ones((3 + shortest // 24, 1), np.uint8))
-    runs = cv2.erode(thinned, np.ones((1, shortest // 4 - 1), np.uint8), borderValue=0)
-    return level_rules(mask.view(np.uint8), shortest) if runs.any() else np.zeros_like(mask)
+def _may_be_ruled(mask: Mask, shortest: int) -> bool:
+    """Most pages have no level rule, which a look at 24 columns of each such length shows."""
+    columns = np.ascontiguousarray(mask[:, :: max(shortest // 24, 1)]).view(np.uint8)
+    leeway = np.ones((3 + shortest // 24, 1), np.uint8)
+    return bool(cv2.erode(cv2.dilate(columns, leeway), np.ones((1, 23), np.uint8), borderValue=0).any())
 
 
 def _of_frames(lines: Mask) -> Mask:
@@ -48,7 +48,11 @@ def _erase(mask: Mask, rules: Mask) -> Mask:
 def unruled(mask: Mask, boxed: bool) -> tuple[Mask, Mask | None, Mask | None]:
     """The ink without lines; what they hid; and the upright ones among them."""
     shortest = BOX_SIDE if boxed else LONG
-    level, upright = _rules(mask, shortest), _turned(_rules(_turned(mask), shortest))
+    across, down = _may_be_ruled(mask, shortest), _may_be_ruled(mask.T, shortest)
+    if not across and not down:
+        return mask, None, None
+    level = level_rules(mask.view(np.uint8), shortest) if across else np.zeros_like(mask)
+    upright = _turned(level_rules(_turned(mask).view(np.uint8), shortest)) if down else np.zeros_like(mask)
     if boxed and (lines := level | upright).any():
         frames = _of_frames(lines)
         level, upright = level & frames, upright & frames
