@@ -46,7 +46,7 @@ def tagged_dpi(page: Page) -> float | None:
 
 
 def _read(view: Grey) -> tuple[dict[int, float], float]:
-    """The quarter turns anticlockwise by which the print may lie, with support; and the octaves by which it is too large."""
+    """The support for each likely number of quarter turns, and the octaves by which the print is too large."""
     rows, columns = len(view) // PATCH, view.shape[1] // PATCH
     grid = view[: rows * PATCH, : columns * PATCH].reshape(rows, PATCH, columns, PATCH).swapaxes(1, 2)
     patches = grid.reshape(-1, PATCH, PATCH)
@@ -73,12 +73,13 @@ def _skew(view: Grey, sideways: bool) -> float:
         return 0
     # Upright edges belong to letters; the scanner's black borders have few.
     edges = cv2.absdiff(view[:, : width * strips], np.roll(view, 1, 1)[:, : width * strips])
-    profiles = cv2.resize(edges, (strips, len(view)), interpolation=cv2.INTER_AREA).T.astype(np.float32)
+    profiles = (edges.reshape(-1, width) @ np.ones(width, np.float32)).reshape(-1, strips).T
     spectra = np.fft.rfft(profiles, 1 << len(view).bit_length())
     pitch = np.linspace(0, np.pi, spectra.shape[1], dtype=np.float32)
     used = (pitch > 0.15) & (pitch < 1.2)  # periods of 5 to 40 pixels
     angles = np.linspace(-MAX_SKEW, MAX_SKEW, 71, dtype=np.float32)
-    step = np.exp(-1j * width * np.outer(np.tan(np.radians(angles)), pitch[used])).astype(np.complex64)
+    phase = width * np.outer(np.tan(np.radians(angles)), pitch[used])
+    step = np.cos(phase) - 1j * np.sin(phase)
     total = np.zeros_like(step)
     for spectrum in spectra[::-1, used]:
         total = total * step + spectrum

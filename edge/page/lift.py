@@ -5,71 +5,22 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from edge.arrays import Array, Box, Grey, Ink, Mask
+from edge.arrays import Array, Box, Ink, Mask
 from edge.features.ink import bounds, coverage, cut, despeckle
-from edge.inference import shipped
+from edge.page.layers import LIFTER_DPI, layers, lines_settled
 from edge.page.layout import Layout
 from edge.page.level import darkness, levelled, resized
 from edge.page.quality import is_writing, too_poor
 from edge.page.sheet import Lifted, Page
 from edge.page.stamps import stamped
 
-INK_DPI, LIFTER_DPI = 300, 150
-MARGIN = np.array([0.45, 0.3])  # inches around the place, for strokes that reach out of it
-INKED = 40  # darkness
+INK_DPI = 2 * LIFTER_DPI
+MARGIN = np.array([0.4, 0.25])  # inches around the place, for strokes that reach out of it
 
 
 def _window(image: Array, matrix: Array, size: Array) -> Array:
     smooth = cv2.INTER_CUBIC if abs(np.linalg.det(matrix[:, :2])) > 1.2 and image.ndim == 2 else cv2.INTER_LINEAR
     return cv2.warpAffine(image, matrix, tuple(size), flags=smooth, borderMode=cv2.BORDER_REPLICATE)
-
-
-def _stretches(mask: Mask) -> Mask:
-    """The pieces that are larger than a few small letters."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-    return np.asarray(((stats[:, 2] > 60) | (stats[:, 3] > 26)).take(labels) & mask)
-
-
-def _layers(dark: Grey) -> tuple[Mask, Mask]:
-    """Where the pen passed, and where anything else lies. A mark that is nearly all one kind is all that kind."""
-    pen, other = shipped("page-lifter")(dark[None, None] / np.float32(255))[0][0] > 0
-    inked = dark > INKED
-    count, labels = cv2.connectedComponents(inked.view(np.uint8))
-    marks, weights = labels[inked].astype(int), dark[inked]
-    share = np.bincount(marks, weights * pen[inked], count) / np.maximum(np.bincount(marks, weights, count), 1)
-    small = np.bincount(marks, minlength=count) < 250
-    pen[inked] = np.where(small[marks], share[marks] > 0.5, pen[inked] | (share[marks] > 0.96))
-    # Print that touches a signature has more letters beside it. Without any, it is the signer's own small ones.
-    printed, doubtful = np.zeros_like(inked), np.zeros_like(inked)
-    printed[inked], doubtful[inked] = share[marks] < 0.3, share[marks] > 0.65
-    around = cv2.boxFilter(printed.view(np.uint8), cv2.CV_32F, (201, 9), normalize=False)
-    pen |= doubtful & (around < 25) & ~_stretches(other & ~pen & inked)
-    # No pen fills three millimetres each way; the network may take a blot's rim for a stroke.
-    blots = cv2.dilate(cv2.erode((dark > 2 * INKED).view(np.uint8), np.ones((17, 17))), np.ones((41, 41))) > 0
-    return pen & inked & ~blots, (other | blots) & inked
-
-
-def _lines_settled(pen: Mask, other: Mask, edges: Array) -> Mask:
-    """Close up, an underline looks like a rule. But a rule runs past the signature, or level along all of it."""
-    left, _, right, _ = edges.clip(0).astype(int)
-    removed = other & ~pen
-    band = cv2.dilate(removed.view(np.uint8), np.ones((3, 1)))
-    past = np.maximum(band[:, max(left - 24, 0) : max(left - 4, 0)].sum(1), band[:, right + 4 : right + 24].sum(1))
-    ruled, pen = (past >= 12) | (band[:, left:right].sum(1) > 0.8 * (right - left)), pen.copy()
-    for mask, is_rule in ((pen.copy(), True), (removed, False)):
-        for outline in cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
-            x, y, width, height = cv2.boundingRect(outline)
-            window, on_rule = np.s_[y : y + height, x : x + width], ruled[y : y + height].mean()
-            if (
-                is_rule
-                and height <= 4
-                and on_rule > 0.7
-                and removed[y : y + height, max(x - 2, 0) : x + width + 2].any()
-            ):
-                pen[window] = False
-            elif not is_rule and on_rule < 0.3 and width > 12 and min(cv2.minAreaRect(outline)[1]) < 4 + width / 40:
-                pen[window] |= mask[window] & (left - 8 < x and x + width < right + 8 and height < width)
-    return pen
 
 
 def _distance(points: Array, edges: Array) -> Array:
@@ -80,7 +31,7 @@ def _distance(points: Array, edges: Array) -> Array:
 def _own(pen: Mask, edges: Array, neighbours: Sequence[Array]) -> Mask:
     """The strokes that belong to this place, and not to a date or another signature beside it."""
     count, labels = cv2.connectedComponents(cv2.dilate(pen.view(np.uint8), np.ones((3, 3), np.uint8)))
-    rows, columns = np.nonzero(pen)
+    rows, columns = np.divmod(np.flatnonzero(pen), pen.shape[1])
     points, marks = np.c_[columns, rows], labels[rows, columns].astype(int)
     distance = _distance(points, edges)
     theirs = np.zeros(len(points), bool)
@@ -117,20 +68,23 @@ def lift(page: Page, layout: Layout, edges: Array, neighbours: Sequence[Array] =
     matrix[:, 2] = matrix[:, 2].round()  # so that a straight 300 dpi scan is copied, not blurred
     grey = levelled(_window(page.grey, matrix, size))
     dark = darkness(resized(grey, LIFTER_DPI / INK_DPI))
-    pen, other = _layers(dark)
+    pen, other = layers(dark)
     own, *others = ((box - np.tile(corner, 2)) * LIFTER_DPI for box in (edges, *neighbours))
     if page.colour is not None:
         zoom = page.colour.shape[1] / page.grey.shape[1]
         stamp = stamped(_window(page.colour, layout.to_pixels(LIFTER_DPI, corner, zoom), size // 2), pen, other)
         if stamp.any():  # without the stamp, the strokes under it are easier to follow
-            pen, other = _layers(dark * ~stamp)
+            pen, other = layers(dark * ~stamp)
             other |= stamp
-    pen = _own(_lines_settled(pen, other, own), own, others)
-    if not pen.any():
+    pen = _own(lines_settled(pen, other, round(own[0]), round(own[2])), own, others)
+    x, y, width, height = around = bounds(pen, 8)
+    if not width:
         return None
-    hidden = _enlarged(other & ~pen, 1)
-    kept = _enlarged(pen, 3) & ~hidden
-    grey = np.where(kept, grey, np.uint8(np.median(grey[::8, ::8])))
+    paper = np.uint8(np.sort(grey[::16, ::16], axis=None)[grey.size // 512])
+    matrix[:, 2] -= 2 * x, 2 * y
+    hidden = _enlarged(cut(other & ~pen, around), 1)
+    kept = _enlarged(cut(pen, around), 3) & ~hidden
+    grey = np.where(kept, cut(grey, (2 * x, 2 * y, 2 * width, 2 * height)), paper)
     ink = despeckle(coverage(grey))
     box = bounds(ink, 4)
     if not box[2] or not is_writing(cut(ink, box)):

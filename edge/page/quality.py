@@ -36,7 +36,8 @@ def too_poor(grey: Grey, ink: Ink, dpi: float | None, zoom: float = 1) -> str:
     if contrast < max(0.14 * paper, 18):
         return "The ink is too faint"
     # How far it takes from paper to ink. A sharp scan needs two or three of its own pixels.
-    step = cv2.mean(cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)), strokes)[0]
+    rims = strokes - cv2.erode(strokes, np.ones((3, 3), np.uint8))
+    step = cv2.mean(cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)), rims)[0]
     if 2 * contrast / max(step, 1) > 0.024 * (dpi * zoom if dpi else max(ink.shape) / 1.5):
         return "The scan is blurred"
     return ""

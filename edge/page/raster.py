@@ -115,6 +115,12 @@ def _turned(pixels: Array, transposed: bool, flip: int | None) -> Array:
 def _jpeg(image: Image.Image, mode: str, shrink: int) -> Array:
     """The decoder itself drops the colour or the detail, which is quicker than doing so afterwards."""
     image.draft(mode, (max(image.width // shrink, 1), max(image.height // shrink, 1)))
+    if image.mode == "L":  # decoded straight into the array, which saves two copies
+        grey = np.empty(image.size[::-1], np.uint8)
+        image.im = target = Image.frombuffer("L", image.size, grey, "raw", "L", 0, 1).im  # type: ignore[arg-type]
+        image.load()
+        if image.im is target:
+            return grey
     return np.asarray(image if image.mode == mode else image.convert(mode))
 
 

@@ -11,9 +11,8 @@ from edge.page.layout import Layout, layouts_of
 from edge.page.lift import lift
 from edge.page.sheet import Lifted, Page, Zone
 
-SURE = 0.45  # the finder's score for a signature
-OF_BEST = 0.6  # beside a clear signature, what is much less clear is other handwriting
-SURE_IN_ZONE = 0.25
+SURE = 0.4  # the finder's chance from which a place counts
+SURE_IN_ZONE = 0.15
 
 
 def _in_zone(zone: Zone, found: list[Place], layout: Layout) -> list[Array]:
@@ -32,7 +31,7 @@ def _surveyed(page: Page) -> tuple[Layout, list[Place]]:
 
 
 def _on_page(page: Page, layout: Layout, found: list[Place], zones: Sequence[Zone]) -> list[Lifted]:
-    sure = [place.edges for place in found if place.score > max(SURE, OF_BEST * found[0].score)]
+    sure = [place.edges for place in found if place.score > SURE]
     # Zones may overlap, and then hold the same place.
     chosen = [*{id(edges): edges for zone in zones for edges in _in_zone(zone, found, layout)}.values()] or sure
     chosen.sort(key=lambda edges: (round(edges[1] + edges[3]), edges[0]))

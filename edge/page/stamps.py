@@ -9,7 +9,7 @@ APART = 0.2  # distance between two inks' hues, below which colour says nothing
 
 
 def stamped(colour: Colour, pen: Mask, other: Mask) -> Mask:
-    """The pixels that hold another ink than the pen's, and that alone. The masks need only be right for the most part."""
+    """The pixels that hold another ink than the pen's, and that alone. The masks need only be mostly right."""
     inked = pen | other
     paper = np.median(colour[::4, ::4].reshape(-1, 3), axis=0)
     absorbed = np.log((paper + 30) / (cv2.blur(colour, (2, 2))[inked] + 30.0)).clip(0.01)

@@ -7,10 +7,11 @@ import numpy as np
 import torch
 
 from models.training.page import materials, networks, samples
+from models.training.page.context import fit_context
 from models.training.page.train import export, fit
 
 # Steps and learning rate of each round, and the batch size.
-ROUNDS = {"layout": [(4500, 1.0)], "finder": [(4500, 1.0)], "lifter": [(4000, 1.0)]}
+ROUNDS = {"layout": [(4500, 1.0)], "finder": [(2100, 1.0), (3400, 0.8)], "lifter": [(4000, 1.0)]}
 BATCH = {"layout": 48, "finder": 10, "lifter": 8}
 
 
@@ -34,6 +35,8 @@ def main() -> None:
         for steps, rate in ROUNDS[name]:
             fit(network, sample, steps, BATCH[name], rate)
         export(network, arguments.out / f"page-{name}.onnx")
+        if name == "finder":
+            fit_context(pages, arguments.out / "page-finder.onnx")
 
 
 if __name__ == "__main__":

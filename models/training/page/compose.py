@@ -89,12 +89,19 @@ class Sheet:
     def signature(self, width: float, height: float) -> Grey:
         dark = pick(self.materials.signatures, self.rng)
         dark = cv2.resize(dark, None, fx=self.rng.uniform(0.85, 1.2), fy=1)
-        dark = turned(dark, self.rng.uniform(10, 35) if self.chance(0.15) else self.rng.normal(1, 4))
+        dark = turned(dark, self.rng.uniform(10, 35) if self.chance(0.1) else self.rng.normal(1, 4))
         return self.inked(dark, self.dpi * min(width / dark.shape[1], height / len(dark)))
 
-    def sign(self, x: float, y: float, width: float = 3.2, height: float = 1.2) -> None:
-        """A signature of at most this size, whose middle is above `x` and which stands roughly on `y`."""
-        dark = self.signature(width * self.rng.uniform(0.42, 1), height * self.rng.uniform(0.5, 1))
+    def sign(self, x: float, y: float, width: float = 3.2, height: float = 1.2, plainly: float = 0) -> None:
+        """A signature of at most this size, whose middle is above `x` and which stands roughly on `y`.
+
+        With the chance `plainly` it is in an everyday hand, so that only its place makes it a signature.
+        """
+        dark = self.signature(width * self.rng.uniform(0.35, 1), height * self.rng.uniform(0.45, 1))
+        if self.chance(plainly):
+            line = pick(self.materials.handwriting, self.rng)
+            dark = trimmed(line[:, : round(self.rng.uniform(0.6, 1) * width * DPI)])
+            dark = self.inked(dark, self.rng.uniform(0.7, 1) * self.dpi / DPI)
         height, width = np.array(dark.shape) / self.dpi
         x, y = x - width / 2, y - height * self.rng.uniform(0.65, 1.08)
         self.put(self.pen, dark, x, y)
@@ -111,6 +118,24 @@ class Sheet:
             dark = dark[:, self.rng.integers(max(dark.shape[1] - int(length * self.dpi / zoom), 1)) :]
         dark = self.inked(trimmed(dark[:, : max(int(length * self.dpi / zoom), 8)]), zoom)
         self.put(self.pen, dark, x, y - len(dark) / self.dpi * self.rng.uniform(0.7, 1.1))
+
+    def note(self, x: float, y: float) -> None:
+        """What readers leave in a margin: a few slanting words or figures, a tick, a slash or a ring."""
+        rng, note = self.rng, Sheet(self.materials, self.rng, self.dpi, 2.4, 1.6)
+        if self.chance(0.65):
+            for line in range(rng.integers(1, 4)):
+                note.write(rng.uniform(0, 0.3), 0.5 + 0.33 * line, rng.uniform(0.5, 2), self.chance(0.35))
+            dark = turned(note.pen, rng.uniform(-10, 45))
+        else:
+            turn = np.linspace(0, rng.uniform(5.5, 7), 40)
+            ring = np.c_[1 + np.cos(turn), 0.5 + 0.4 * np.sin(turn)]
+            path = pick(
+                [ring, np.array([[0, 1.5], [0.5, 0.7], [1.1, 0]]), np.array([[0, 0.4], [0.1, 0.7], [0.8, 0]])], rng
+            )
+            path = (path + rng.normal(0, 0.02, path.shape)) * rng.uniform(0.4, 1.1) + 0.05
+            cv2.polylines(note.pen, [(path * self.dpi).astype(np.int32)], False, 255, 1, cv2.LINE_AA)
+            dark = note.inked(turned(note.pen, rng.normal(0, 12)), 1)
+        self.put(self.pen, dark, x, y)
 
     def stamp(self, x: float, y: float) -> None:
         rng, size = self.rng, self.rng.uniform(0.9, 1.8)

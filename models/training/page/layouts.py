@@ -48,6 +48,8 @@ def form(materials: Materials, rng: Generator) -> Letter:
                 sheet.rule(second, y, 2)
                 sheet.text(second, y + 0.05, size=0.8)
                 sheet.write(second + 0.2, y, 1.8, figures=True)
+    if sheet.chance(0.4):
+        sheet.note(rng.uniform(3, 6.5), rng.uniform(0, 1))
     for mark in (sheet.stamp, sheet.smudge):
         if sheet.chance(0.3):
             mark(rng.uniform(0, 7), rng.uniform(0, 10))
@@ -86,7 +88,7 @@ def cheque(materials: Materials, rng: Generator) -> Letter:
     if sheet.chance(0.3):
         sheet.emblem(right + 0.1, y - 1)
     if sheet.chance(0.85):
-        sheet.sign(x, y - 0.05, 2, 0.95)
+        sheet.sign(x, y - 0.05, 2, 0.95, 0.15)
     return _finished(sheet, (top, top + height - 0.6 * sheet.chance(0.5)))
 
 
@@ -127,5 +129,9 @@ def signed_anew(real: Letter, materials: Materials, rng: Generator) -> Letter:
         sheet.other[max(top - 1, 0) : bottom + 2, max(left - 2, 0) : right + 3] = 0
     for left, top, right, bottom in view.boxes / VIEW_DPI:
         if sheet.chance(0.88):
-            sheet.sign((left + right) / 2, bottom, min(1.4 * (right - left), 3.4), 1.3 * (bottom - top))
+            sheet.sign((left + right) / 2, bottom, min(1.4 * (right - left), 3.4), 1.3 * (bottom - top), 0.25)
+    for _ in range(rng.integers(1, 4)):
+        spot = rng.uniform(0, [6.5, pick([2, 9.5], rng)])
+        if not ((spot > view.boxes[:, :2] / VIEW_DPI - 2) & (spot < view.boxes[:, 2:] / VIEW_DPI + 0.2)).all(1).any():
+            sheet.note(*spot)
     return _finished(sheet)

@@ -3,6 +3,7 @@
 import io
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import cv2
@@ -33,6 +34,16 @@ class Letter:
     dark: Grey
     boxes: Array
     """(N, 4): left, top, right, bottom."""
+
+    @cached_property
+    def lookalikes(self) -> Array:
+        """(N, 2): the middles of marks that are too tall for print and are no signature, and of the page."""
+        _, _, stats, middles = cv2.connectedComponentsWithStats((self.dark > 70).view(np.uint8))
+        tall = (
+            (stats[:, 3] > 19) & (stats[:, 3] < 160) & (stats[:, 2] > 12) & (stats[:, 4] < 0.45 * stats[:, 2:4].prod(1))
+        )
+        signed = ((middles[:, None] > self.boxes[:, :2]) & (middles[:, None] < self.boxes[:, 2:])).all(2).any(1)
+        return np.vstack([middles[0], middles[tall & ~signed]])
 
 
 @dataclass

@@ -47,7 +47,7 @@ class Pages:
 
     def _compose(self) -> Letter:
         kinds = [layouts.form] * 6 + [layouts.cheque] * 5 + [layouts.card] * 2 + [layouts.manuscript]
-        if self.rng.random() < 0.25:
+        if self.rng.random() < 0.4:
             return layouts.signed_anew(pick(self._originals, self.rng), self.materials, self.rng)
         return pick(kinds, self.rng)(self.materials, self.rng)
 
@@ -67,13 +67,9 @@ class Pages:
     def for_finder(self) -> tuple[Array, ...]:
         """A window, how central each cell is in a signature, and that signature's sides from the cell."""
         rng, page = self.rng, self.draw(0.05)
-        if len(page.boxes) and rng.random() < 0.55:
-            centre = page.boxes[rng.integers(len(page.boxes))].reshape(2, 2).mean(0) + rng.uniform(-1, 1, 2) * [
-                150,
-                115,
-            ]
-        else:
-            centre = self._suspicious_spot(page.dark) + rng.uniform(-90, 90, 2)
+        signed = len(page.boxes) and rng.random() < 0.6
+        spots = page.boxes.reshape(-1, 2, 2).mean(1) if signed else page.lookalikes
+        centre = spots[rng.integers(len(spots))] + rng.uniform(-1, 1, 2) * [125, 95]
         zoom = FINDER_DPI / VIEW_DPI * np.exp(rng.normal(0, 0.13) + rng.normal(0, 0.05, 2))
         place = _placed(centre, zoom, rng.normal(0, 1.5), WINDOW)
         y, x = (np.mgrid[: WINDOW[0] // STRIDE, : WINDOW[1] // STRIDE] + 0.5) * STRIDE
@@ -85,11 +81,6 @@ class Pages:
             sides = np.where(own > heat, [half_x + off_x, half_y + off_y, half_x - off_x, half_y - off_y], sides)
             heat = np.maximum(heat, own)
         return _varied(cv2.warpAffine(page.dark, place, WINDOW[::-1]), rng), heat, sides
-
-    def _suspicious_spot(self, dark: Grey) -> Array:
-        """Margins hold most of the notes, initials, logos and stamps that look like signatures."""
-        spots = np.array([_inked_spot(dark, self.rng) for _ in range(self.rng.integers(1, 6))])
-        return spots[np.abs(spots / dark.shape[::-1] - 0.5).max(1).argmax()]
 
 
 def _partly_labelled(letter: Letter) -> list[Array]:
@@ -137,7 +128,7 @@ class Scenes:
             sheet.rule(rng.uniform(-1.5, 0.2), rng.uniform(0.4, 0.8), 3.2)
         if sheet.chance(0.15):
             sheet.rule(rng.uniform(-1.5, 1), rng.uniform(-0.5, 0.5), 2.2, rng.uniform(0.5, 1))
-        for mark, share in ((sheet.stamp, 0.14), (sheet.smudge, 0.04), (sheet.emblem, 0.03)):
+        for mark, share in ((sheet.stamp, 0.14), (sheet.smudge, 0.04), (sheet.emblem, 0.07)):
             if sheet.chance(share):
                 mark(rng.uniform(-0.5, 0.9), rng.uniform(-0.6, 0.4))
         if sheet.chance(0.15):
