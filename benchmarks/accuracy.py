@@ -10,9 +10,9 @@ from scipy.spatial.distance import cdist
 from scipy.special import expit, logsumexp
 
 from edge.arrays import Array
-from edge.fitting.cases import FITTED_COUNTS, FORGED, GENUINE, Cases, case_weights, draw_cases, fit_cases
+from edge.evaluation.cases import FITTED_COUNTS, FORGED, GENUINE, Cases, case_weights, draw_cases, fit_cases
+from edge.evaluation.figures import evaluate, reliability
 from edge.fitting.decision import LN10, balanced
-from edge.fitting.evaluation import evaluate, reliability
 from edge.fitting.measures import cllr, equal_error_rate, informativeness
 from edge.inference import shipped
 from edge.judges.signature.evidence import FEATURES

@@ -14,7 +14,7 @@ from edge.cli.output import print_table, progress_bar
 from edge.errors import NOT_ALL_MATCH, InkgateError
 
 if TYPE_CHECKING:
-    from edge.fitting.labelled import Labelled
+    from edge.evaluation.labelled import Labelled
     from edge.judges.signature.judge import SignatureJudge
 
 commands = typer.Typer()
@@ -32,7 +32,7 @@ def _judge(data: Path) -> "SignatureJudge":
 def _read(listed: Path, *, vary_pens: bool) -> "Labelled":
     if not (find_spec("scipy") and find_spec("onnx")):
         raise InkgateError("This command needs the `fit` extra: in the checkout, run pip install '.[fit]'")
-    from edge.fitting.labelled import read_labelled
+    from edge.evaluation.labelled import read_labelled
 
     with progress_bar("Reading") as progress:
         labelled = read_labelled(listed, progress, vary_pens=vary_pens)
@@ -51,10 +51,10 @@ def evaluate(
 ) -> None:
     """Measure the signature judge on your own labelled scans. Nobody is enrolled."""
     judge, labelled = _judge(data), _read(listed, vary_pens=False)
-    from edge.fitting import cases, evaluation, report
+    from edge.evaluation import cases, figures, report
 
     drawn = cases.draw_cases(labelled.hands, [refs])
-    result = evaluation.evaluate(drawn, judge.scales.network()(drawn.features)[0])
+    result = figures.evaluate(drawn, judge.scales.network()(drawn.features)[0])
     if as_json:
         print(json.dumps({name: asdict(figure) for name, figure in result.figures.items()}))
     else:
@@ -80,7 +80,7 @@ def calibrate(
         print("Undone." if scales.calibrations.undo() else "The shipped network is already in force.")
         return
     labelled = _read(listed, vary_pens=True)
-    from edge.fitting.calibration import refit
+    from edge.evaluation.calibration import refit
 
     result = refit(labelled.hands, scales.network())
     rows = [

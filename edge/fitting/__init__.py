@@ -1,1 +1,1 @@
-"""What an operator can refit on site, without PyTorch."""
+"""Fit small networks to arrays, without PyTorch."""

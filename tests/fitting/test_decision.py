@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from edge.evaluation.figures import reliability
 from edge.fitting.decision import fit_decision
-from edge.fitting.evaluation import reliability
 from edge.fitting.measures import cllr, equal_error_rate, informativeness
 from edge.inference import Network
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from edge.evaluation.cases import FITTED_COUNTS, Hand, draw_cases, fit_cases
 from edge.features.ink import bounds, cut, despeckle, harden, relative_darkness
-from edge.fitting.cases import FITTED_COUNTS, Hand, draw_cases, fit_cases
 from edge.judges.signature.traits import Traits, traits_of
 from edge.synthetic.pens import with_another_pen
 from models.training.corpora import training_samples

@@ -72,17 +72,17 @@ def loss_of(network: Descriptors, canvases: Tensor) -> Tensor:
         # One reference has no spread to go by, so distances must also be comparable between writers.
         + 0.4 * _ranking(near.log().flatten(), torch.cat([far, strange], 1).log().flatten(), 0.12)
         + 0.4 * _against_references(near, far)
-        + 0.3 * _pen_blindness(descriptors, weights)
+        + (0.3 * _pen_blindness(descriptors, weights) if network.broad else 0)
         + 0.3 * _ranking(hesitancy[:, :GENUINE], hesitancy[:, GENUINE:-1], 1)
     )
 
 
-def train(corpora: dict[str, dict[str, Writer]], steps: int, checkpoint: Path) -> None:
+def train(corpora: dict[str, dict[str, Writer]], broad: bool, steps: int, seed: int, checkpoint: Path) -> None:
     """The checkpoint holds a running average of the weights, and is rewritten every 100 steps."""
     torch.set_flush_denormal(True)
-    torch.manual_seed(0)
-    episodes = Episodes(corpora, np.random.default_rng(0))
-    network = Descriptors()
+    torch.manual_seed(seed)
+    episodes = Episodes(corpora, np.random.default_rng(seed))
+    network = Descriptors(broad)
     network.start_from_resnet()
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     average = copy.deepcopy(network)

@@ -1,35 +1,78 @@
-"""Write the trained descriptor network as ONNX, with its weights stored in half precision."""
+"""Join the trained descriptor networks into one ONNX model, with 8-bit convolutions."""
 
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import onnx
 import torch
-from onnx import helper, numpy_helper
+from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantType, quantize_static
+from torch import Tensor, nn
+from torch.nn import functional
 
-from edge.features.canvas import HEIGHT, WIDTH
+from edge.arrays import Array
+from edge.features.elastic import DEPTH
+from models.training.signature.episodes import Episodes
 from models.training.signature.network import Descriptors
+from models.training.signature.writers import Writer
 
 
-def export(checkpoint: Path, target: Path) -> None:
-    network = Descriptors()
-    network.load_state_dict(torch.load(checkpoint))
-    with warnings.catch_warnings(action="ignore"):
+class Ensemble(nn.Module):
+    """The members' descriptors side by side, reduced to their principal directions."""
+
+    def __init__(self, members: Sequence[Descriptors], canvases: Tensor) -> None:
+        super().__init__()
+        self.members = nn.ModuleList(members).eval()
+        descriptors, weights, _ = self._joined(canvases)
+        inked = descriptors[weights > 0.2]
+        self.register_buffer("directions", torch.linalg.eigh(inked.T @ inked).eigenvectors[:, -DEPTH:].contiguous())
+
+    def _joined(self, canvas: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        descriptors, weights, hesitancy = zip(*(member(canvas) for member in self.members), strict=True)
+        return torch.cat(descriptors, 2), torch.stack(weights).mean(0), torch.stack(hesitancy).mean(0)
+
+    def forward(self, canvas: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        descriptors, weights, hesitancy = self._joined(canvas)
+        return functional.normalize(descriptors @ self.directions, dim=2), weights, hesitancy
+
+
+class _Canvases(CalibrationDataReader):
+    def __init__(self, canvases: Array) -> None:
+        self._inputs = ({"canvas": canvas[None]} for canvas in canvases)
+
+    def get_next(self) -> dict[str, Array] | None:
+        return next(self._inputs, None)
+
+
+def _member(checkpoint: Path) -> Descriptors:
+    weights = torch.load(checkpoint)
+    network = Descriptors(broad="wide.weight" in weights)
+    network.load_state_dict(weights)
+    return network
+
+
+def export(checkpoints: Sequence[Path], corpora: dict[str, dict[str, Writer]], target: Path) -> None:
+    episodes = Episodes(corpora, np.random.default_rng(0))
+    canvases = np.concatenate([episodes.next()[3:5] for _ in range(80)])[:, None]
+    unquantised = checkpoints[0].with_name("ensemble.onnx")
+    with torch.no_grad(), warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
-            network.eval(),
-            (torch.zeros(1, 1, HEIGHT, WIDTH),),
-            target,
+            Ensemble([_member(checkpoint) for checkpoint in checkpoints], torch.from_numpy(canvases)).eval(),
+            (torch.from_numpy(canvases[:1]),),
+            unquantised,
             input_names=["canvas"],
             output_names=["descriptors", "weights", "hesitancy"],
             opset_version=17,
             dynamo=False,
         )
-    model = onnx.load(target)
-    # onnxruntime folds the casts while loading, and computes in full precision.
-    for tensor in model.graph.initializer:
-        weights, name = numpy_helper.to_array(tensor), tensor.name
-        if weights.ndim == 4:
-            tensor.CopyFrom(numpy_helper.from_array(weights.astype(np.float16), f"{name}.half"))
-            model.graph.node.insert(0, helper.make_node("Cast", [f"{name}.half"], [name], to=onnx.TensorProto.FLOAT))
-    onnx.save(model, target)
+    quantize_static(
+        unquantised,
+        target,
+        _Canvases(canvases[::3]),
+        quant_format=QuantFormat.QOperator,
+        nodes_to_quantize=[node.name for node in onnx.load(unquantised).graph.node if "/layer" in node.name],
+        activation_type=QuantType.QUInt8,
+        per_channel=True,
+        reduce_range=True,  # full-range weights saturate on x86 but not on Arm, and the two would disagree
+    )

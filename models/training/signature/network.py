@@ -24,15 +24,17 @@ class Block(nn.Module):
 
 
 class Descriptors(nn.Module):
-    """ResNet-18 up to the first block of its third stage, which gives each cell its surroundings."""
+    """The first two stages of ResNet-18 and, if `broad`, a block of the third, which sees a cell's surroundings."""
 
-    def __init__(self) -> None:
+    def __init__(self, broad: bool) -> None:
         super().__init__()
+        self.broad = broad
         self.conv1, self.bn1 = nn.Conv2d(1, 64, 7, 2, 3, bias=False), nn.BatchNorm2d(64)
         self.layer1 = nn.Sequential(Block(64, 64), Block(64, 64))
         self.layer2 = nn.Sequential(Block(64, 128, 2), Block(128, 128))
-        self.layer3 = nn.Sequential(Block(128, 256, 2))
-        self.near, self.wide = nn.Conv2d(128, DESCRIPTOR + 2, 1), nn.Conv2d(256, DESCRIPTOR + 2, 1)
+        self.near = nn.Conv2d(128, DESCRIPTOR + 2, 1)
+        if broad:
+            self.layer3, self.wide = nn.Sequential(Block(128, 256, 2)), nn.Conv2d(256, DESCRIPTOR + 2, 1)
         self.centre = nn.BatchNorm2d(DESCRIPTOR, affine=False)
 
     def start_from_resnet(self) -> None:
@@ -49,7 +51,10 @@ class Descriptors(nn.Module):
     def forward(self, canvas: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """(N, 1, 96, 192) to unit descriptors (N, 288, 64), weights (N, 288) and hesitancy (N,)."""
         x = self.layer2(self.layer1(functional.max_pool2d(self.bn1(self.conv1(canvas)), 3, 2, 1).relu()))
-        x = self.near(x) + functional.interpolate(self.wide(self.layer3(x)), scale_factor=2.0, mode="bilinear")
+        around = (
+            functional.interpolate(self.wide(self.layer3(x)), scale_factor=2.0, mode="bilinear") if self.broad else 0
+        )
+        x = self.near(x) + around
         inked = (functional.avg_pool2d(canvas, 12, 8, 2) * 20).clamp(0, 1).flatten(1)
         weights = functional.softplus(x[:, -1].flatten(1) + 1) * inked + 1e-6
         hesitancy = (x[:, -2].flatten(1) * inked).sum(1) / (inked.sum(1) + 1e-3)

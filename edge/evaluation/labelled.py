@@ -9,7 +9,7 @@ import numpy as np
 
 from edge import names
 from edge.errors import InkgateError, Unreadable
-from edge.fitting.cases import Hand
+from edge.evaluation.cases import Hand
 from edge.judges.signature.scales import Questioned
 from edge.judges.signature.traits import traits_of
 from edge.lists import locate, read_list

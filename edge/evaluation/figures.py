@@ -6,7 +6,7 @@ import numpy as np
 
 from edge.arrays import Array
 from edge.errors import InkgateError
-from edge.fitting.cases import FORGED, GENUINE, STRANGER, Cases
+from edge.evaluation.cases import FORGED, GENUINE, STRANGER, Cases
 from edge.fitting.measures import cllr, equal_error_rate, informativeness
 from edge.judges.signature.evidence import FEATURES
 from edge.judges.signature.scales import THRESHOLDS

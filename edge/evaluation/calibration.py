@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge.errors import InkgateError
-from edge.fitting.cases import FITTED_COUNTS, GENUINE, STRANGER, Hand, draw_cases, fit_cases
+from edge.evaluation.cases import FITTED_COUNTS, GENUINE, STRANGER, Hand, draw_cases, fit_cases
 from edge.fitting.measures import cllr
 from edge.inference import Network
 from edge.judges.signature.scales import THRESHOLDS

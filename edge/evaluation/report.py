@@ -6,8 +6,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from edge.fitting.cases import FORGED, GENUINE
-from edge.fitting.evaluation import Evaluation, reliability
+from edge.evaluation.cases import FORGED, GENUINE
+from edge.evaluation.figures import Evaluation, reliability
 from edge.fitting.measures import error_curve
 
 STYLE = """body{font:15px system-ui,sans-serif;max-width:58rem;margin:2rem auto;padding:0 1rem;color:#1c2430}

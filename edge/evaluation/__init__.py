@@ -1,0 +1,1 @@
+"""Measure and refit the signature judge on labelled scans."""
