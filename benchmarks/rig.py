@@ -47,7 +47,7 @@ class Service:
         return float(sum(sum(process.cpu_times()[:4]) for process in self.family()))
 
     def peak_mb(self) -> float:
-        """Each process's own peak, added up: more than they ever held together."""
+        """Each process's own peak, added up. Shared libraries count twice, so this errs on the high side."""
         statuses = [Path(f"/proc/{process.pid}/status").read_text() for process in self.family()]
         return sum(int(status.partition("VmHWM:")[2].split()[0]) for status in statuses) * 1024 / 1e6
 

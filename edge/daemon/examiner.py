@@ -35,6 +35,7 @@ def _pages(files: Sequence[Path]) -> Iterator[Page]:
     for file in files:
         for page in read_pages(file):
             page.number = number = number + 1
+            hand_back_memory()
             yield page
             del page  # before the next is decoded
             hand_back_memory()
@@ -122,8 +123,10 @@ class Examiner:
             judgement = self._desk.examine_page(page, self._agreed.name, self._agreed.kind, label)
         verdict = judgement.verdict
         if verdict.verdict == "match" or verdict.signers:
-            # Memory allows for one; any others are read again when the document has been recorded.
             self._accepted[page.number] = None if self._accepted else (page, judgement)
+        # Memory allows for holding one side of one sheet. Other pages are read again once the verdict is recorded.
+        if page.number > 2:
+            self._accepted = dict.fromkeys(self._accepted)
         rank = MOST_TELLING.index(verdict.verdict), verdict.log10_lr or 0
         # Without a broker nobody would see the pictures, and nothing would ever prune them.
         if self._config.mqtt and (len(self._pictured) < PICTURED_PAGES or rank < self._pictured[-1][0]):
