@@ -98,6 +98,7 @@ def memory(folder: Path, pages: int) -> None:
         ):
             seconds, verdict = feed(name, content)
             print(f"  and after {name} ({seconds:.1f} s, {verdict['verdict']}): {service.peak_mb():.0f} MB", flush=True)
+        print(f"  of which {service.shared_mb():.0f} MB are libraries that its processes share, counted twice")
 
 
 def idle(folder: Path, seconds: float) -> None:

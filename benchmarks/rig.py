@@ -51,6 +51,13 @@ class Service:
         statuses = [Path(f"/proc/{process.pid}/status").read_text() for process in self.family()]
         return sum(int(status.partition("VmHWM:")[2].split()[0]) for status in statuses) * 1024 / 1e6
 
+    def shared_mb(self) -> float:
+        """Roughly how much `peak_mb` counts twice: the libraries that parent and child both have in memory."""
+        parent, *children = (
+            {area.path: area.rss - area.anonymous for area in process.memory_maps()} for process in self.family()
+        )
+        return sum(min(size, parent.get(path, 0)) for child in children for path, size in child.items()) / 1e6
+
     __enter__ = start
 
     def __exit__(self, *_: object) -> None:
