@@ -25,6 +25,7 @@ from edge.store.gallery import Template
 
 SAME_CHARACTER = 0.6  # a likeness that one character reaches in nearly any two hands
 COPY_LIKENESS = 0.93
+UNFAMILIAR = 0.7
 ENOUGH = 4
 
 
@@ -101,6 +102,8 @@ class CharactersJudge(WriterJudge[Row]):
             return {}
         ours, theirs = Rows.of([sample.cells]), Rows.of(list(people.values()))
         (ratios,) = shipped("characters-decision")(evidence(ours, theirs))
+        # On characters unlike any that it was fitted on, the network is surer than it should be.
+        ratios = ratios * np.interp(sample.cells["familiarity"].mean(), [0.79, 0.82], [UNFAMILIAR, 1])
         shared, size = (likeness(ours, theirs).max(2) >= SAME_CHARACTER).sum(1), _size(sample.cells)
         return {
             name: Weighing(

@@ -66,7 +66,7 @@ def script_of(writing: Writing) -> Script | None:
 
 class HandwritingJudge(WriterJudge[Script]):
     kind = "handwriting"
-    thresholds = Thresholds(match=1.5, suspect=-1.5)
+    thresholds = Thresholds(match=1.5, suspect=-1.5, per_tenfold=0.7)
     boxed = False
     nothing = "There is no handwriting on this page"
 
