@@ -38,6 +38,6 @@ def too_poor(grey: Grey, ink: Ink, dpi: float | None, zoom: float = 1) -> str:
     # How far it takes from paper to ink. A sharp scan needs two or three of its own pixels.
     rims = strokes - cv2.erode(strokes, np.ones((3, 3), np.uint8))
     step = cv2.mean(cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)), rims)[0]
-    if 2 * contrast / max(step, 1) > 0.024 * (dpi * zoom if dpi else max(ink.shape) / 1.5):
+    if 2 * contrast / max(step, 1) > zoom * max(0.017 * (dpi or 300), 3.5):
         return "The scan is blurred"
     return ""

@@ -11,7 +11,7 @@ from edge.page.layout import Layout, layouts_of
 from edge.page.lift import lift
 from edge.page.sheet import Lifted, Page, Zone
 
-SURE = 0.4  # the finder's chance from which a place counts
+SURE = 0.55  # the finder's chance from which a place counts
 SURE_IN_ZONE = 0.15
 
 
