@@ -15,7 +15,7 @@ from edge.evaluation.figures import evaluate, reliability
 from edge.fitting.decision import LN10, balanced
 from edge.fitting.measures import cllr, equal_error_rate, informativeness
 from edge.inference import shipped
-from edge.judges.signature.evidence import FEATURES
+from edge.judges.signature.evidence import FEATURES, odds_by
 from models.training.corpora import samples
 from models.training.signature.decision import hands_of, kept_back_hands
 from models.training.signature.writers import SIGNATURE_CORPORA
@@ -93,7 +93,7 @@ def joined(parts: list[Cases]) -> Cases:
 
 def tables(dev: dict[str, Cases], train: dict[str, Cases]) -> None:
     def network(features: Array) -> Array:
-        return shipped("signature-decision")(features)[0]
+        return odds_by(shipped("signature-decision"), features)
 
     pooled, fitting = joined(list(dev.values())), joined(list(train.values()))
     five = {name: cases.where(cases.references == 5) for name, cases in {**dev, "pooled": pooled}.items()}

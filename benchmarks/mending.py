@@ -9,7 +9,7 @@ from benchmarks.accuracy import MEASURED, row
 from edge.arrays import Ink, Mask
 from edge.fitting.measures import equal_error_rate
 from edge.inference import shipped
-from edge.judges.signature.evidence import Profile
+from edge.judges.signature.evidence import Profile, odds_by
 from edge.judges.signature.traits import restored, traits_of
 from edge.page.decode import read_pages
 from edge.page.signatures import find_signatures
@@ -32,6 +32,7 @@ def stamped(ink: Ink, rng: np.random.Generator) -> Mask:
 
 def main() -> None:
     rng, scores = np.random.default_rng(0), defaultdict[str, dict[str, list[float]]](lambda: defaultdict(list))
+    network = shipped("signature-decision")
     for corpus in MEASURED:
         files = defaultdict[str, dict[str, list[bytes]]](lambda: defaultdict(list))
         for entry, data in samples(corpus, "dev"):
@@ -52,7 +53,7 @@ def main() -> None:
                     versions[f"{damage.__name__}, cut"] = traits_of(ink * ~lost, 300)
                     versions[f"{damage.__name__}, mended"] = traits_of(*restored(ink * ~lost, 300, lost))
                 for name, traits in versions.items():
-                    scores[name][kind].append(shipped("signature-decision")(profile.evidence(traits)[0][None])[0][0])
+                    scores[name][kind].append(odds_by(network, profile.evidence(traits)[0][None])[0])
     row("Signature", "EER %", "Mean log10 ratio, genuine", "Mean log10 ratio, forged")
     for name, by_kind in scores.items():
         honest, false = np.array(by_kind["genuine"]), np.array(by_kind["forged"])

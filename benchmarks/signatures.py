@@ -66,7 +66,7 @@ def main() -> None:
                     f"{name}: API {api:.1f} ms = {api / baseline:.2f} {unit} of {baseline:.1f} ms ({stages(desk, files)})"
                 )
                 print(
-                    f"  command line {each:.1f} ms = {each / baseline:.2f}; start to first verdict {start:.0f} ms",
+                    f"  command line {each:.1f} ms = {each / baseline:.2f}; first verdict {start:.0f} ms",
                     flush=True,
                 )
         alone = command_ms(folder, crops)

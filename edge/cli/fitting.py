@@ -52,9 +52,10 @@ def evaluate(
     """Measure the signature judge on your own labelled scans. Nobody is enrolled."""
     judge, labelled = _judge(data), _read(listed, vary_pens=False)
     from edge.evaluation import cases, figures, report
+    from edge.judges.signature.evidence import odds_by
 
     drawn = cases.draw_cases(labelled.hands, [refs])
-    result = figures.evaluate(drawn, judge.scales.network()(drawn.features)[0])
+    result = figures.evaluate(drawn, odds_by(judge.scales.network(), drawn.features))
     if as_json:
         print(json.dumps({name: asdict(figure) for name, figure in result.figures.items()}))
     else:

@@ -9,6 +9,7 @@ from edge.errors import InkgateError
 from edge.evaluation.cases import FITTED_COUNTS, GENUINE, STRANGER, Hand, draw_cases, fit_cases
 from edge.fitting.measures import cllr
 from edge.inference import Network
+from edge.judges.signature.evidence import cautious, odds_by
 from edge.judges.signature.scales import THRESHOLDS
 
 FEWEST_WRITERS, FOLDS = 8, 4
@@ -44,6 +45,6 @@ def refit(hands: Sequence[Hand], current: Network) -> Refit:
     forged = ~genuine & (cases.truth != STRANGER)
     before, after = (
         (cllr(scores[genuine], scores[forged]), float(np.mean(scores[forged] >= THRESHOLDS.match)))
-        for scores in (current(cases.features)[0], held_back)
+        for scores in (odds_by(current, cases.features), cautious(held_back, cases.features))
     )
     return Refit(fit_cases(cases).to_onnx(), (before[0], after[0]), (before[1], after[1]))

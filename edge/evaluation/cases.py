@@ -58,13 +58,6 @@ def draw_cases(hands: Sequence[Hand], counts: Iterable[int], seed: int = 0) -> C
     )
 
 
-def with_unknown_sizes(cases: Cases) -> Cases:
-    """Every sixth case as if its dpi were unknown, so that the network is calibrated for those too."""
-    features = cases.features.copy()
-    features[::6, [name.startswith("size") for name in FEATURES]] = 0
-    return Cases(features, cases.truth, cases.writer, cases.references)
-
-
 def case_weights(cases: Cases) -> Array:
     """Every writer counts alike, and strangers a little, so that they too score low."""
     _, group, sizes = np.unique(cases.writer * 3 + cases.truth, return_inverse=True, return_counts=True)
@@ -73,11 +66,11 @@ def case_weights(cases: Cases) -> Array:
 
 def _leash(feature: str) -> float:
     """How hard a feature's weights are held down. A few dozen writers cannot support much trust in the weak ones."""
-    if feature.startswith(("descriptors", "size", "references")):
+    if feature.startswith(("descriptors", "references")):
         return 3 if "spread" in feature else 1
-    return 100 if "spread" in feature else 20
+    return 300 if "spread" in feature else 10 if feature.startswith("size") else 40
 
 
-def fit_cases(cases: Cases, decay: float = 2e-3) -> DecisionNetwork:
-    cases, decays = with_unknown_sizes(cases), decay * np.array([_leash(feature) for feature in FEATURES])
+def fit_cases(cases: Cases, decay: float = 5e-3) -> DecisionNetwork:
+    decays = decay * np.array([_leash(feature) for feature in FEATURES])
     return fit_decision(cases.features, cases.truth == GENUINE, case_weights(cases), decay=decays)

@@ -6,7 +6,7 @@ import numpy as np
 
 from edge.arrays import Array
 
-ROWS, COLUMNS = 12, 24
+ROWS, COLUMNS, DEPTH = 12, 24, 80
 # The cost of matching a cell with one that lies a cell's width away, before and after aligning.
 ROAMING, ALIGNED = np.float32(0.012), np.float32(0.03)
 STIFFNESS = 0.01
@@ -25,7 +25,7 @@ class Cells(NamedTuple):
 
     place: Array  # (K,), an index into PLACES
     weight: Array  # (K,), summing to 1
-    descriptor: Array  # (K, D), of unit length
+    descriptor: Array  # (K, DEPTH), of unit length
 
 
 class Match(NamedTuple):

@@ -10,6 +10,7 @@ from edge.arrays import Array
 from edge.features.elastic import match
 from edge.features.signature_measures import GROUPS
 from edge.hopfield.recall import recall
+from edge.inference import Network
 from edge.judges.signature.traits import Traits, tables
 
 MOST_REFERENCES = 12  # the newest are used
@@ -22,18 +23,17 @@ FEATURES = (
     "descriptors: hesitancy",
     "hopfield: moved",
     "hopfield: share of references",
-    "size: known",
-    "size: difference",
     "size: larger",
     "references: few",
 )
 # Between two signatures of a typical hand.
-_USUAL = np.array([0.2, *[0.9] * len(GROUPS)])
+_USUAL = np.array([0.27, *[0.9] * len(GROUPS)])
 # A spread is partly chance, so a distance is first set against this much of it.
 _LEANING = 0.7
 _STARTS = np.cumsum([0, *GROUPS.values()])
 # Beyond this, about 1.75 times, a wrong dpi tag is likelier than a hand that wrote so much larger or smaller.
 _PLAUSIBLE_SIZE = 0.56
+_CAUTION = 0.3  # the share of favourable odds that is withheld when there is only one reference
 
 
 class Comparison(NamedTuple):
@@ -70,16 +70,12 @@ class Profile:
         self._spread = trust * _log(self.among.sum((0, 1)) / max(count * (count - 1), 1))
         self._hesitancy = np.mean([reference.hesitancy for reference in self.references])
         self.patterns = np.array([reference.pattern for reference in self.references])
-        self._sizes = np.array([r.size for r in self.references if np.isfinite(r.size).all()])
+        self._sizes = [reference.size for reference in self.references if np.isfinite(reference.size)]
 
-    def _size(self, size: Array) -> list[float]:
-        if not len(self._sizes):
-            return [0, 0, 0]
-        change = size - np.median(self._sizes, axis=0)
-        if not abs(change.mean()) < _PLAUSIBLE_SIZE:
-            return [0, 0, 0]
-        unusual = np.log1p(np.abs(change) / np.sqrt(self._sizes.var(0) + 0.08**2)).mean()
-        return [1, unusual, np.tanh(max(change.mean() + 0.05, 0) / 0.25)]
+    def _larger(self, size: float) -> float:
+        """Forgers tend to write larger. Zero, like the usual size, where a dpi is unknown or implausible."""
+        change = size - np.median(self._sizes) if self._sizes else np.nan
+        return float(np.tanh(max(change, -0.05) / 0.25)) if abs(change) < _PLAUSIBLE_SIZE else 0
 
     def costs(self, questioned: Traits) -> Array:
         """For each questioned cell, how badly even the best of the references matches it."""
@@ -100,7 +96,17 @@ class Profile:
             np.log(max(best_cells / _USUAL[0], 0.25)) - _LEANING * self._spread[0] + 0.25 * chance,
             np.tanh((questioned.hesitancy - self._hesitancy) / 4),
             *recall(questioned.pattern, self.patterns, tables()["background"]),
-            *self._size(questioned.size),
+            self._larger(questioned.size),
             1 / len(comparisons),
         ]
         return np.array(features, np.float32), distances[:, 0]
+
+
+def cautious(log10_lr: Array, features: Array) -> Array:
+    """One reference may be a poor or an easily copied one, and nothing shows it; so it can vouch for less."""
+    return np.where(log10_lr > 0, 1 - _CAUTION * features[:, -1] ** 2, 1) * log10_lr
+
+
+def odds_by(network: Network, features: Array) -> Array:
+    """The log10 likelihood ratio for each row of FEATURES."""
+    return cautious(network(features)[0], features)

@@ -46,7 +46,7 @@ def _differences(weighing: Weighing) -> Colour:
     heat = cv2.warpAffine(
         total / (weight + 0.01), place, ink.shape[::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     )
-    heat = ((heat - 0.18) / 0.2).clip(0, 1)[..., None]
+    heat = ((heat - 0.24) / 0.24).clip(0, 1)[..., None]
     glow = cv2.GaussianBlur(cv2.dilate(ink, np.ones((9, 9), np.uint8)), (0, 0), 3)[..., None] * heat * 0.3
     paper = 255 - glow * (255 - np.array(RED))
     return np.asarray(paper * (1 - ink[..., None]) + ink[..., None] * (40 + heat * (np.array(RED) - 40)), np.uint8)

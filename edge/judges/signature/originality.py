@@ -12,7 +12,7 @@ from edge.page.sheet import Page
 from edge.store.gallery import Gallery
 from edge.store.seen import Seen, Sighting
 
-NEAR_ENOUGH = 0.14  # a descriptor distance that copies stay under
+NEAR_ENOUGH = 0.18  # a descriptor distance that copies stay under
 
 
 class Origin(NamedTuple):

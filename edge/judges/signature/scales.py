@@ -11,17 +11,17 @@ from edge.features.elastic import pooled
 from edge.hopfield.recall import pattern_of
 from edge.inference import Network, shipped
 from edge.judges.odds import Thresholds
-from edge.judges.signature.evidence import MOST_REFERENCES, Profile
+from edge.judges.signature.evidence import MOST_REFERENCES, Profile, odds_by
 from edge.judges.signature.traits import Traits, restored, traits_of, traits_version
 from edge.page.reference import from_image, to_image
 from edge.page.sheet import Lifted
 from edge.store.calibrations import Calibrations
 from edge.store.gallery import Gallery, Template
 
-THRESHOLDS = Thresholds(match=1.1, suspect=-1.0)
+THRESHOLDS = Thresholds(match=1.1, suspect=-0.75)
 SHORTLIST = 10
 # The descriptor distance that parts two writings of one signature, even forged, from unrelated ones.
-UNRELATED = 0.42
+UNRELATED = 0.5
 
 
 @dataclass(eq=False)
@@ -101,7 +101,7 @@ class Scales:
         return self._profile(name, self.gallery.ids(name))
 
     def log10_lr(self, features: Array) -> float:
-        return float(self.network()(features[None])[0][0])
+        return float(odds_by(self.network(), features[None])[0])
 
     def weigh(self, questioned: Questioned, person: Enrolled) -> Weighing:
         features, distances = person.profile.evidence(questioned.traits)

@@ -10,7 +10,7 @@ import numpy as np
 
 from edge.arrays import Array, Ink, Mask
 from edge.features import canvas
-from edge.features.elastic import Cells
+from edge.features.elastic import DEPTH, Cells
 from edge.features.ink import pen_width
 from edge.features.signature_measures import GROUPS, measure
 from edge.features.trapezoids import code_strokes
@@ -19,17 +19,18 @@ from edge.inference import SHIPPED, shipped
 
 FORMAT = 1  # raise it with any change to the code that turns ink into traits
 MOST_PIXELS = 250_000
+MOST_CELLS = 220  # keeps a template under 20 kB
 TABLES = SHIPPED / "signature-tables.npz"
 
 _HEAD = np.dtype(
     [
         ("hesitancy", "<f4"),
-        ("size", "<f4", 2),
+        ("size", "<f4"),
         ("measures", "<f4", sum(GROUPS.values())),
         ("pattern", "<u8", recall.ROWS * recall.COLUMNS // 64),
     ]
 )
-_CELL = np.dtype([("place", "<u2"), ("weight", "<f2"), ("descriptor", "i1", 64)])
+_CELL = np.dtype([("place", "<u2"), ("weight", "<f2"), ("descriptor", "i1", DEPTH)])
 
 
 @cache
@@ -49,7 +50,7 @@ def traits_version() -> str:
 class Traits:
     cells: Cells
     hesitancy: float  # the network's impression of slow, drawn strokes
-    size: Array  # log of the ink's spread along and across its line, in inches; NaN where the dpi is unknown
+    size: float  # log of the ink's spread, in inches; NaN where the dpi is unknown
     measures: Array
     pattern: Array
 
@@ -68,7 +69,9 @@ class Traits:
         return cls(
             Cells(cells["place"].astype(np.intp), cells["weight"].astype(np.float32), descriptor),
             float(head["hesitancy"]),
-            *(head[field].copy() for field in ("size", "measures", "pattern")),
+            float(head["size"]),
+            head["measures"].copy(),
+            head["pattern"].copy(),
         )
 
 
@@ -100,11 +103,11 @@ def traits_of(ink: Ink, dpi: float | None) -> Traits:
     frame = canvas.frame_of(ink)
     drawn = canvas.draw(ink, frame, pen)
     descriptor, weight, hesitancy = (output[0] for output in shipped("signature-descriptors")(drawn[None, None]))
-    inked = np.flatnonzero(weight > 0.03 * weight.max())
+    inked = np.sort(np.argsort(-weight, kind="stable")[: min((weight > 0.03 * weight.max()).sum(), MOST_CELLS)])
     return Traits(
         Cells(inked, weight[inked] / weight[inked].sum(), descriptor[inked]),
         float(hesitancy),
-        np.log(np.array([frame.along, frame.across]) / (dpi or np.nan)),
+        math.log(math.sqrt(frame.along * frame.across) / (dpi or math.nan)),
         measure(ink, frame, pen, strokes, tables()["junctions"]),
         recall.pattern_of(drawn),
     )

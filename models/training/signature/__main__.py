@@ -8,7 +8,7 @@ from edge.judges.signature.traits import TABLES
 from models.training.signature import decision, descriptors, export, tables, writers
 
 # Whether broad, and for how many steps. Brief training keeps more of the pretrained features, and errs differently.
-MEMBERS = ((True, 5000), (False, 550), (False, 550))
+MEMBERS = ((True, 5000), (False, 550))
 
 
 def main() -> None:
