@@ -62,9 +62,8 @@ def main() -> None:
                 api = median_ms(lambda file: desk.check(file, "c-0"), files)
                 start = command_ms(folder, files[:1])
                 each = (command_ms(folder, files) - start) / (len(files) - 1)
-                print(
-                    f"{name}: API {api:.1f} ms = {api / baseline:.2f} {unit} of {baseline:.1f} ms ({stages(desk, files)})"
-                )
+                print(f"{name}: API {api:.1f} ms = {api / baseline:.2f} {unit} of {baseline:.1f} ms")
+                print(f"  {stages(desk, files)}")
                 print(
                     f"  command line {each:.1f} ms = {each / baseline:.2f}; first verdict {start:.0f} ms",
                     flush=True,

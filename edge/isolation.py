@@ -15,6 +15,13 @@ from edge.errors import InkgateError, Unreadable
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+_to_parent: list[Connection] = []  # filled in a worker only
+
+
+def still_working() -> None:
+    """Long work that is making progress calls this, so that the parent does not take it for a hang."""
+    for pipe in _to_parent:
+        pipe.send(("progress", None))
 
 
 def _serve(
@@ -23,7 +30,7 @@ def _serve(
     if parent_end:
         parent_end.close()  # so that the parent's death ends this process
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    work = None
+    work, _to_parent[:] = None, [pipe]
     with suppress(EOFError, ConnectionError):
         while True:
             job = pipe.recv()
@@ -76,6 +83,7 @@ class Worker(Generic[Job, Result]):
         method: Literal["spawn", "fork"] = "spawn",
     ) -> None:
         self._start, self._patience_s, self._method = start, patience_s, method
+        self.on_progress: Callable[[], None] = lambda: None
         self._child: tuple[BaseProcess | _Spawned, Connection] | None = None
 
     def launch(self) -> Connection:
@@ -104,7 +112,7 @@ class Worker(Generic[Job, Result]):
         assert self._child
         pipe, state = self._child[1], "result"
         try:
-            while state == "result":
+            while state in ("result", "progress"):
                 if not pipe.poll(self._patience_s):
                     raise Unreadable(f"Gave up on a page after {self._patience_s:g} s")
                 state, payload = pipe.recv()
@@ -112,10 +120,12 @@ class Worker(Generic[Job, Result]):
                     raise payload
                 if state == "result":
                     yield payload
+                if state == "progress":
+                    self.on_progress()
         except (EOFError, ConnectionError):
             raise Unreadable("Reading this page crashed the decoder") from None
         finally:
-            if state == "result":
+            if state in ("result", "progress"):
                 self.stop()
 
     def run(self, job: Job) -> Iterator[Result]:

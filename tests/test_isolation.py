@@ -4,7 +4,7 @@ import time
 import pytest
 
 from edge.errors import Refused, Unreadable
-from edge.isolation import Worker
+from edge.isolation import Worker, still_working
 
 
 def work(job):
@@ -35,4 +35,18 @@ def test_a_bad_job_keeps_its_earlier_results_and_the_next_job_runs(job, error, c
     with pytest.raises(error, match=cause):
         next(results)
     assert len(list(worker.run("fine"))) == 1
+    worker.stop()
+
+
+def slow(steps):
+    for _ in range(steps):
+        time.sleep(0.1)
+        still_working()
+    yield "done"
+
+
+def test_work_that_makes_progress_may_outlast_the_patience():
+    worker, heard = Worker(lambda: slow, patience_s=2, method="fork"), []
+    worker.on_progress = lambda: heard.append(1)
+    assert (list(worker.run(25)), len(heard)) == (["done"], 25)
     worker.stop()

@@ -69,6 +69,12 @@ class Judging(Part):
         self._has_room, self._concluded = has_room, concluded
         self.queue = deque[Scan]()
         self._erase_at = self._expire_at = 0.0
+        examiner.on_progress = self._progressing
+
+    def _progressing(self) -> None:
+        if self.stopping:
+            raise Interrupted
+        self.expect(PATIENCE_S)
 
     def load(self) -> None:
         list(self._ask(Load()))

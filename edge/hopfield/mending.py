@@ -13,6 +13,8 @@ from edge.hopfield.memory import PATTERNS, Memory, bipolar, nearest_packed, pack
 PEN = 4  # the stroke width that the patches were drawn for
 PATCH, CORE = 24, 12  # each site mends the core in the middle of its patch
 MOST_SITES = 48
+REACH = 2
+_MIDDLE = np.pad(np.ones((CORE + 6,) * 2, bool), (PATCH - CORE - 6) // 2).ravel()
 FARTHEST = 0.09  # the share of known pixels that may disagree with the memory
 
 
@@ -53,12 +55,15 @@ def mend(ink: Ink, lost: Mask, patches: Array) -> Ink:
         padded = np.pad(mask, (rim, PATCH))
         return np.stack([padded[y : y + PATCH, x : x + PATCH].ravel() for y, x in sites])
 
-    given, free = around(inked), around(unknown)
-    nearest = [nearest_packed(patches, *site, count=PATTERNS) for site in zip(pack(given), pack(~free), strict=True)]
-    patterns = unpack(patches[np.array(nearest)])
+    # Only the neurons near a break take part: farther off, other strokes would decide which patches are recalled.
+    near = cv2.dilate(unknown.view(np.uint8), np.ones((2 * REACH + 1,) * 2, np.uint8)).view(bool)
+    given, free, used = around(inked), around(unknown), around(near) & _MIDDLE
+    known = pack(used & ~free)
+    nearest = [nearest_packed(patches, *site, count=PATTERNS) for site in zip(pack(given), known, strict=True)]
+    patterns = unpack(patches[np.array(nearest)]) * used[:, None]
     memory = Memory(patterns)
-    settled = memory.settle(np.where(free, patterns[:, :5].mean(1), bipolar(given)), free, steps=3)
-    sound = passes_self_check(memory.field(settled), settled, FARTHEST)
+    settled = memory.settle(np.where(free, patterns.mean(1), bipolar(given)) * used, free & used, steps=2)
+    sound = passes_self_check(memory.field(settled), settled, FARTHEST * used.mean(1))
     filled = ((settled > 0) & free).reshape(-1, PATCH, PATCH)[:, rim:-rim, rim:-rim]
     mended = ink.copy()
     for (y, x), core in zip(sites[sound], filled[sound], strict=True):

@@ -19,7 +19,14 @@ def fitted(picture: Array, width: int, height: int) -> tuple[Colour, float]:
     """The picture in RGB, as large as fits, and the zoom that this took."""
     zoom = min(width / picture.shape[1], height / picture.shape[0])
     size = max(round(picture.shape[1] * zoom), 1), max(round(picture.shape[0] * zoom), 1)
-    small = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
+    # Averaging is fast only by whole factors, so it does the coarse part.
+    whole = max(int(1 / zoom), 1)
+    small = (
+        cv2.resize(picture, None, fx=1 / whole, fy=1 / whole, interpolation=cv2.INTER_AREA)
+        if min(picture.shape[:2]) >= whole > 1
+        else picture
+    )
+    small = cv2.resize(small, size)
     return (cv2.cvtColor(small, cv2.COLOR_GRAY2RGB) if small.ndim == 2 else small), zoom
 
 

@@ -22,5 +22,5 @@ def to_image(ink: Ink, dpi: float | None, bits: int = 2) -> bytes:
 def from_image(data: bytes) -> tuple[Ink, float | None]:
     """The ink and its dpi, if that was known."""
     with Image.open(io.BytesIO(data), formats=["PNG"]) as image:
-        ink = 1 - np.asarray(image.convert("L"), np.float32) / 255
+        ink = cv2.LUT(np.asarray(image.convert("L")), np.linspace(1, 0, 256, dtype=np.float32))
         return ink, image.info.get("dpi", [None])[0]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.arrays import Array
+from edge.isolation import still_working
 from edge.store.people import People
 from edge.verdict import Kind
 
@@ -42,6 +43,7 @@ class Gallery:
         if image is None:  # removed by another process meanwhile
             return None
         template = self.derive(image)
+        still_working()  # after an upgrade, a search derives them all
         self.database.rows(
             "REPLACE INTO templates SELECT id, ?, ?, ? FROM refs WHERE id = ?", self.model, *template, reference
         )

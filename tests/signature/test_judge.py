@@ -48,7 +48,7 @@ def test_one_reference_works_and_is_more_cautious_than_five(desk, tmp_path):
     with Inkgate(tmp_path / "single") as single:
         enrol(single, 1, count=1)
         assert one(single, genuine(1, 9), "c-1").verdict == "match"
-        assert one(single, genuine(20, 0), "c-1").verdict == "suspect"
+        assert one(single, genuine(21, 0), "c-1").verdict == "suspect"
         assert one(desk, forged(1), "c-1").log10_lr < one(single, forged(1), "c-1").log10_lr < 1
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from edge.arrays import Array
 from edge.features.keypoint_index import KeypointIndex, learn_vocabulary, words_of
 from edge.inference import Network
+from edge.isolation import still_working
 from edge.judges.banknote.evidence import Album
 from edge.judges.banknote.learning import learn_decision
 from edge.judges.banknote.note import TEMPLATE_VERSION, Note, keypoints_of
@@ -48,7 +49,7 @@ class LearntStore:
         self._revision = -1
         self._learnt: Learnt | None = None
 
-    def current(self, progress: Progress = lambda _: None, patience_s: float = math.inf) -> Learnt | None:
+    def current(self, progress: Progress = lambda _: still_working(), patience_s: float = math.inf) -> Learnt | None:
         """Loaded, or learnt first if that is due; None while no note is enrolled."""
         if self._revision != self.gallery.people.revision("banknote"):
             deadline, self._revision, self._learnt = time.monotonic() + patience_s, -1, None

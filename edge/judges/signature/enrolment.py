@@ -12,7 +12,7 @@ from edge.judges.signature.scales import THRESHOLDS, UNRELATED, Questioned, Scal
 from edge.page.sheet import Lifted
 
 ENOUGH = 5
-ONE_HAND = 0.85 * UNRELATED  # stricter, since a wrong reference would do lasting harm
+ONE_HAND = 0.72 * UNRELATED  # stricter, since a wrong reference would do lasting harm
 
 
 def _all_one_hand(signatures: list[Questioned]) -> bool:
@@ -32,11 +32,11 @@ def _own(scales: Scales, signatures: list[Questioned], name: str) -> list[Questi
     signatures = [s for s in signatures if not scales.is_staff(s, max(fits[s], 0), besides=[name])]
     if not signatures:
         raise Refused("Only staff have signed this page")
-    if _all_one_hand(signatures):
-        return signatures
     theirs = [s for s in signatures if fits[s] > 0]
     if theirs and all(fits[s] <= THRESHOLDS.suspect for s in signatures if s not in theirs):
         return theirs
+    if _all_one_hand(signatures):
+        return signatures
     raise Refused(f"The page holds {len(signatures)} signatures that differ: crop it to {name}'s own")
 
 

@@ -36,34 +36,28 @@ def reason(outcome: Outcome, weighing: Weighing) -> str:
     return "; ".join([f"Stroke shapes agree only in part with {references}", *signs, *more])
 
 
-def _differences(weighing: Weighing) -> Colour:
-    """The questioned signature, red where no reference has strokes like these."""
-    ink, traits = weighing.questioned.ink, weighing.questioned.traits
+def _differences(weighing: Weighing, shown: Colour, zoom: float) -> Colour:
+    """The questioned signature as `shown`, red where no reference has strokes like these."""
+    traits = weighing.questioned.traits
     cost, known = np.zeros((2, ROWS * COLUMNS), np.float32)
     cost[traits.cells.place], known[traits.cells.place] = weighing.person.profile.costs(traits), 1
     total, weight = (cv2.GaussianBlur(plane.reshape(ROWS, COLUMNS), (3, 3), 0.6) for plane in (cost, known))
-    place = canvas.placement(canvas.frame_of(ink), ROWS, COLUMNS)
-    heat = cv2.warpAffine(
-        total / (weight + 0.01), place, ink.shape[::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    )
-    heat = ((heat - 0.24) / 0.24).clip(0, 1)[..., None]
-    glow = cv2.GaussianBlur(cv2.dilate(ink, np.ones((9, 9), np.uint8)), (0, 0), 3)[..., None] * heat * 0.3
-    paper = 255 - glow * (255 - np.array(RED))
-    return np.asarray(paper * (1 - ink[..., None]) + ink[..., None] * (40 + heat * (np.array(RED) - 40)), np.uint8)
+    heat = ((total / (weight + 0.01) - 0.24) / 0.24).clip(0, 1)
+    place = canvas.placement(canvas.frame_of(weighing.questioned.ink), ROWS, COLUMNS) / [zoom, zoom, 1]
+    heat = cv2.warpAffine(heat, place, shown.shape[1::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+    ink = 1 - shown[..., 0] / np.float32(255)
+    red = heat * np.maximum(ink, 0.3 * cv2.blur(cv2.dilate(ink, np.ones((7, 7), np.uint8)), (5, 5)))
+    return cv2.blendLinear(cv2.merge([np.full(ink.shape, level, np.uint8) for level in RED]), shown, red, 1 - red)
 
 
 def picture(page: Page, boxes: Sequence[Box], weighings: Sequence[Weighing], gallery: Gallery) -> Colour:
     columns: list[list[Panel]] = [[(f"Page: {counted(len(boxes), 'signature')}", with_boxes(page.grey, boxes))]]
     for weighing in weighings:
+        shown, zoom = fitted(to_grey(weighing.questioned.ink), 480, 270)
+        caption = f"Questioned: log10 LR {weighing.log10_lr:+.1f}"
+        columns.append([(caption, shown), ("Red: unlike every reference", _differences(weighing, shown, zoom))])
         nearest = [weighing.person.ids[index] for index in np.argsort(weighing.distances)[:MOST_SHOWN]]
-        images = [image for image in map(gallery.image, nearest) if image]
-        questioned = [
-            (f"Questioned: log10 LR {weighing.log10_lr:+.1f}", to_grey(weighing.questioned.ink)),
-            ("Red: unlike every reference", _differences(weighing)),
-        ]
-        references = [
-            ("Reference" if n else "Nearest reference", to_grey(from_image(i)[0])) for n, i in enumerate(images)
-        ]
-        columns.append([(caption, fitted(panel, 480, 270)[0]) for caption, panel in questioned])
-        columns.append([(caption, fitted(panel, 320, max(430 // len(images), 90))[0]) for caption, panel in references])
+        references = [to_grey(from_image(image)[0]) for image in map(gallery.image, nearest) if image]
+        panels = [fitted(grey, 320, max(430 // len(references), 90))[0] for grey in references]
+        columns.append([("Reference" if n else "Nearest reference", panel) for n, panel in enumerate(panels)])
     return side_by_side(columns)
