@@ -67,7 +67,7 @@ def case_weights(cases: Cases) -> Array:
 def _leash(feature: str) -> float:
     """How hard a feature's weights are held down. A few dozen writers cannot support much trust in the weak ones."""
     if feature.startswith(("descriptors", "references")):
-        return 3 if "spread" in feature else 1
+        return 2 if feature.endswith(("references", "references: hesitancy", "crossings")) else 1
     return 300 if "spread" in feature else 10 if feature.startswith("size") else 40
 
 

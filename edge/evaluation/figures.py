@@ -1,5 +1,6 @@
 """Measure a decision network on labelled cases."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,9 +62,7 @@ def evaluate(cases: Cases, scores: Array) -> Evaluation:
         scores,
         {name: Figure(value, float(low), float(high)) for (name, value), low, high in intervals},
         # What describes the references alone is the same for both classes, and means something only beside a distance.
-        sorted(
-            (item for item in features if not item[0].endswith(("spread of references", "few"))), key=lambda i: -i[1]
-        ),
+        sorted((item for item in features if not re.search("^references|spread", item[0])), key=lambda i: -i[1]),
     )
 
 

@@ -18,6 +18,7 @@ GROUPS = {
     "trapezoid shapes": 8,
     "junctions": JUNCTION_CLUSTERS,
 }
+CROSSINGS = -JUNCTION_CLUSTERS - 1  # where the log of their count stands
 
 
 def _lines(ink: Ink, frame: Frame, pen: float) -> list[float]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from edge.arrays import Array
 from edge.features.elastic import match
-from edge.features.signature_measures import GROUPS
+from edge.features.signature_measures import CROSSINGS, GROUPS
 from edge.hopfield.recall import recall
 from edge.inference import Network
 from edge.judges.signature.traits import Traits, tables
@@ -24,6 +24,8 @@ FEATURES = (
     "hopfield: moved",
     "hopfield: share of references",
     "size: larger",
+    "references: hesitancy",
+    "references: crossings",
     "references: few",
 )
 # Between two signatures of a typical hand.
@@ -69,6 +71,7 @@ class Profile:
         trust = (count - 1) / (count - 0.3)
         self._spread = trust * _log(self.among.sum((0, 1)) / max(count * (count - 1), 1))
         self._hesitancy = np.mean([reference.hesitancy for reference in self.references])
+        self._crossings = np.mean([reference.measures[CROSSINGS] for reference in self.references])
         self.patterns = np.array([reference.pattern for reference in self.references])
         self._sizes = [reference.size for reference in self.references if np.isfinite(reference.size)]
 
@@ -97,6 +100,9 @@ class Profile:
             np.tanh((questioned.hesitancy - self._hesitancy) / 4),
             *recall(questioned.pattern, self.patterns, tables()["background"]),
             self._larger(questioned.size),
+            # A slow or a simple signature is easier to imitate, so the same likeness says less.
+            np.tanh(self._hesitancy / 4),
+            self._crossings,
             1 / len(comparisons),
         ]
         return np.array(features, np.float32), distances[:, 0]
