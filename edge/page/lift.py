@@ -66,7 +66,7 @@ def lift(page: Page, layout: Layout, edges: Array, neighbours: Sequence[Array] =
     size = np.ceil((edges[2:] + MARGIN - corner) * INK_DPI / 16).astype(int) * 16
     matrix = layout.to_pixels(INK_DPI, corner)
     matrix[:, 2] = matrix[:, 2].round()  # so that a straight 300 dpi scan is copied, not blurred
-    grey = levelled(_window(page.grey, matrix, size))
+    grey = _window(page.grey, matrix, size)
     dark = darkness(resized(grey, LIFTER_DPI / INK_DPI))
     pen, other = layers(dark)
     own, *others = ((box - np.tile(corner, 2)) * LIFTER_DPI for box in (edges, *neighbours))
@@ -80,11 +80,12 @@ def lift(page: Page, layout: Layout, edges: Array, neighbours: Sequence[Array] =
     x, y, width, height = around = bounds(pen, 8)
     if not width:
         return None
-    paper = np.uint8(np.sort(grey[::16, ::16], axis=None)[grey.size // 512])
+    grey = levelled(cut(grey, (2 * x, 2 * y, 2 * width, 2 * height)))
+    paper = np.sort(grey[::4, ::4], axis=None)[grey.size // 26]
     matrix[:, 2] -= 2 * x, 2 * y
     hidden = _enlarged(cut(other & ~pen, around), 1)
     kept = _enlarged(cut(pen, around), 3) & ~hidden
-    grey = np.where(kept, cut(grey, (2 * x, 2 * y, 2 * width, 2 * height)), paper)
+    grey = np.where(kept, grey, paper)
     ink = despeckle(coverage(grey))
     box = bounds(ink, 4)
     if not box[2] or not is_writing(cut(ink, box)):

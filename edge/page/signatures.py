@@ -12,14 +12,15 @@ from edge.page.lift import lift
 from edge.page.sheet import Lifted, Page, Zone
 
 SURE = 0.55  # the finder's chance from which a place counts
-SURE_IN_ZONE = 0.15
+SURE_OF_MORE = 0.7  # most pages are signed once
+SURE_IF_EXPECTED = 0.15
 
 
 def _in_zone(zone: Zone, found: list[Place], layout: Layout) -> list[Array]:
     """What the finder sees in the zone; failing that the zone itself, since the operator says it is for signing."""
     low = np.array(zone[:2]) * layout.size
     high = low + np.array(zone[2:]) * layout.size
-    middles = ((place, (place.edges[:2] + place.edges[2:]) / 2) for place in found if place.score > SURE_IN_ZONE)
+    middles = ((place, (place.edges[:2] + place.edges[2:]) / 2) for place in found if place.score > SURE_IF_EXPECTED)
     return [place.edges for place, at in middles if ((at > low) & (at < high)).all()] or [np.r_[low, high]]
 
 
@@ -30,8 +31,21 @@ def _surveyed(page: Page) -> tuple[Layout, list[Place]]:
     return surveys[int(np.argmax(scores))]
 
 
+def _sure(found: list[Place]) -> list[Array]:
+    """The best place if it is likely, others if they are clear, and what repeats it in size and column as on a card."""
+    if not found or found[0].score <= SURE:
+        return []
+    left, top, right, bottom = best = found[0].edges
+
+    def repeats(edges: Array) -> bool:
+        aligned = np.abs(edges[::2] - best[::2]).max() < 0.2 * (right - left)
+        return bool(aligned and 0.7 < (edges[3] - edges[1]) / (bottom - top) < 1.4)
+
+    return [edges for edges, score in found if score > (SURE_IF_EXPECTED if repeats(edges) else SURE_OF_MORE)]
+
+
 def _on_page(page: Page, layout: Layout, found: list[Place], zones: Sequence[Zone]) -> list[Lifted]:
-    sure = [place.edges for place in found if place.score > SURE]
+    sure = _sure(found)
     # Zones may overlap, and then hold the same place.
     chosen = [*{id(edges): edges for zone in zones for edges in _in_zone(zone, found, layout)}.values()] or sure
     chosen.sort(key=lambda edges: (round(edges[1] + edges[3]), edges[0]))

@@ -11,7 +11,11 @@ from models.training.page.context import fit_context
 from models.training.page.train import export, fit
 
 # Steps and learning rate of each round, and the batch size.
-ROUNDS = {"layout": [(4500, 1.0)], "finder": [(2100, 1.0), (3400, 0.8)], "lifter": [(4000, 1.0)]}
+ROUNDS = {
+    "layout": [(4500, 1.0)],
+    "finder": [(2100, 1.0), (3400, 0.8), (600, 0.15)],
+    "lifter": [(4000, 1.0), (1300, 0.4)],
+}
 BATCH = {"layout": 48, "finder": 10, "lifter": 8}
 
 

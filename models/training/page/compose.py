@@ -193,7 +193,7 @@ class Sheet:
         if self.chance(0.4):
             self.text(x, y - self.rng.uniform(0.6, 1))
         if self.chance(signed):
-            self.sign(x + width * self.rng.uniform(0.35, 0.6), y, width)
+            self.sign(x + width * self.rng.uniform(0.35, 0.6), y - self.rng.uniform(0, 0.15), width)
         elif self.chance(0.5):
             self.smudge(x + self.rng.uniform(0, 1), y - 0.7)
         if self.chance(0.15):

@@ -103,7 +103,7 @@ def card(materials: Materials, rng: Generator) -> Letter:
             if ruled < 0.6:
                 sheet.rule(x, *((y, width) if ruled < 0.3 else (y - step + 0.15, width + 0.2, step)))
             if sheet.chance(0.9):
-                sheet.sign(x + width / 2 + rng.normal(0, 0.1), y - 0.05, width, step - 0.2)
+                sheet.sign(x + width / 2 + rng.normal(0, 0.2), y - rng.uniform(0, 0.3), width, step - 0.2, 0.1)
     return _finished(sheet)
 
 

@@ -127,7 +127,7 @@ def _figures(rng: Generator) -> Grey:
 
 
 def load(rng: Generator) -> Materials:
-    signatures = [_signature(Signer(seed).sign(0, 200)) for seed in range(10_000, 10_200)]
+    signatures = [_signature(Signer(seed).sign(0, 200)) for seed in range(10_000, 10_500)]
     for corpus, step in SIGNATURES.items():
         signatures += [_signature(_grey(data)) for _, data in list(training_samples(corpus))[::step]]
     english, arabic = ([255 - resized(_grey(data), 0.5) for _, data in training_samples(c)] for c in ("iam", "arabic"))

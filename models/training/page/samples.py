@@ -46,7 +46,7 @@ class Pages:
         self.composed = [self._compose() for _ in range(300)]
 
     def _compose(self) -> Letter:
-        kinds = [layouts.form] * 6 + [layouts.cheque] * 5 + [layouts.card] * 2 + [layouts.manuscript]
+        kinds = [layouts.form] * 6 + [layouts.cheque] * 5 + [layouts.card] * 4 + [layouts.manuscript]
         if self.rng.random() < 0.4:
             return layouts.signed_anew(pick(self._originals, self.rng), self.materials, self.rng)
         return pick(kinds, self.rng)(self.materials, self.rng)
