@@ -34,7 +34,7 @@ def test_claims_and_searches(desk):
     assert check(desk, Writer(1).row(1)).verdict == "match"
     strangers = [check(desk, Writer(seed).row(1)) for seed in range(2, 12)]
     assert {verdict.verdict for verdict in strangers} <= {"review", "suspect"}
-    assert np.median([verdict.log10_lr for verdict in strangers]) < -0.5
+    assert max(verdict.log10_lr for verdict in strangers) < check(desk, Writer(1).row(1)).log10_lr - 1
     found = check(desk, Writer(2).row(1), None)
     assert (found.candidates[0].name, len(found.candidates)) == ("c-2", 10)
     assert check(desk, Writer(99).row(1), None).verdict == "unknown"

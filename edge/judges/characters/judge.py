@@ -25,7 +25,7 @@ from edge.store.gallery import Template
 
 SAME_CHARACTER = 0.6  # a likeness that one character reaches in nearly any two hands
 COPY_LIKENESS = 0.93
-UNFAMILIAR = 0.7
+UNFAMILIAR = 0.6
 ENOUGH = 4
 
 

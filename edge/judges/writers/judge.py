@@ -116,7 +116,11 @@ class WriterJudge(Judge, Generic[S]):
 
     def _either_way_up(self, writing: Writing, sample: S, claim: str | None) -> tuple[S, dict[str, Weighing]]:
         weighings = self._weighed(sample, claim)
-        doubtful = weighings and self._best(weighings) < 1 and self.may_be_upside_down(sample, list(weighings))
+        doubtful = (
+            weighings
+            and self._best(weighings) < self.thresholds.match
+            and self.may_be_upside_down(sample, list(weighings))
+        )
         if doubtful and (turned := self.describe(writing.upside_down(), claim)):
             others = self._weighed(turned, claim)
             if self._fits_better(others, weighings):

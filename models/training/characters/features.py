@@ -67,11 +67,11 @@ def unfamiliar(
             width = round(0.62 * mask.shape[1])
             half, part = (FIRST_HALF, mask[:, :width]) if writer % 2 else (SECOND_HALF, mask[:, -width:])
             yield (writer, half, sheet), cell_of(part.copy())
-    words = [(tuple(rng.integers(11, size=rng.choice([1, 2, 3, 3, 3, 4]))),) for _ in range(24)]
-    for seed in range(3000, 3030):
+    words = [(tuple(rng.integers(11, size=rng.integers(1, 5))),) for _ in range(8)]
+    for seed in range(3000, 3040):
         hand = Writer(seed)
         for sheet, (at, word) in product(range(3), enumerate(words)):
-            yield (20_000 + seed, MADE_UP + at, sheet), cell_of(hand.row(len(words) * sheet + at, word) < 128)
+            yield (20_000 + seed, MADE_UP + at, sheet), cell_of(hand.row(8 * sheet + at, word) < 128)
 
 
 def codebooks(masks: list[Mask]) -> Tables:

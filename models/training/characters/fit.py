@@ -25,7 +25,7 @@ NEAREST, DRAWN = 6, 6  # strangers for each query: those most like it, and any o
 CAUTION = 2.0  # the nearest strangers weigh this much more than their number
 BOUND = 5
 # The weight of each kind of trial. An unseen character is one that the tables were fitted without.
-CONDITIONS = {"and": 1, "hanzi": 0.6, "hanzi, unseen": 0.3, "and, one end": 0.2, "made up": 0.1}
+CONDITIONS = {"and": 1, "hanzi": 0.6, "hanzi, unseen": 0.25, "and, one end": 0.25, "made up": 0.1}
 
 
 class Trials(NamedTuple):
@@ -75,7 +75,7 @@ def _trials(seen: Samples, fitted: Mask, asked: dict[str, Mask], rounds: int, rn
             for glyph, sheets in product(glyphs, ([0], [1], [0, 2])[:rounds]):
                 yield _search(cells, labels, labels["glyph"] == glyph, sheets, name, rng)
             continue
-        for turn in range(5 * rounds * (3 if name == "made up" else 1)):
+        for turn in range(5 * rounds):
             row = rng.permutation(glyphs)[: rng.choice([1, 2, 3, 4, 4, 5, 8])]
             sheets = rng.permutation(labels["sheet"].max() + 1)[: 1 + (turn % 4 == 3)].tolist()
             yield _search(cells, labels, np.isin(labels["glyph"], row), sheets, name, rng)
