@@ -35,7 +35,7 @@ _LEANING = 0.7
 _STARTS = np.cumsum([0, *GROUPS.values()])
 # Beyond this, about 1.75 times, a wrong dpi tag is likelier than a hand that wrote so much larger or smaller.
 _PLAUSIBLE_SIZE = 0.56
-_CAUTION = 0.3  # the share of favourable odds that is withheld when there is only one reference
+_CAUTION = 0.25  # the share of the evidence that is withheld when there is only one reference
 
 
 class Comparison(NamedTuple):
@@ -109,8 +109,8 @@ class Profile:
 
 
 def cautious(log10_lr: Array, features: Array) -> Array:
-    """One reference may be a poor or an easily copied one, and nothing shows it; so it can vouch for less."""
-    return np.where(log10_lr > 0, 1 - _CAUTION * features[:, -1] ** 2, 1) * log10_lr
+    """One reference may be untypical, and nothing would show it; so it counts for less, either way."""
+    return (1 - _CAUTION * features[:, -1] ** 2) * log10_lr
 
 
 def odds_by(network: Network, features: Array) -> Array:
