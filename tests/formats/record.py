@@ -1,0 +1,47 @@
+"""Store a desk's and a console's data folder as this release writes them: python -m tests.formats.record NAME"""
+
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from edge.api import Inkgate
+from edge.console.embedded import start_console
+from edge.inference import SHIPPED
+from edge.judges.signature.traits import traits_version
+from edge.store.calibrations import Calibrations
+from tests.support.console import PASSWORD, stored_ids
+from tests.support.desk import QUICK, drop, running
+from tests.support.kinds import OTHER_KINDS
+from tests.support.mosquitto import Mosquitto, wait_until
+from tests.support.signers import enrol, forged, genuine
+
+
+def record(scratch):
+    data, inbox = scratch / "kept/desk", scratch / "inbox"
+    inbox.mkdir()
+    with Inkgate(data) as desk:
+        enrol(desk, 1, count=3)
+        enrol(desk, 4, count=1, staff=True)
+        desk.people.set_account("a-1", ["c-1"])
+        for kind, (name, sample) in OTHER_KINDS.items():
+            desk.enroll(name, sample(0), kind)
+        desk.judge("banknote").finish_enrolment(lambda _: None)
+        Calibrations(desk.people, traits_version()).install((SHIPPED / "signature-decision.onnx").read_bytes())
+    with (
+        Mosquitto(scratch) as broker,
+        start_console(scratch / "kept/console", broker.settings(site="north"), people_from=data) as server,
+        running(data, folder={"path": inbox, **QUICK}, mqtt={"port": broker.port, "site": "north", "fleet": True}),
+    ):
+        server.console.logins.add("duty-1", "reviewer", PASSWORD, "demo")
+        for count, file in enumerate([genuine(1, 9), forged(1)], 1):
+            drop(inbox, f"c-1/{count}.png", file)
+            wait_until(lambda count=count: len(stored_ids(server.console)) == count)
+            wait_until(lambda count=count: server.console.cases.pictures(count))
+        server.console.cases.decide(2, "overrule", "Showed an ID", "duty-1")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        record(Path(scratch))
+        shutil.make_archive(str(Path(__file__).with_name(sys.argv[1])), "xztar", Path(scratch, "kept"))

@@ -1,0 +1,53 @@
+"""What any release has stored still opens, whole. The archives are never edited; see record.py."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from edge.api import Inkgate
+from edge.console.core import Console
+from edge.console.settings import ConsoleSettings
+from tests.support.console import PASSWORD, stored_ids
+from tests.support.desk import recorded, running
+from tests.support.kinds import OTHER_KINDS
+from tests.support.signers import forged, genuine
+
+ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
+PEOPLE = {"10": "banknote", "c-1": "signature", "c-4": "signature", "c-5": "handwriting", "c-6": "characters"}
+
+
+def versions(folder):
+    found = set()
+    for file in folder.rglob("*.db"):
+        with closing(sqlite3.connect(file)) as connection:
+            found |= {(file, *row) for row in connection.execute("SELECT store, version FROM formats")}
+    return found
+
+
+@pytest.mark.parametrize("archive", ARCHIVES, ids=lambda archive: archive.name)
+def test_stored_folders_open_whole(archive, tmp_path):
+    shutil.unpack_archive(archive, tmp_path)
+    stored = versions(tmp_path)
+    with Inkgate(tmp_path / "desk") as desk:
+        assert {person.name: [*person.references] for person in desk.people.all()} == {
+            n: [k] for n, k in PEOPLE.items()
+        }
+        assert (desk.people.staff(), desk.people.account("a-1").signers) == (["c-4"], ["c-1"])
+        assert desk.people.ledger.verify() == []
+        assert [desk.check(file, "c-1")[0].verdict for file in (genuine(1, 10), forged(1))] == ["match", "suspect"]
+        assert "earlier sheet" in desk.check(genuine(1, 9), "c-1")[0].reason
+        for kind, (name, sample) in OTHER_KINDS.items():
+            assert desk.check(sample(1), name, kind)[0].verdict == "match"
+    with running(tmp_path / "desk", folder={"path": tmp_path / "inbox"}):
+        verdicts = recorded(tmp_path / "desk")
+    assert [verdict["verdict"] for verdict in verdicts] == ["match", "suspect"]
+    with closing(Console(tmp_path / "console", ConsoleSettings())) as console:
+        assert stored_ids(console) == [verdict["id"] for verdict in verdicts]
+        assert console.cases.pictures(2)
+        assert [decision.note for decision, _ in console.cases.decisions(2)] == ["Showed an ID"]
+        assert [person.name for person in console.sites.people("north").all()] == [*PEOPLE]
+        assert console.logins.verify("duty-1", PASSWORD, "test") == "duty-1"
+    assert archive != ARCHIVES[-1] or versions(tmp_path) == stored, "a format has changed: record a new archive"
