@@ -98,4 +98,7 @@ def as_crop(page: Page) -> Crop | None:
     x, y, width, height = (shrink * side for side in box)
     lost = None if lost is None else cut(lost, box)
     whole = Lifted((x, y, width, height), ink, dpi, lost, too_poor(cut(grey, box), ink, dpi))
-    return Crop(whole, _has_print(blots), _may_be_several(blots, box, dpi or 300))
+    crop = Crop(whole, _has_print(blots), _may_be_several(blots, box, dpi or 300))
+    # A sparse page, such as a title or a chart, must not fall back on being one signature.
+    is_page = shrink > 1 or min(grey.shape) > 5 * (dpi or 300)
+    return None if is_page and (crop.printed or crop.several) else crop

@@ -14,6 +14,8 @@ from edge.page.layout import VIEW_DPI, Layout
 FINDER_DPI = 64
 STRIDE = 8
 FAINTEST_CELL = 0.1
+SURE = 0.55  # the chance from which a place counts
+USUAL_WIDTH = 2.0  # inches
 MOST = 24  # signatures on one page
 
 
@@ -58,13 +60,24 @@ def candidates(dark: Grey, network: Network) -> tuple[Array, Array]:
     return np.reshape(edges, (-1, 4)), np.array(strengths)
 
 
-def places(layout: Layout) -> list[Place]:
-    """Everything that may be a signature, the likeliest first."""
-    size = np.ceil(layout.size * FINDER_DPI / 32).astype(int) * 32
-    dark = cv2.warpAffine(layout.view, layout.to_pixels(FINDER_DPI, np.zeros(2), VIEW_DPI / layout.dpi), tuple(size))
+def _look(layout: Layout, dpi: float) -> list[Place]:
+    size = np.ceil(layout.size * dpi / 32).astype(int) * 32
+    dark = cv2.warpAffine(layout.view, layout.to_pixels(dpi, np.zeros(2), VIEW_DPI / layout.dpi), tuple(size))
     network = shipped("page-finder")
     edges, scores = candidates(dark, network)
     if not len(scores):
         return []
-    odds = context(dark, FINDER_DPI, edges, scores) @ json.loads(network.metadata["context"])
+    edges = edges * FINDER_DPI / dpi
+    odds = context(dark, dpi, edges, scores) @ json.loads(network.metadata["context"])
     return [Place(edges[index], float(1 / (1 + np.exp(-odds[index])))) for index in np.argsort(-odds)]
+
+
+def places(layout: Layout) -> list[Place]:
+    """Everything that may be a signature, the likeliest first."""
+    found = _look(layout, FINDER_DPI)
+    if not found or not 0.05 < found[0].score <= SURE:
+        return found
+    # Very small and very large signatures are the hardest, so a doubtful one is looked at again nearer the usual size.
+    best = found[0].edges
+    again = _look(layout, FINDER_DPI * (1.25 if best[2] - best[0] < USUAL_WIDTH else 0.8))
+    return again if again and again[0].score > SURE and overlaps(best[None], again[0].edges)[0][0] > 0.4 else found

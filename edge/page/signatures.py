@@ -6,12 +6,11 @@ import numpy as np
 
 from edge.arrays import Array
 from edge.page.crop import as_crop
-from edge.page.finder import Place, places
+from edge.page.finder import SURE, Place, places
 from edge.page.layout import Layout, layouts_of
 from edge.page.lift import lift
 from edge.page.sheet import Lifted, Page, Zone
 
-SURE = 0.55  # the finder's chance from which a place counts
 SURE_OF_MORE = 0.7  # most pages are signed once
 SURE_IF_EXPECTED = 0.15
 

@@ -110,3 +110,10 @@ def test_a_coloured_stamp_goes(colour):
 def test_a_coarse_scan_asks_for_a_rescan():
     (lifted,) = found(scaled(SHEET, 0.25), dpi=75)
     assert "75 dpi" in lifted.too_poor
+
+
+def test_a_sparse_page_is_not_taken_for_one_large_signature():
+    chart, x = np.full((1754, 1240), 255, np.uint8), np.arange(150, 1100)
+    cv2.polylines(chart, [np.c_[x, 1200 - 0.6 * x + 60 * np.sin(x / 90)].astype(np.int32)], False, 0, 3)
+    cv2.polylines(chart, [np.array([[150, 300], [150, 1300], [1100, 1300]], np.int32)], False, 0, 3)
+    assert found(chart, dpi=150) == []

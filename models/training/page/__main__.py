@@ -1,6 +1,7 @@
 """Train the page networks: all three, or those named."""
 
 import argparse
+import copy
 from pathlib import Path
 
 import numpy as np
@@ -37,7 +38,10 @@ def main() -> None:
     for name in arguments.only:
         network, sample = jobs[name]
         for steps, rate in ROUNDS[name]:
+            before = copy.deepcopy(network.state_dict())
             fit(network, sample, steps, BATCH[name], rate)
+        if name == "finder":  # the mean of its last two rounds errs less than either
+            network.load_state_dict({key: (before[key] + last) / 2 for key, last in network.state_dict().items()})
         export(network, arguments.out / f"page-{name}.onnx")
         if name == "finder":
             fit_context(pages, arguments.out / "page-finder.onnx")
