@@ -40,6 +40,11 @@ def _own(pen: Mask, edges: Array, neighbours: Sequence[Array]) -> Mask:
     inside = (distance < 1.05) & ~theirs
     total, within, beyond = (np.bincount(marks, weights, count) for weights in (None, inside, theirs))
     whole = (within > 0.35 * total) & (beyond < 0.3 * total)
+    # The finder's box often leaves out an underline that stands free: one long, thin stroke just below it.
+    width = edges[2] - edges[0]
+    below = (rows > (edges[1] + edges[3]) / 2) & (np.abs(2 * columns - edges[0] - edges[2]) < 1.4 * width) & ~theirs
+    spanned = np.bincount(np.unique(marks * pen.shape[1] + columns) // pen.shape[1], minlength=count)
+    whole |= (np.bincount(marks, below, count) > 0.9 * total) & (spanned > 0.45 * width) & (total < 5 * spanned)
     shared = within > 0.08 * inside.sum()
     own = np.zeros_like(pen)
     own[rows, columns] = whole[marks] | (shared[marks] & (distance < 1.25) & ~theirs)

@@ -10,6 +10,7 @@ from edge.page.signatures import find_signatures
 from edge.synthetic.forms import CLERK_ZONE, CUSTOMER_ZONE, form
 from edge.synthetic.strokes import Signer
 from tests.support.scans import ENCODINGS, encoded, scaled, shaded, tinted, turned
+from tests.support.signers import a4_with
 
 SIGNATURE = Signer(5).sign(0)
 SHEET, UNSIGNED = form(SIGNATURE, "c-1042"), form(None, "c-1042")
@@ -117,3 +118,11 @@ def test_a_sparse_page_is_not_taken_for_one_large_signature():
     cv2.polylines(chart, [np.c_[x, 1200 - 0.6 * x + 60 * np.sin(x / 90)].astype(np.int32)], False, 0, 3)
     cv2.polylines(chart, [np.array([[150, 300], [150, 1300], [1100, 1300]], np.int32)], False, 0, 3)
     assert found(chart, dpi=150) == []
+
+
+@pytest.mark.parametrize("seed", [1, 3, 10, 37, 38])
+def test_an_underline_that_stands_free_is_lifted_with_its_signature(seed):
+    signature = Signer(seed).sign(9)
+    for grey in (a4_with(signature), form(signature)):
+        [lifted] = find_signatures(Page(grey, 300))
+        assert lifted.ink.sum() > 0.95 * coverage(signature).sum()
