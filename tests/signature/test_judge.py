@@ -155,3 +155,10 @@ def test_a_reference_stays_under_30_kb(desk):
         "SELECT max(length(image) + length(key) + length(body)) FROM refs JOIN templates USING (id)"
     )
     assert largest < 30_000
+
+
+def test_nobody_is_accused_on_references_that_disagree(desk):
+    for picture in (Signer(1).sign(0), Signer(2).sign(0).T, Signer(3).sign(0)[::-1]):
+        desk.enroll("c-8", saved(picture))
+    verdict = one(desk, genuine(22, 0), "c-8")
+    assert (verdict.verdict, "differ widely" in verdict.reason) == ("review", True)

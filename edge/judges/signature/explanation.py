@@ -16,22 +16,23 @@ from edge.judges.signature.scales import Weighing
 from edge.page.reference import from_image
 from edge.page.sheet import Page
 from edge.store.gallery import Gallery
-from edge.verdict import Outcome
 
 MOST_SHOWN = 5
 
 
-def reason(outcome: Outcome, weighing: Weighing) -> str:
+def reason(weighing: Weighing) -> str:
     count, feature = len(weighing.person.ids), dict(zip(FEATURES, weighing.features, strict=True))
     references = "the one reference" if count == 1 else f"the {count} references"
-    if outcome == "match":
+    if weighing.outcome == "match":
         return f"Stroke shapes agree with {references}"
     signs = [
         *(["the strokes look slower and more hesitant"] if feature["descriptors: hesitancy"] > 0.4 else []),
         *(["it is written larger"] if feature["size: larger"] > 0.8 else []),
     ]
-    if outcome == "suspect":
+    if weighing.outcome == "suspect":
         return "; ".join([f"Stroke shapes differ from {references}", *signs])
+    if weighing.person.signs_several_ways:
+        return f"No clear fit, and {references} differ widely from each other: enrol fresh ones"
     more = [f"only {counted(count, 'reference')} to go by"] if count < 3 else []
     return "; ".join([f"Stroke shapes agree only in part with {references}", *signs, *more])
 

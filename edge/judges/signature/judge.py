@@ -62,9 +62,8 @@ def _for_account(fits: list[Weighing], required: int, candidates: list[Candidate
         outcome: Outcome = "match" if len(signed) >= required else "review"
         return Conclusion(outcome, account_reason(signers), weakest, candidates, matched, signers)
     miss = fits[len(matched)]
-    outcome = THRESHOLDS.of_claim(miss.log10_lr)
-    reason = f"{account_reason(signers)}. Nearest is {miss.person.name}: {explanation.reason(outcome, miss)}"
-    return Conclusion(outcome, reason, miss.log10_lr, candidates, [miss, *matched], signers)
+    reason = f"{account_reason(signers)}. Nearest is {miss.person.name}: {explanation.reason(miss)}"
+    return Conclusion(miss.outcome, reason, miss.log10_lr, candidates, [miss, *matched], signers)
 
 
 class SignatureJudge(Judge):
@@ -147,8 +146,7 @@ class SignatureJudge(Judge):
         candidates = ranked({fit.person.name: fit.log10_lr for fit in reversed(fits)})
         if account:
             return _for_account(fits, account.required, candidates)
-        outcome = THRESHOLDS.of_claim(fits[0].log10_lr)
-        return Conclusion(outcome, explanation.reason(outcome, fits[0]), fits[0].log10_lr, candidates, fits[:1])
+        return Conclusion(fits[0].outcome, explanation.reason(fits[0]), fits[0].log10_lr, candidates, fits[:1])
 
     def _search(self, signatures: list[Questioned]) -> Conclusion:
         staff, results = set(self.people.staff()), []

@@ -17,6 +17,7 @@ from edge.page.reference import from_image, to_image
 from edge.page.sheet import Lifted
 from edge.store.calibrations import Calibrations
 from edge.store.gallery import Gallery, Template
+from edge.verdict import Outcome
 
 THRESHOLDS = Thresholds(match=1.1, suspect=-0.75)
 SHORTLIST = 10
@@ -54,6 +55,12 @@ class Enrolled:
     ids: tuple[int, ...]
     profile: Profile
 
+    @property
+    def signs_several_ways(self) -> bool:
+        """Most of the references are unrelated to each other, so yet another way would be no surprise."""
+        apart = self.profile.among[..., 0][np.triu_indices(len(self.ids), 1)]
+        return bool((apart > UNRELATED).sum() > len(apart) / 2)
+
 
 @dataclass(frozen=True)
 class Weighing:
@@ -62,6 +69,11 @@ class Weighing:
     log10_lr: float
     features: Array
     distances: Array  # to each reference
+
+    @property
+    def outcome(self) -> Outcome:
+        outcome = THRESHOLDS.of_claim(self.log10_lr)
+        return "review" if outcome == "suspect" and self.person.signs_several_ways else outcome
 
     @property
     def fits(self) -> bool:
