@@ -15,7 +15,7 @@ def _stretches(mask: Mask) -> Mask:
     """What is larger than a few small letters, or part of a line that strokes cut into pieces."""
     _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
     lined = cv2.dilate(cv2.boxFilter(mask.view(np.uint8), -1, (201, 1), normalize=False), np.ones((5, 41))) > 70
-    return np.asarray(((stats[:, 2] > 60) | (stats[:, 3] > LETTER)).take(labels) | lined)
+    return np.asarray(((stats[:, 2] > 60) | (stats[:, 3] > LETTER)).take(labels.astype(int)) | lined)
 
 
 def _by_marks(dark: Grey, inked: Mask, pen: Mask) -> Mask:

@@ -2,11 +2,13 @@
 
 import argparse
 import copy
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import torch
 
+from edge.arrays import Array
 from models.training.page import materials, networks, samples
 from models.training.page.context import fit_context
 from models.training.page.train import export, fit
@@ -30,7 +32,7 @@ def main() -> None:
     rng = np.random.default_rng(0)
     stock = materials.load(rng)
     pages, scenes = samples.Pages(stock, rng), samples.Scenes(stock, rng)
-    jobs = {
+    jobs: dict[str, tuple[torch.nn.Module, Callable[[], tuple[Array, ...]]]] = {
         "layout": (networks.Layout(), pages.for_layout),
         "finder": (networks.Finder(), pages.for_finder),
         "lifter": (networks.Lifter(), scenes.for_lifter),
