@@ -42,7 +42,7 @@ class Letter:
         tall = (
             (stats[:, 3] > 19) & (stats[:, 3] < 160) & (stats[:, 2] > 12) & (stats[:, 4] < 0.45 * stats[:, 2:4].prod(1))
         )
-        signed: Array = ((middles[:, None] > self.boxes[:, :2]) & (middles[:, None] < self.boxes[:, 2:])).all(2)
+        signed = np.asarray(((middles[:, None] > self.boxes[:, :2]) & (middles[:, None] < self.boxes[:, 2:])).all(2))
         return np.vstack([middles[0], middles[tall & ~signed.any(1)]])
 
 
