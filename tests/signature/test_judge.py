@@ -110,8 +110,8 @@ def test_the_clerks_signature_is_set_aside(desk):
 
 
 def test_more_signatures_give_no_more_chances(desk):
-    alone = one(desk, saved(a4_with(Signer(1).sign(9))), "c-1")
-    among = one(desk, saved(a4_with(Signer(1).sign(9), Signer(20).sign(0), Signer(21).sign(0))), "c-1")
+    alone = one(desk, saved(a4_with(Signer(2).sign(9))), "c-2")
+    among = one(desk, saved(a4_with(Signer(2).sign(9), Signer(20).sign(0), Signer(21).sign(0))), "c-2")
     assert among.log10_lr == pytest.approx(alone.log10_lr - math.log10(3), abs=0.15)
 
 
@@ -158,7 +158,7 @@ def test_a_reference_stays_under_30_kb(desk):
 
 
 def test_nobody_is_accused_on_references_that_disagree(desk):
-    for picture in (Signer(1).sign(0), Signer(2).sign(0).T, Signer(3).sign(0)[::-1]):
-        desk.enroll("c-8", saved(picture))
-    verdict = one(desk, genuine(22, 0), "c-8")
+    for picture in (Signer(5).sign(0), Signer(6).sign(0).T):
+        assert desk.enroll("c-8", saved(picture))[0].enrolled
+    verdict = one(desk, saved(Signer(22).sign(0)[::-1]), "c-8")
     assert (verdict.verdict, "differ widely" in verdict.reason) == ("review", True)
