@@ -1,11 +1,13 @@
 """Find the signatures on a page and lift them off it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from edge.arrays import Array
-from edge.page.crop import as_crop
+from edge.page.crop import Crop, as_crop
 from edge.page.finder import SURE, Place, places
 from edge.page.layout import Layout, layouts_of
 from edge.page.lift import lift
@@ -52,22 +54,44 @@ def _on_page(page: Page, layout: Layout, found: list[Place], zones: Sequence[Zon
     return [signature for signature in lifted if signature]
 
 
-def find_signatures(page: Page, zones: Sequence[Zone] = ()) -> list[Lifted]:
-    """Every signature on a whole page in reading order, in the zones if there are any, or the one in a tight crop."""
-    crop = as_crop(page)
-    if crop and not crop.printed and not crop.several:
-        return [crop.whole] if crop.whole else []
-    if min(page.grey.shape) < 24:
-        return []
-    layout, candidates = _surveyed(page)
-    if not crop or not crop.whole:
-        return _on_page(page, layout, candidates, zones)
+def _runners_up(page: Page, layout: Layout, found: list[Place]) -> list[Lifted]:
+    sure = _sure(found)
+    doubtful = [edges for edges, score in found if score > SURE_IF_EXPECTED and not any(edges is s for s in sure)]
+    return [signature for edges in doubtful[:2] if (signature := lift(page, layout, edges, sure))]
+
+
+def _in_busy_crop(page: Page, crop: Crop, whole: Lifted, layout: Layout, candidates: list[Place]) -> list[Lifted]:
     found = _on_page(page, layout, candidates, ())
     if len(found) > 1:
         return found
     if not crop.printed:
-        return [crop.whole]
+        return [whole]
     alone = found[0] if found else lift(page, layout, np.r_[0, 0, layout.size])
-    if alone and np.prod(alone.box[2:]) > 0.9 * np.prod(crop.whole.box[2:]) and alone.lost is None:
-        return [crop.whole]  # neat letters, not print after all
+    if alone and np.prod(alone.box[2:]) > 0.9 * np.prod(whole.box[2:]) and alone.lost is None:
+        return [whole]  # neat letters, not print after all
     return [alone] if alone else []
+
+
+class Survey(NamedTuple):
+    signatures: list[Lifted]
+    runners_up: Callable[[], list[Lifted]] = list
+    """Lifts what may or may not be a signature."""
+
+
+def survey(page: Page, zones: Sequence[Zone] = ()) -> Survey:
+    crop = as_crop(page)
+    if crop and not crop.printed and not crop.several:
+        return Survey([crop.whole] if crop.whole else [])
+    if min(page.grey.shape) < 24:
+        return Survey([])
+    layout, candidates = _surveyed(page)
+    if crop and crop.whole:
+        return Survey(_in_busy_crop(page, crop, crop.whole, layout, candidates))
+    return Survey(
+        _on_page(page, layout, candidates, zones), partial(_runners_up, page, layout, [] if zones else candidates)
+    )
+
+
+def find_signatures(page: Page, zones: Sequence[Zone] = ()) -> list[Lifted]:
+    """Every signature on a whole page in reading order, in the zones if there are any, or the one in a tight crop."""
+    return survey(page, zones).signatures

@@ -6,6 +6,7 @@ import pytest
 
 from edge.api import Inkgate
 from edge.page.decode import read_pages
+from edge.page.finder import places
 from edge.synthetic.forms import CUSTOMER_ZONE, form, saved
 from edge.synthetic.strokes import Signer
 from edge.verdict import deciding_page
@@ -162,3 +163,15 @@ def test_nobody_is_accused_on_references_that_disagree(desk):
         assert desk.enroll("c-8", saved(picture))[0].enrolled
     verdict = one(desk, saved(Signer(22).sign(0)[::-1]), "c-8")
     assert (verdict.verdict, "differ widely" in verdict.reason) == ("review", True)
+
+
+def test_a_place_that_the_finder_doubts_is_tried_before_anybody_is_accused(desk, monkeypatch):
+    def surest_of_the_other(layout):
+        customer, other = sorted(places(layout)[:2], key=lambda place: place.edges[0])
+        return [other._replace(score=0.9), customer._replace(score=0.3)]
+
+    monkeypatch.setattr("edge.page.signatures.places", surest_of_the_other)
+    honest, false = (
+        one(desk, sheet(ink, Signer(21).sign(0)), "c-2") for ink in (Signer(2).sign(9), Signer(2).forge(0))
+    )
+    assert [(verdict.verdict, len(verdict.regions)) for verdict in (honest, false)] == [("match", 2), ("suspect", 1)]

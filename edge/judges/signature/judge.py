@@ -13,7 +13,7 @@ from edge.judges.signature.scales import THRESHOLDS, Enrolled, Questioned, Scale
 from edge.judges.signature.traits import traits_version
 from edge.page.fingerprint import sheet_print
 from edge.page.sheet import Lifted, Page, Zone
-from edge.page.signatures import find_signatures
+from edge.page.signatures import find_signatures, survey
 from edge.store.gallery import Template
 from edge.store.people import Account, People
 from edge.store.seen import Seen, Sighting
@@ -89,8 +89,14 @@ class SignatureJudge(Judge):
         return enrolment.advice(self.scales, name)
 
     def check(self, page: Page, claim: str | None) -> Judgement:
-        found = find_signatures(page, self.zones)
-        conclusion = self._original(self._conclude(found, claim), page)
+        found, runners_up = survey(page, self.zones)
+        conclusion = self._conclude(found, claim)
+        # Before anybody is accused or sent back: the finder may have passed over their signature.
+        if claim and conclusion.outcome in ("suspect", "missing") and (more := runners_up()):
+            second = self._conclude(found + more, claim)
+            if second.outcome in ("match", "review") and second.weighings and second.weighings[0].fits:
+                found, conclusion = found + more, second
+        conclusion = self._original(conclusion, page)
         verdict = Verdict(
             kind=self.kind,
             claim=claim,

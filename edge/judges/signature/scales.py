@@ -133,7 +133,7 @@ class Scales:
         turned = [
             self.weigh(other, person)
             for other, distance, sideways in zip(questioned.other_ways_up, apart, (False, True, True), strict=True)
-            if distance < 0.9 * upright or (sideways and tall)
+            if distance < 0.8 * upright or (sideways and tall)
         ]
         # Only a turn that fits counts: the best of several misfits would flatter a forgery.
         return max([weighing, *(w for w in turned if w.fits)], key=lambda w: w.log10_lr)
