@@ -12,6 +12,7 @@ from edge.arrays import Array
 from models.training.page import materials, networks, samples
 from models.training.page.context import fit_context
 from models.training.page.train import export, fit
+from models.training.quantise import inner_layers, quantise
 
 # Steps and learning rate of each round, and the batch size.
 ROUNDS = {
@@ -47,6 +48,11 @@ def main() -> None:
         export(network, arguments.out / f"page-{name}.onnx")
         if name == "finder":
             fit_context(pages, arguments.out / "page-finder.onnx")
+            quantise(
+                arguments.out / "page-finder.onnx",
+                (sample()[0][None].astype(np.float32) for _ in range(80)),
+                inner_layers,
+            )
 
 
 if __name__ == "__main__":

@@ -5,14 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import onnx
 import torch
-from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantType, quantize_static
 from torch import Tensor, nn
 from torch.nn import functional
 
-from edge.arrays import Array
 from edge.features.elastic import DEPTH
+from models.training.quantise import quantise
 from models.training.signature.episodes import Episodes
 from models.training.signature.network import Descriptors
 from models.training.signature.writers import Writer
@@ -37,14 +35,6 @@ class Ensemble(nn.Module):
         return functional.normalize(descriptors @ self.directions, dim=2), weights, hesitancy
 
 
-class _Canvases(CalibrationDataReader):
-    def __init__(self, canvases: Array) -> None:
-        self._inputs = ({"canvas": canvas[None]} for canvas in canvases)
-
-    def get_next(self) -> dict[str, Array] | None:
-        return next(self._inputs, None)
-
-
 def _member(checkpoint: Path) -> Descriptors:
     weights = torch.load(checkpoint)
     network = Descriptors(broad="wide.weight" in weights)
@@ -55,24 +45,14 @@ def _member(checkpoint: Path) -> Descriptors:
 def export(checkpoints: Sequence[Path], corpora: dict[str, dict[str, Writer]], target: Path) -> None:
     episodes = Episodes(corpora, np.random.default_rng(0))
     canvases = np.concatenate([episodes.next()[3:5] for _ in range(80)])[:, None]
-    unquantised = checkpoints[0].with_name("ensemble.onnx")
     with torch.no_grad(), warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
             Ensemble([_member(checkpoint) for checkpoint in checkpoints], torch.from_numpy(canvases)).eval(),
             (torch.from_numpy(canvases[:1]),),
-            unquantised,
+            target,
             input_names=["canvas"],
             output_names=["descriptors", "weights", "hesitancy"],
             opset_version=17,
             dynamo=False,
         )
-    quantize_static(
-        unquantised,
-        target,
-        _Canvases(canvases[::3]),
-        quant_format=QuantFormat.QOperator,
-        nodes_to_quantize=[node.name for node in onnx.load(unquantised).graph.node if "/layer" in node.name],
-        activation_type=QuantType.QUInt8,
-        per_channel=True,
-        reduce_range=True,  # full-range weights saturate on x86 but not on Arm, and the two would disagree
-    )
+    quantise(target, canvases[::3, None], lambda nodes: [node for node in nodes if "/layer" in node.name])
