@@ -30,7 +30,7 @@ def _inked(sample: Grey, slant: float, zoom: float, rng: Generator) -> tuple[Ink
     if slant:
         shear = np.array([[1, slant, max(-slant * height, 0)], [0, 1, 0]])
         sample = cv2.warpAffine(sample, shear, (width + int(abs(slant) * height) + 1, height))
-    darkness = sample.astype(np.float32) / 255
+    darkness: Ink = sample.astype(np.float32) / 255
     if zoom < 1:
         darkness = cv2.resize(darkness, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
     if rng.random() < 0.25:
