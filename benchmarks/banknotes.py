@@ -4,14 +4,11 @@ Uses the `rial` and `taka` corpora where INKGATE_CORPORA is set, and a drawn cur
 """
 
 import argparse
-import csv
 import os
 import tempfile
 import time
-import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
@@ -28,6 +25,7 @@ from edge.judges.banknote.learnt import LearntStore
 from edge.judges.banknote.note import Note
 from edge.judges.banknote.practice import worn
 from edge.judges.banknote.reading import Reading, read, weigh
+from models.training import corpora
 from tests.support.notes import bed, design, jpeg, photo
 
 Samples = Sequence[tuple[str, bytes]]
@@ -35,9 +33,7 @@ Samples = Sequence[tuple[str, bytes]]
 
 
 def corpus(name: str, split: str) -> Samples:
-    folder = Path(os.environ["INKGATE_CORPORA"])
-    with (folder / f"{name}.csv").open() as manifest, zipfile.ZipFile(folder / f"{name}.zip") as archive:
-        return [(row["value"], archive.read(row["file"])) for row in csv.DictReader(manifest) if row["split"] == split]
+    return [(row["value"], data) for row, data in corpora.samples(name, split)]
 
 
 def drawn(seeds: range) -> Samples:

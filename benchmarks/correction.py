@@ -11,7 +11,6 @@ from functools import partial
 import cv2
 import numpy as np
 
-from benchmarks.writers import dev_samples
 from edge.arrays import Array, Mask
 from edge.features import glyphs
 from edge.features.contours import trace
@@ -23,6 +22,7 @@ from edge.judges.characters.correction import corrected, mended, shortlist
 from edge.judges.characters.evidence import Rows, evidence
 from edge.judges.characters.row import Cell
 from edge.judges.writers.tables import shipped_tables
+from models.training import corpora
 from models.training.characters.features import ZOOMS, cell_of
 from models.training.handwriting.scans import grey_of, mask_of
 
@@ -36,7 +36,7 @@ Method = Callable[[list[tuple[int, Row]]], Scores]
 def rows_of(corpus: str, writers: int) -> tuple[list[Row], list[tuple[int, Row]]]:
     """The enrolled rows, and the questioned ones with their writers' numbers."""
     sheets: dict[str, dict[str, Row]] = defaultdict(lambda: defaultdict(list))
-    for row, data in dev_samples(corpus):
+    for row, data in corpora.samples(corpus, "dev"):
         wanted = row.get("glyph", "and") in GLYPHS and row["sheet"] in ["1", "2", "3", "4", "a", "b"]
         if wanted and (row["writer"] in sheets or len(sheets) < writers):
             mask = mask_of(grey_of(data, ZOOMS[corpus]))

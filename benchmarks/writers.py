@@ -4,16 +4,13 @@ Adds real pages where INKGATE_CORPORA is set.
 """
 
 import argparse
-import csv
 import itertools
 import os
 import statistics
 import tempfile
 import time
-import zipfile
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
@@ -24,16 +21,11 @@ from edge.api import Inkgate
 from edge.synthetic.forms import saved
 from edge.synthetic.writing import Writer
 from edge.verdict import Kind
+from models.training import corpora
 from tests.support.writing import boxed, on_form, scanned
 
 Case = tuple[str, Kind, list[bytes]]
 """A title, and files of one writer. The first is enrolled."""
-
-
-def dev_samples(corpus: str) -> Iterator[tuple[dict[str, str], bytes]]:
-    folder = Path(os.environ["INKGATE_CORPORA"])
-    with (folder / f"{corpus}.csv").open() as manifest, zipfile.ZipFile(folder / f"{corpus}.zip") as archive:
-        yield from ((row, archive.read(row["file"])) for row in csv.DictReader(manifest) if row["split"] == "dev")
 
 
 def cases() -> Iterator[Case]:
@@ -44,7 +36,9 @@ def cases() -> Iterator[Case]:
     yield "Row of four words in boxes", "characters", [saved(boxed(writer.row(at))) for at in range(4)]
     if "INKGATE_CORPORA" in os.environ:
         for corpus, title, pages in (("csafe", "grey sheet", 6), ("iam", "bilevel page", 4), ("arabic", "3 lines", 2)):
-            writers = (list(own) for _, own in itertools.groupby(dev_samples(corpus), lambda s: s[0]["writer"]))
+            writers = (
+                list(own) for _, own in itertools.groupby(corpora.samples(corpus, "dev"), lambda s: s[0]["writer"])
+            )
             yield f"{corpus}, {title}", "handwriting", [data for _, data in next(w for w in writers if len(w) >= pages)]
 
 

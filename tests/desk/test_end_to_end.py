@@ -13,16 +13,8 @@ from PIL import Image
 from edge.synthetic.forms import CUSTOMER_ZONE, form
 from firmware_bridge.firmware import wire
 from firmware_bridge.host import HostLink
-from tests.support.desk import (
-    QUICK,
-    desk_process,
-    drop,
-    inkgate,
-    recorded,
-    running,
-    wait_for_verdicts,
-    write_config,
-)
+from tests.support.command import inkgate
+from tests.support.desk import QUICK, desk_process, drop, recorded, running, wait_for_verdicts, write_config
 from tests.support.mosquitto import Mosquitto, Subscriber, wait_until
 from tests.support.pico import Pico, raw_pty
 

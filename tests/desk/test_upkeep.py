@@ -11,7 +11,8 @@ from edge.config import Config
 from edge.daemon.doctor import examine_desk
 from edge.errors import InkgateError
 from edge.store.backup import back_up, restore
-from tests.support.desk import QUICK, drop, inkgate, recorded, running, wait_for_verdicts, write_config
+from tests.support.command import inkgate
+from tests.support.desk import QUICK, drop, recorded, running, wait_for_verdicts, write_config
 from tests.support.mosquitto import Mosquitto
 from tests.support.pico import Pico
 

@@ -70,10 +70,6 @@ def write_config(folder, /, **tables):
     return path
 
 
-def inkgate(*arguments):
-    return subprocess.run([sys.executable, "-m", "edge", *map(str, arguments)], capture_output=True, text=True)
-
-
 @contextmanager
 def desk_process(config, **environment):
     command = [sys.executable, "-m", "edge", "run", "--config", config]
