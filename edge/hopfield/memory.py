@@ -60,8 +60,12 @@ def unpack(words: Array) -> Array:
 
 def nearest_packed(patterns: Array, state: Array, known: Array | None = None, *, count: int) -> Array:
     """Which `count` packed patterns differ least from the state, counting only `known` neurons; nearest first."""
-    different = patterns ^ state if known is None else (patterns ^ state) & known
-    distance = np.einsum("ij->i", np.bitwise_count(different), dtype=np.int32)
+    if known is None:
+        distance = np.einsum("ij->i", np.bitwise_count(patterns ^ state), dtype=np.int32)
+    else:  # few words hold known neurons; quickest on patterns in column order
+        distance = np.zeros(len(patterns), np.int32)
+        for word in np.flatnonzero(known):
+            distance += np.bitwise_count((patterns[:, word] ^ state[word]) & known[word])
     # The index breaks ties, so that every processor picks the same.
     order = distance * len(patterns) + np.arange(len(patterns), dtype=np.int32)
     return np.asarray(np.sort(np.partition(order, count)[:count]) % len(patterns))

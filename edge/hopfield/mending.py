@@ -58,8 +58,8 @@ def mend(ink: Ink, lost: Mask, patches: Array) -> Ink:
     # Only the neurons near a break take part: farther off, other strokes would decide which patches are recalled.
     near = cv2.dilate(unknown.view(np.uint8), np.ones((2 * REACH + 1,) * 2, np.uint8)).view(bool)
     given, free, used = around(inked), around(unknown), around(near) & _MIDDLE
-    known = pack(used & ~free)
-    nearest = [nearest_packed(patches, *site, count=PATTERNS) for site in zip(pack(given), known, strict=True)]
+    known, columns = pack(used & ~free), np.asfortranarray(patches)
+    nearest = [nearest_packed(columns, *site, count=PATTERNS) for site in zip(pack(given), known, strict=True)]
     patterns = unpack(patches[np.array(nearest)]) * used[:, None]
     memory = Memory(patterns)
     settled = memory.settle(np.where(free, patterns.mean(1), bipolar(given)) * used, free & used, steps=2)

@@ -32,6 +32,8 @@ class Layout:
     """The upright page's width and height in inches."""
     support: float
     """How well the print agrees that this way is up, in nats for each patch; 0 for the best way."""
+    beyond_doubt: bool = False
+    """No other way up comes into question."""
 
     def to_pixels(self, dpi: float, corner: Array, source_zoom: float = 1) -> Array:
         """(2, 3): from the page, resized by `source_zoom`, to an upright picture that starts at `corner`."""
@@ -126,4 +128,7 @@ def layouts_of(page: Page) -> list[Layout]:
         if dpi != guess:
             view = darkness(resized(page.grey, VIEW_DPI / dpi))
             quarters, _ = _read(view)
-    return [_laid_out(page, view, quarter, support, dpi, trusted) for quarter, support in quarters.items()]
+    layouts = [_laid_out(page, view, quarter, support, dpi, trusted) for quarter, support in quarters.items()]
+    # Without any print, the one way that is left is only the way the page lies.
+    layouts[0].beyond_doubt = len(layouts) == 1 and octaves != 0
+    return layouts

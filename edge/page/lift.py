@@ -98,4 +98,6 @@ def lift(page: Page, layout: Layout, edges: Array, neighbours: Sequence[Array] =
     place = _page_box(ink, cv2.invertAffineTransform(matrix), page, 0.03 * layout.dpi)
     ink, lost = cut(ink, box), cut(hidden, box)
     reason = too_poor(cut(grey, box), ink, layout.dpi if layout.trusted else None, INK_DPI / layout.dpi)
-    return Lifted(place, ink, INK_DPI if layout.trusted else None, lost if lost.any() else None, reason)
+    return Lifted(
+        place, ink, INK_DPI if layout.trusted else None, lost if lost.any() else None, reason, layout.beyond_doubt
+    )

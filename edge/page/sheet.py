@@ -26,7 +26,7 @@ class Page:
         return round(box[0] * across), round(box[1] * down), round(box[2] * across), round(box[3] * down)
 
 
-@dataclass
+@dataclass(eq=False)
 class Lifted:
     """One signature, upright and free of print, rules and stamps."""
 
@@ -39,3 +39,5 @@ class Lifted:
     """Pixels of `ink` that a rule or a stamp hid, so that nobody knows whether the pen passed there."""
     too_poor: str = ""
     """Why it cannot be judged and needs a rescan; empty if it can."""
+    upright: bool = False
+    """The page's print has shown which way is up."""

@@ -15,6 +15,7 @@ from edge.page.sheet import Lifted, Page, Zone
 
 SURE_OF_MORE = 0.7  # most pages are signed once
 SURE_IF_EXPECTED = 0.15
+DOUBTFUL = 0.25
 
 
 def _in_zone(zone: Zone, found: list[Place], layout: Layout) -> list[Array]:
@@ -56,7 +57,7 @@ def _on_page(page: Page, layout: Layout, found: list[Place], zones: Sequence[Zon
 
 def _runners_up(page: Page, layout: Layout, found: list[Place]) -> list[Lifted]:
     sure = _sure(found)
-    doubtful = [edges for edges, score in found if score > SURE_IF_EXPECTED and not any(edges is s for s in sure)]
+    doubtful = [edges for edges, score in found if score > DOUBTFUL and not any(edges is s for s in sure)]
     return [signature for edges in doubtful[:2] if (signature := lift(page, layout, edges, sure))]
 
 

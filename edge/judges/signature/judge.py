@@ -1,8 +1,9 @@
 """The verdict on a page's signatures: against a person, an account, or everybody."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 from edge.judges.base import Judge, Judgement
 from edge.judges.odds import ranked, search_reason
@@ -90,10 +91,11 @@ class SignatureJudge(Judge):
 
     def check(self, page: Page, claim: str | None) -> Judgement:
         found, runners_up = survey(page, self.zones)
-        conclusion = self._conclude(found, claim)
+        prepared = cache(Questioned.of)
+        conclusion = self._conclude(found, claim, prepared)
         # Before anybody is accused or sent back: the finder may have passed over their signature.
         if claim and conclusion.outcome in ("suspect", "missing") and (more := runners_up()):
-            second = self._conclude(found + more, claim)
+            second = self._conclude(found + more, claim, prepared)
             if second.outcome in ("match", "review") and second.weighings and second.weighings[0].fits:
                 found, conclusion = found + more, second
         conclusion = self._original(conclusion, page)
@@ -122,7 +124,7 @@ class SignatureJudge(Judge):
             sighting = Sighting(verdict_id, weighing.questioned.image(), sheet_print(page))
             self.seen.add(weighing.person.name, key_of(weighing.questioned.ink).tobytes(), sighting)
 
-    def _conclude(self, found: list[Lifted], claim: str | None) -> Conclusion:
+    def _conclude(self, found: list[Lifted], claim: str | None, prepared: Callable[[Lifted], Questioned]) -> Conclusion:
         if not found:
             return Conclusion("missing", "There is no signature on this page")
         if len(found) > MOST_SIGNATURES:
@@ -133,7 +135,7 @@ class SignatureJudge(Judge):
         if claim and not people:
             return Conclusion("unknown", f"No signature is enrolled for {claim}")
         poor = next((lifted.too_poor for lifted in found if lifted.too_poor), "")
-        signatures = [Questioned.of(lifted) for lifted in found if not lifted.too_poor]
+        signatures = [prepared(lifted) for lifted in found if not lifted.too_poor]
         if not signatures:
             return Conclusion("unreadable", poor)
         conclusion = self._claim(signatures, people, account) if claim else self._search(signatures)

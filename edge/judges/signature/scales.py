@@ -32,10 +32,11 @@ class Questioned:
     box: Box
     ink: Ink
     dpi: float | None
+    upright: bool = False
 
     @classmethod
     def of(cls, lifted: Lifted) -> "Questioned":
-        return cls(lifted.box, *restored(lifted.ink, lifted.dpi, lifted.lost))
+        return cls(lifted.box, *restored(lifted.ink, lifted.dpi, lifted.lost), lifted.upright)
 
     @cached_property
     def traits(self) -> Traits:
@@ -122,7 +123,7 @@ class Scales:
     def weigh_any_way_up(self, questioned: Questioned, person: Enrolled) -> Weighing:
         """A crop has no print to tell which way is up, so where nothing fits, the outline may suggest a turn."""
         weighing = self.weigh(questioned, person)
-        if weighing.fits:
+        if weighing.fits or questioned.upright:
             return weighing
         frame = canvas.frame_of(questioned.ink)
         drawn = canvas.project(questioned.ink, frame)
@@ -148,7 +149,7 @@ class Scales:
         if not self.gallery.size():
             return []
         found = shortlist(questioned)
-        if not any(weighing.fits for weighing in found):
+        if not questioned.upright and not any(weighing.fits for weighing in found):
             for other in questioned.other_ways_up:
                 nearest = self.enrolled(self.gallery.nearest(pooled(other.traits.cells), 1)[0])
                 if nearest and self.weigh(other, nearest).fits:
