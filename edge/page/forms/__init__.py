@@ -1,0 +1,1 @@
+"""Taught forms: recognise a page, lay its blank over it, and read its fields."""

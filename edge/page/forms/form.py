@@ -1,0 +1,35 @@
+"""What a desk knows about a taught form, apart from the pictures of its blank pages."""
+
+from typing import Literal, NamedTuple
+
+from edge.page.sheet import Zone
+from edge.verdict import Kind
+
+Rule = Literal["claimant", "staff", "anybody", "initials", "search"]
+"""Who must fill a field: the claimed person or the account's signers, any staff member, anybody (a witness),
+anybody with initials, or whichever enrolled person a search finds."""
+
+
+class Field(NamedTuple):
+    """A place on a form that is judged."""
+
+    label: str
+    box: Zone
+    """x, y, width and height as shares of the blank page."""
+    page: int = 1
+    rule: Rule = "claimant"
+    required: bool = True
+    kind: Kind = "signature"
+
+
+class Form(NamedTuple):
+    name: str
+    pages: int
+    fields: tuple[Field, ...]
+
+
+class PageKey(NamedTuple):
+    """Names one page of one form."""
+
+    form: str
+    page: int
