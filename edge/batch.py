@@ -10,7 +10,7 @@ from PIL import Image
 
 from edge.api import Inkgate
 from edge.errors import InkgateError, Unreadable
-from edge.isolation import Worker
+from edge.runtime.worker import Worker
 from edge.verdict import Kind, Verdict
 
 FILES_PER_WORKER = 4  # fewer would not repay loading the models again

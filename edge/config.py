@@ -1,19 +1,15 @@
 """A desk's config file. docs/configuration.md explains every key."""
 
-import difflib
 import re
-import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
-from pydantic_core import ErrorDetails
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, model_validator
 
-from edge.errors import InkgateError
-from edge.mqtt.settings import ConfigPath, MqttSettings
+from edge.mqtt.settings import MqttSettings
+from edge.runtime.config_file import ConfigPath, read_config
 from edge.verdict import Kind
 
-Settings = TypeVar("Settings", bound=BaseModel)
 Seconds = Annotated[float, Field(gt=0, le=3600)]
 Count = Annotated[int, Field(ge=0, strict=True)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -115,36 +111,6 @@ class Config(Table):
         return list(dict.fromkeys(source.kind for source in sources if source))
 
 
-def _explain(error: ErrorDetails, model: type[BaseModel]) -> str:
-    key = ".".join(map(str, error["loc"]))
-    if error["type"] == "missing":
-        return f"{key} is missing"
-    if error["type"] != "extra_forbidden":
-        return f"{key}: {error['msg']}".replace("Value error, ", "").removeprefix(": ")
-    *tables, name = map(str, error["loc"])
-    if tables and name in model.model_fields:
-        return f"unknown key {key} (move {name} above the first [table])"
-    declared: Any = model.model_fields[tables[0]].annotation if tables else model
-    table = next(iter(get_args(declared)), declared)
-    close = difflib.get_close_matches(name.lower(), table.model_fields, 1)
-    return f"unknown key {key}" + (f" (did you mean {close[0]}?)" if close else "")
-
-
 def load_config(path: Path, data: Path) -> Config:
     """`data` is the data folder unless the file names one."""
     return read_config(path, Config, data=data.absolute())
-
-
-def read_config(path: Path, model: type[Settings], **defaults: object) -> Settings:
-    """Relative paths count from the file's folder."""
-    try:
-        given = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        return model.model_validate(defaults | given, context={"folder": path.parent})
-    except OSError as error:
-        raise InkgateError(f"Cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InkgateError(f"{path} is not UTF-8: save it as UTF-8") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InkgateError(f"{path} is not valid TOML: {error}") from None
-    except ValidationError as error:
-        raise InkgateError(f"{path}: " + "; ".join(_explain(fault, model) for fault in error.errors())) from None

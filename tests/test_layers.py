@@ -7,7 +7,7 @@ EDGE = Path(__file__).parents[1] / "edge"
 # A part may import only from the lines above its own.
 LAYERS = [
     "arrays errors",
-    "names verdict lists spreadsheet inference isolation systemd",
+    "names verdict lists spreadsheet inference runtime",
     "features fitting store",
     "page hopfield mqtt",
     "judges synthetic config fleet",

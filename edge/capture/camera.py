@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from edge.capture.device import Device, DeviceError, Order
-from edge.capture.part import RETRY_S, Fault
 from edge.capture.scan import Intake
 from edge.capture.spool import Spool, Ticket
 from edge.config import CameraConfig
 from edge.errors import Unreadable
-from edge.isolation import Worker
+from edge.runtime.part import RETRY_S, Fault
+from edge.runtime.worker import Worker
 from edge.store.files import sync
 
 START_S = 20  # for a Pi to load OpenCV and open the camera

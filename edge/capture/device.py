@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from edge.capture.claims import Claim
-from edge.capture.part import Fault, Part
 from edge.capture.scan import Intake
 from edge.capture.spool import Run, Spool
 from edge.errors import InkgateError
+from edge.runtime.part import Fault, Part
 
 
 class DeviceError(InkgateError):

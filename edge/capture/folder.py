@@ -11,9 +11,9 @@ from functools import partial
 from pathlib import Path
 
 from edge.capture.claims import Claim, as_kind, as_name
-from edge.capture.part import Fault, Part
 from edge.capture.scan import Intake, Scan
 from edge.config import FolderConfig
+from edge.runtime.part import Fault, Part
 
 UNFINISHED = (".part", ".filepart", ".partial", ".tmp", ".temp", ".crdownload", ".download", "~")
 NOT_SCANS = ("thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "lost+found")

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edge.capture.device import DeviceError
-from edge.capture.part import Fault
+from edge.runtime.part import Fault
 
 FAULTS = {
     3: Fault("scanner busy", "Another program is using the scanner"),

@@ -43,7 +43,7 @@ def serve(
         return
     import logging
 
-    from edge.config import read_config
+    from edge.runtime.config_file import read_config
 
     with needs("console"):
         from edge.console.server import run_console

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from edge.errors import InkgateError, Refused
-from edge.isolation import Worker
+from edge.runtime.worker import Worker
 from edge.verdict import Kind
 
 Result = TypeVar("Result")

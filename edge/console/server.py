@@ -19,8 +19,8 @@ from edge.console.hub import Hub
 from edge.console.settings import ConsoleSettings
 from edge.console.web import access, board, people, records, review
 from edge.errors import InkgateError
+from edge.runtime.systemd import notify
 from edge.store.files import sole_use
-from edge.systemd import notify
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,8 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from edge.mqtt.settings import Broker, ConfigPath, is_loopback
+from edge.mqtt.settings import Broker, is_loopback
+from edge.runtime.config_file import ConfigPath
 
 
 class ConsoleSettings(BaseModel):

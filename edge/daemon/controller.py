@@ -6,11 +6,11 @@ from binascii import crc32
 from collections.abc import Callable
 from contextlib import suppress
 
-from edge.capture.part import Fault, Part
 from edge.capture.scan import Intake
 from edge.capture.spool import Spool, Ticket
 from edge.config import ControllerConfig
 from edge.daemon.lamp import Lamp
+from edge.runtime.part import Fault, Part
 from edge.store.files import sync
 from firmware_bridge.firmware import wire
 from firmware_bridge.host import PORT_ERRORS, HostLink, ImageAssembler

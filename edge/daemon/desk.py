@@ -14,7 +14,6 @@ from edge.capture.camera import Camera
 from edge.capture.claims import PendingClaims
 from edge.capture.device import Device, Order
 from edge.capture.folder import HotFolder
-from edge.capture.part import STEP_S, Fault, Part
 from edge.capture.sane import Scanner
 from edge.capture.scan import Scan
 from edge.capture.spool import Spool
@@ -26,14 +25,15 @@ from edge.daemon.judging import PATIENCE_S, Judging
 from edge.daemon.lamp import Lamp, colour_of
 from edge.daemon.requests import Requests
 from edge.errors import InkgateError
-from edge.isolation import Worker
 from edge.mqtt.uplink import Uplink
+from edge.runtime.part import STEP_S, Fault, Part
+from edge.runtime.systemd import notify
+from edge.runtime.worker import Worker
 from edge.store.database import Database
 from edge.store.documents import Document
 from edge.store.files import sole_use
 from edge.store.people import People
 from edge.store.scans import Scans
-from edge.systemd import notify
 from firmware_bridge.firmware.wire import AMBER, OFF
 
 log = logging.getLogger(__name__)

@@ -15,13 +15,13 @@ from edge.api import Inkgate
 from edge.capture.claims import Agreed, agree
 from edge.config import Config
 from edge.daemon.jobs import Answer, Examine, Job, Lift, Load, Remember, Restart, Summary
-from edge.daemon.memory import hand_back_memory, keep_no_large_buffers
 from edge.daemon.sheet_claims import SheetClaims
 from edge.errors import Refused, Unreadable
 from edge.judges.base import Judgement
 from edge.page.codes import read_codes
 from edge.page.decode import read_pages
 from edge.page.sheet import Page
+from edge.runtime.memory import hand_back_memory, keep_no_large_buffers
 from edge.store.documents import Picture
 from edge.verdict import Verdict
 

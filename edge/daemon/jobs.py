@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from edge.capture.claims import Claim
 from edge.config import Config
-from edge.isolation import Worker
+from edge.runtime.worker import Worker
 from edge.store.documents import Picture
 from edge.verdict import Kind, Verdict
 

@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from edge.capture.claims import agree
-from edge.capture.part import RETRY_S, Fault, Part
 from edge.capture.scan import Scan
 from edge.daemon.health import Measurements, clock_is_set
 from edge.daemon.jobs import Answer, Examine, ExaminerProcess, Job, Lift, Load, Remember, Restart, Summary
 from edge.errors import InkgateError, Unreadable
+from edge.runtime.part import RETRY_S, Fault, Part
 from edge.store.documents import Document
 from edge.store.ledger import Ledger
 from edge.store.scans import Known, Scans

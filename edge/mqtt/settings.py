@@ -7,12 +7,13 @@ import ipaddress
 import ssl
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationInfo, model_validator
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationInfo, model_validator
 
 from edge.errors import InkgateError
 from edge.mqtt.topics import Address, Label
+from edge.runtime.config_file import ConfigPath
 
 BUNDLE_FILE = "bundle.toml"
 BUNDLE_KEYS = {"ca": "ca.crt", "certificate": "own.crt", "key": "own.key"}
@@ -23,13 +24,6 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host.lower() == "localhost"
-
-
-def _located(path: Path, info: ValidationInfo) -> Path:
-    return (Path((info.context or {}).get("folder", "")) / path.expanduser()).absolute()
-
-
-ConfigPath = Annotated[Path, AfterValidator(_located)]
 
 
 class Broker(BaseModel):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.arrays import Array
-from edge.isolation import still_working
+from edge.runtime.worker import still_working
 from edge.store.people import People
 from edge.verdict import Kind
 

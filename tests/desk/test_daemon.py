@@ -105,7 +105,7 @@ def test_a_sheet_is_remembered_even_if_the_desk_fails_just_after_the_commit(desk
         del desk.judging._remember
         raise OSError("power cut")
 
-    monkeypatch.setattr("edge.capture.part.RETRY_S", 0.1)
+    monkeypatch.setattr("edge.runtime.part.RETRY_S", 0.1)
     desk.judging._remember = fail_once
     [first] = judged(desk, inbox, "c-1/a.png", sheets.genuine[0])
     [copy] = judged(desk, inbox, "c-1/b.tif", pages(sheets.genuine[0]))
@@ -205,7 +205,7 @@ def test_the_watchdog_is_fed_only_while_every_part_makes_progress(desk, monkeypa
     monkeypatch.setattr("edge.daemon.desk.notify", sent.append)
     desk.watch()
     assert sent[-1] == "WATCHDOG=1"
-    monkeypatch.setattr("edge.capture.part.STEP_S", 0.2)
+    monkeypatch.setattr("edge.runtime.part.STEP_S", 0.2)
     monkeypatch.setattr(desk.folder, "_look", lambda: wait_until(lambda: not hang))
     desk.folder.expect()
     wait_until(lambda: "folder" in desk.stuck())

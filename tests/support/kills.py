@@ -19,7 +19,7 @@ from edge.api import Inkgate
 from edge.config import Config
 from edge.daemon.desk import run_desk
 from edge.daemon.examiner import Examiner
-from edge.isolation import Worker
+from edge.runtime.worker import Worker
 from edge.store.ledger import Ledger
 from edge.synthetic.forms import saved
 from edge.synthetic.strokes import Signer

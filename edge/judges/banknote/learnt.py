@@ -11,11 +11,11 @@ import numpy as np
 from edge.arrays import Array
 from edge.features.keypoint_index import KeypointIndex, learn_vocabulary, words_of
 from edge.inference import Network
-from edge.isolation import still_working
 from edge.judges.banknote.evidence import Album
 from edge.judges.banknote.learning import learn_decision
 from edge.judges.banknote.note import TEMPLATE_VERSION, Note, keypoints_of
 from edge.judges.base import Progress
+from edge.runtime.worker import still_working
 from edge.store.gallery import Gallery
 
 MIGRATIONS = [

@@ -4,7 +4,7 @@ import time
 import pytest
 
 from edge.errors import Refused, Unreadable
-from edge.isolation import Worker, still_working
+from edge.runtime.worker import Worker, still_working
 
 
 def work(job):

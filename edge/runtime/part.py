@@ -1,4 +1,4 @@
-"""One thread of the daemon: it repeats a step, says what is wrong, and shows whether it still makes progress."""
+"""One thread of a service: it repeats a step, says what is wrong, and shows whether it still makes progress."""
 
 import logging
 import sqlite3
