@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationInfo, mo
 
 from edge.errors import InkgateError
 from edge.mqtt.topics import Address, Label
-from edge.runtime.config_file import ConfigPath
+from edge.runtime.config_file import ConfigPath, located
 
 BUNDLE_FILE = "bundle.toml"
 BUNDLE_KEYS = {"ca": "ca.crt", "certificate": "own.crt", "key": "own.key"}
@@ -52,7 +52,7 @@ class Broker(BaseModel):
         if not isinstance(given, dict):
             return given
         if isinstance(bundle := given.get("bundle"), str | Path):
-            folder = _located(Path(bundle), info)
+            folder = located(Path(bundle), info)
             try:
                 packed = tomllib.loads((folder / BUNDLE_FILE).read_text(encoding="utf-8-sig"))
             except (OSError, ValueError) as error:

@@ -13,11 +13,11 @@ from edge.errors import InkgateError
 Settings = TypeVar("Settings", bound=BaseModel)
 
 
-def _located(path: Path, info: ValidationInfo) -> Path:
+def located(path: Path, info: ValidationInfo) -> Path:
     return (Path((info.context or {}).get("folder", "")) / path.expanduser()).absolute()
 
 
-ConfigPath = Annotated[Path, AfterValidator(_located)]
+ConfigPath = Annotated[Path, AfterValidator(located)]
 """A path in a config file. A relative one counts from the file's folder."""
 
 
