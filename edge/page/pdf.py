@@ -35,7 +35,7 @@ def _document(file: BinaryIO) -> Iterator[pypdfium2.PdfDocument]:
         raise Unreadable(f"The PDF is damaged: {error}") from error
 
 
-def pdf_pages(file: BinaryIO) -> Iterator[Page]:
+def pdf_pages(file: BinaryIO) -> Iterator[Page | Unreadable]:
     file.seek(max(file.seek(0, io.SEEK_END) - 2048, 0))
     if b"%%EOF" not in file.read():  # PDFium would repair it, and quietly draw what is missing as blank
         raise Unreadable("The PDF is truncated")
@@ -43,11 +43,16 @@ def pdf_pages(file: BinaryIO) -> Iterator[Page]:
         count = len(document)
     limits.check_pages(count)
     for index in range(count):
+        yield _page_or_fault(file, index)
+
+
+def _page_or_fault(file: BinaryIO, index: int) -> Page | Unreadable:
+    try:
         # Opened anew for each page, because a document keeps every image that it has read.
         with _document(file) as document:
-            page = _drawn(document[index], index + 1)
-        yield page
-        del page  # before the next is drawn
+            return _drawn(document[index], index + 1)
+    except Unreadable as error:
+        return Unreadable(str(error))  # a new one, whose traceback does not keep the page's pixels alive
 
 
 def _drawn(sheet: pypdfium2.PdfPage, number: int) -> Page:

@@ -4,7 +4,7 @@ import struct
 import warnings
 import zlib
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 import cv2
@@ -31,12 +31,27 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 warnings.filterwarnings("ignore", category=UserWarning, module="PIL.TiffImagePlugin")
 
 
-def raster_pages(file: BinaryIO) -> Iterator[Page]:
-    try:
+def raster_pages(file: BinaryIO) -> Iterator[Page | Unreadable]:
+    """Decode each page of an image file. Raises Unreadable if not even the list of pages can be read."""
+    with _faults_as_unreadable(file):
         image = _open(file)
-        for number, frame in enumerate(_frames(image), 1):
-            image.seek(frame)
-            yield _page(image, file, number)
+        frames = _frames(image)
+    for number, frame in enumerate(frames, 1):
+        try:
+            with _faults_as_unreadable(file):
+                image.seek(frame)
+                page = _page(image, file, number)
+        except Unreadable as error:
+            yield Unreadable(str(error))  # a new one, whose traceback does not keep the page's pixels alive
+        else:
+            yield page
+            del page  # free it before the next is decoded
+
+
+@contextmanager
+def _faults_as_unreadable(file: BinaryIO) -> Iterator[None]:
+    try:
+        yield
     except UnidentifiedImageError as error:
         file.seek(0)
         if file.read(4).startswith(MAGIC):

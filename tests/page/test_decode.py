@@ -1,3 +1,4 @@
+import io
 import os
 import struct
 import subprocess
@@ -9,11 +10,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import ExifTags, Image
 
 from edge.errors import Unreadable
 from edge.page import bands, decode, limits
-from edge.page.decode import read_pages
+from edge.page.decode import each_page, read_pages
 from edge.synthetic.strokes import Signer
 from tests.support.scans import ENCODINGS, blank_pdf, encoded, scaled, tinted, with_exif
 
@@ -140,6 +141,32 @@ def test_too_many_pages_and_bytes_are_refused(monkeypatch):
     assert "2 pages" in refusal(stack("TIFF")) and "2 pages" in refusal(stack("TIFF", 7))
     monkeypatch.setattr(decode, "MAX_BYTES", 100)
     assert "limit" in refusal(encoded(GREY))
+
+
+@pytest.mark.parametrize("file_format", ["TIFF", "PDF"])
+def test_a_refused_page_does_not_hide_the_pages_after_it(file_format):
+    too_long = Image.new("L", (limits.MAX_SIDE + 1, 8), 255)
+    data = encoded(GREY, file_format, save_all=True, append_images=[too_long, Image.fromarray(GREY)])
+    first, refused, last = each_page(data)
+    assert isinstance(refused, Unreadable) and "limit" in str(refused)
+    assert (first.number, last.number) == (1, 3)
+    assert np.array_equal(first.grey, last.grey)
+
+
+def test_a_damaged_tiff_page_does_not_hide_the_pages_after_it():
+    page = Image.fromarray(GREY)
+    data = bytearray(encoded(page, "TIFF", save_all=True, append_images=[page] * 2, compression="tiff_adobe_deflate"))
+    stored = Image.open(io.BytesIO(data))
+    stored.seek(1)
+    start = stored.tag_v2[ExifTags.Base.StripOffsets][0]
+    data[start : start + 40] = bytes(40)
+    first, damaged, last = each_page(bytes(data))
+    assert "damaged" in str(damaged)
+    assert np.array_equal(first.grey, GREY) and np.array_equal(last.grey, GREY)
+
+
+def test_a_file_that_cannot_be_read_gives_one_unreadable():
+    assert [str(fault) for fault in each_page(b"")] == ["The file is empty"]
 
 
 def test_a_huge_pdf_page_is_drawn_small():
