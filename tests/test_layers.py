@@ -8,8 +8,10 @@ EDGE = Path(__file__).parents[1] / "edge"
 LAYERS = [
     "arrays errors",
     "names verdict lists spreadsheet inference runtime",
-    "features fitting store",
-    "page hopfield mqtt",
+    "features fitting",
+    "page hopfield",
+    "store",
+    "mqtt",
     "judges synthetic config fleet",
     "api evaluation capture",
     "batch daemon console",

@@ -1,9 +1,11 @@
 """What a desk knows about a taught form, apart from the pictures of its blank pages."""
 
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from edge.page.sheet import Zone
 from edge.verdict import Kind
+
+if TYPE_CHECKING:  # the daemon stores forms, and must not load numpy
+    from edge.page.sheet import Zone
 
 Rule = Literal["claimant", "staff", "anybody", "initials", "search"]
 """Who must fill a field: the claimed person or the account's signers, any staff member, anybody (a witness),
@@ -14,7 +16,7 @@ class Field(NamedTuple):
     """A place on a form that is judged."""
 
     label: str
-    box: Zone
+    box: "Zone"
     """x, y, width and height as shares of the blank page."""
     page: int = 1
     rule: Rule = "claimant"
