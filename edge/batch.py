@@ -1,6 +1,8 @@
 """Check many files on all cores, in order, each shielded from the others' crashes."""
 
+import math
 import os
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -9,11 +11,25 @@ from typing import NamedTuple
 from PIL import Image
 
 from edge.api import Inkgate
+from edge.document.claims import CodePolicy, as_name
+from edge.document.decide import decide_failed
+from edge.document.findings import Circumstances
 from edge.errors import InkgateError, Unreadable
+from edge.judges.base import Judgement
+from edge.page.sheet import Zone
 from edge.runtime.worker import Worker
 from edge.verdict import Kind, Verdict
 
 FILES_PER_WORKER = 4  # fewer would not repay loading the models again
+
+
+class Setup(NamedTuple):
+    """What all files of a batch have in common."""
+
+    data: Path
+    kind: Kind
+    zones: Sequence[Zone] = ()
+    codes: CodePolicy = "ids"
 
 
 class Request(NamedTuple):
@@ -25,40 +41,52 @@ class Request(NamedTuple):
     """Where to draw the first page; later pages get their number added."""
 
 
-def _open(data: Path, kind: Kind) -> Callable[[Request], Iterator[Verdict]]:
-    desk = Inkgate(data)
+def _save_explanation(judgement: Judgement, first_page: Path) -> None:
+    if not judgement.explain:
+        return
+    number = judgement.verdict.page
+    try:
+        out = first_page.with_stem(f"{first_page.stem}-{number}") if number > 1 else first_page
+        Image.fromarray(judgement.explain()).save(out)
+    except (OSError, ValueError) as error:
+        raise InkgateError(f"Cannot write {first_page}: {error}") from error
 
-    def check(request: Request) -> Iterator[Verdict]:
-        for judgement in desk.examine(request.path, request.claim, kind):
-            if (out := request.explain) and judgement.explain:
-                page = judgement.verdict.page
-                try:
-                    Image.fromarray(judgement.explain()).save(out.with_stem(f"{out.stem}-{page}") if page > 1 else out)
-                except (OSError, ValueError) as error:
-                    raise InkgateError(f"Cannot write {out}: {error}") from error
-            yield judgement.verdict.model_copy(update={"file": request.file})
+
+def _open(setup: Setup) -> Callable[[Request], Iterator[list[Verdict]]]:
+    desk = Inkgate(setup.data, setup.zones, setup.codes)
+
+    def check(request: Request) -> Iterator[list[Verdict]]:
+        if request.explain:
+            verdicts = []
+            for judgement in desk.examine(request.path, request.claim, setup.kind):
+                _save_explanation(judgement, request.explain)
+                verdicts.append(judgement.verdict)
+        else:
+            verdicts = desk.check(request.path, request.claim, setup.kind)
+        yield [verdict.model_copy(update={"file": request.file}) for verdict in verdicts]
 
     return check
 
 
-def check_files(requests: Sequence[Request], kind: Kind, data: Path) -> Iterator[list[Verdict]]:
-    """The pages' verdicts for each file. Forks, so call it before starting any thread."""
-    Inkgate(data).close()  # create or migrate the store once, not in every worker
-    count = min(len(os.sched_getaffinity(0)), -(-len(requests) // FILES_PER_WORKER))
-    workers = [Worker(partial(_open, data, kind), method="fork") for _ in range(count)]
+def check_files(requests: Iterator[Request], count: int, setup: Setup) -> Iterator[list[Verdict]]:
+    """The pages' verdicts for each of `count` requests. Forks, so call it before starting any thread."""
+    Inkgate(setup.data).close()  # create or migrate the store once, not in every worker
+    worker_count = min(len(os.sched_getaffinity(0)), math.ceil(count / FILES_PER_WORKER))
+    workers = [Worker(partial(_open, setup), method="fork") for _ in range(worker_count)]
+    busy = deque(zip(workers, requests, strict=False))
     try:
-        for worker, request in zip(workers, requests, strict=False):
+        for worker, request in busy:
             worker.submit(request)
-        for index, request in enumerate(requests):
-            worker, pages = workers[index % count], []
+        while busy:
+            worker, request = busy.popleft()
             try:
-                for verdict in worker.results():
-                    pages.append(verdict)
+                [verdicts] = worker.results()
             except Unreadable as error:
-                pages.append(Verdict.unreadable(request.file, len(pages) + 1, kind, request.claim, str(error)))
-            if index + count < len(requests):
-                worker.submit(requests[index + count])
-            yield pages
+                verdicts = decide_failed(str(error), Circumstances(request.file, setup.kind, as_name(request.claim)))
+            if following := next(requests, None):
+                worker.submit(following)
+                busy.append((worker, following))
+            yield verdicts
     finally:
         for worker in workers:
             worker.stop()

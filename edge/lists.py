@@ -2,56 +2,87 @@
 
 import csv
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from edge.errors import InkgateError
 
-
-def _rows(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True)
-    return [(reader.line_num, [cell.strip() for cell in row]) for row in reader if any(map(str.strip, row))]
+Row = tuple[int, list[str]]
+"""A line number, and the cells."""
 
 
-def read_list(path: Path, columns: Sequence[str]) -> list[dict[str, str]]:
-    """The rows under the header that names all `columns`. Lines above the header and other columns are ignored."""
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InkgateError(f"{path} is not UTF-8: save it as 'CSV UTF-8'") from None
-    except OSError as error:
-        raise InkgateError(f"Cannot read {path}: {error.strerror}") from None
-    problem = f"{path} needs a header line with the columns {','.join(columns)}"
-    for delimiter in ",;\t|":
+class FileList:
+    """The rows under the header that names all `columns`. Lines above the header and other columns are ignored.
+
+    A list with a fault is refused at once. Only its bytes are kept, so a long one takes little memory.
+    """
+
+    def __init__(self, path: Path, columns: Sequence[str]) -> None:
+        self._path = path
+        self._columns = columns
         try:
-            rows = _rows(text, delimiter)
+            self._content = path.read_bytes()
+            self._delimiter = self._find_delimiter()
+            self._count = sum(1 for _ in self)
+        except UnicodeDecodeError:
+            raise InkgateError(f"{path} is not UTF-8: save it as 'CSV UTF-8'") from None
         except csv.Error as error:
-            problem = f"{path} is not valid CSV: {error}" if delimiter == "," else problem
-            continue
-        for index, (_, cells) in enumerate(rows):
+            raise InkgateError(f"{path} is not valid CSV: {error}") from None
+        except OSError as error:
+            raise InkgateError(f"Cannot read {path}: {error.strerror}") from None
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[dict[str, str]]:
+        rows = self._rows(self._delimiter)
+        header = self._header(rows)
+        if twice := [column for column in self._columns if header.count(column) > 1]:
+            raise InkgateError(f"{self._path} has the column {twice[0]} twice")
+        for line, cells in rows:
+            if any(cells[len(header) :]):
+                raise InkgateError(
+                    f"{self._path}, line {line}: more values than columns; put quotes around a value with a comma"
+                )
+            record = dict(zip(header, cells, strict=False))
+            if not record.get("file"):
+                raise InkgateError(f"{self._path}, line {line}: the file is missing")
+            if [cell.lower() for cell in cells[: len(header)]] != header:
+                yield {column: record.get(column, "") for column in self._columns}
+
+    def _rows(self, delimiter: str) -> Iterator[Row]:
+        text = io.TextIOWrapper(io.BytesIO(self._content), encoding="utf-8-sig")
+        reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True)
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            if any(cells):
+                yield reader.line_num, cells
+
+    def _header(self, rows: Iterator[Row]) -> list[str]:
+        """Uses up the rows through the header. Empty if there is none."""
+        for _, cells in rows:
             header = [cell.lower() for cell in cells]
             while not header[-1]:
                 header.pop()
-            if set(columns) <= set(header):
-                return _records(path, header, rows[index + 1 :], columns)
-    raise InkgateError(problem)
+            if set(self._columns) <= set(header):
+                return header
+        return []
+
+    def _find_delimiter(self) -> str:
+        problem = f"{self._path} needs a header line with the columns {','.join(self._columns)}"
+        for delimiter in ",;\t|":
+            try:
+                if self._header(self._rows(delimiter)):
+                    return delimiter
+            except csv.Error as error:
+                if delimiter == ",":
+                    problem = f"{self._path} is not valid CSV: {error}"
+        raise InkgateError(problem)
 
 
-def _records(
-    path: Path, header: list[str], rows: list[tuple[int, list[str]]], columns: Sequence[str]
-) -> list[dict[str, str]]:
-    if twice := [column for column in columns if header.count(column) > 1]:
-        raise InkgateError(f"{path} has the column {twice[0]} twice")
-    records = []
-    for line, cells in rows:
-        if any(cells[len(header) :]):
-            raise InkgateError(f"{path}, line {line}: more values than columns; put quotes around a value with a comma")
-        record = dict(zip(header, cells, strict=False))
-        if not record.get("file"):
-            raise InkgateError(f"{path}, line {line}: the file is missing")
-        if [cell.lower() for cell in cells[: len(header)]] != header:
-            records.append({column: record.get(column, "") for column in columns})
-    return records
+def read_list(path: Path, columns: Sequence[str]) -> list[dict[str, str]]:
+    """All rows of a `FileList` at once."""
+    return list(FileList(path, columns))
 
 
 def locate(file: str, listed_in: Path | None) -> Path:

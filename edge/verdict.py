@@ -1,13 +1,15 @@
 """What Inkgate says about a page, and about a document of several."""
 
 from collections.abc import Sequence
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
-from pydantic import BaseModel, ConfigDict, computed_field
+from pydantic import BaseModel, ConfigDict, Field, computed_field
 
 Kind = Literal["signature", "handwriting", "characters", "banknote"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 Outcome = Literal["match", "review", "suspect", "missing", "unknown", "unreadable"]
+WORST_FIRST: tuple[Outcome, ...] = ("suspect", "unreadable", "unknown", "review", "match", "missing")
+"""Orders pages. An unsigned page says least."""
 
 
 class _Record(BaseModel):
@@ -37,8 +39,21 @@ def strength_in_words(log10_lr: float) -> str:
     return "no support either way" if word == "no" else f"{word} support {'for' if log10_lr > 0 else 'against'}"
 
 
-class Finding(_Record):
-    """What a judge concludes."""
+class FieldVerdict(_Record):
+    """What became of one field of a taught form."""
+
+    label: str
+    page: int = Field(description="Of the document.")
+    required: bool
+    verdict: Outcome
+    log10_lr: float | None = None
+    name: str | None = Field(default=None, description="The enrolled person whom the writing fits or resembles.")
+    reason: str
+    box: tuple[int, int, int, int] = Field(description="Where the field lies, in the file's own upright pixels.")
+
+
+class Conclusion(_Record):
+    """What the verdicts on a page and on a document have in common."""
 
     kind: Kind
     claim: str | None = None
@@ -49,7 +64,10 @@ class Finding(_Record):
     regions: list[Region] = []
     signers: Signers | None = None
     repeat_of: str | None = None
-    """The id of the earlier verdict, where this is the same sheet scanned again."""
+    """The id of the earlier verdict, where the desk has accepted one of these signatures before."""
+    form: str | None = None
+    """The name of the taught form."""
+    fields: list[FieldVerdict] = []
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -57,15 +75,13 @@ class Finding(_Record):
         return None if self.log10_lr is None else strength_in_words(self.log10_lr)
 
 
-class Verdict(Finding):
-    """A finding about one page of a file."""
+class Verdict(Conclusion):
+    """The conclusion about one page of a file."""
 
     file: str = ""
     page: int = 1
-
-    @classmethod
-    def unreadable(cls, file: str, page: int, kind: Kind, claim: str | None, reason: str) -> "Verdict":
-        return cls(file=file, page=page, kind=kind, claim=claim or None, verdict="unreadable", reason=reason)
+    document: Outcome | None = None
+    """The verdict of the whole file."""
 
 
 class Enrolment(_Record):
@@ -77,29 +93,22 @@ class Enrolment(_Record):
     reason: str
 
 
+class Offered(NamedTuple):
+    """The references on a sheet that a desk has scanned for the console. They are not stored yet."""
+
+    images: list[bytes]
+    advice: str
+
+
 def deciding_page(pages: Sequence[Verdict]) -> Verdict:
-    """The page that speaks for a document. Any suspect page decides, and unsigned pages do not count."""
-    order = ("suspect", "unreadable", "unknown", "review", "match", "missing")
-    counted = list(pages)
-    if signers := [page.signers for page in pages if page.signers]:
-        # An account's signers may sign different pages.
-        together = Signers(signed=sorted({name for s in signers for name in s.signed}), required=signers[0].required)
-        counted = [_with_signers(page, together) for page in pages]
-    worst = min(counted, key=lambda page: (order.index(page.verdict), page.log10_lr or 0))
-    found = {page.candidates[0].name for page in counted if page.verdict == "match" and page.candidates}
-    if worst.verdict == "match" and not worst.claim and len(found) > 1:
-        return worst.model_copy(update={"verdict": "review", "reason": "The pages differ: " + ", ".join(sorted(found))})
-    return worst
+    """The page that speaks for a document, given the verdicts of all its pages.
 
+    It is one whose verdict is the document's: a signature before other kinds, and then the one with the lowest odds.
+    """
 
-def account_reason(signers: Signers) -> str:
-    return f"Signed by {', '.join(signers.signed) or 'none of the signers'}; {signers.required} had to sign"
+    def rank(page: Verdict) -> tuple[bool, int, bool, bool, float]:
+        severity = WORST_FIRST.index(page.verdict)
+        unweighed = page.log10_lr is None
+        return page.verdict != page.document, severity, unweighed, page.kind != "signature", page.log10_lr or 0
 
-
-def _with_signers(page: Verdict, together: Signers) -> Verdict:
-    update: dict[str, object] = {"signers": together}
-    # A page whose only fault is too few signers carries exactly this reason.
-    if page.signers and page.signers.signed and page.reason == account_reason(page.signers):
-        enough = len(together.signed) >= together.required
-        update |= {"verdict": "match" if enough else "review", "reason": account_reason(together)}
-    return page.model_copy(update=update)
+    return min(pages, key=rank)

@@ -13,6 +13,7 @@ LAYERS = [
     "store",
     "mqtt",
     "judges synthetic config fleet",
+    "document",
     "api evaluation capture",
     "batch daemon console",
     "demo",
@@ -20,7 +21,10 @@ LAYERS = [
     "__main__ __init__",
 ]
 LEVEL = {part: level for level, line in enumerate(LAYERS) for part in line.split()}
-PICTURES, DELIVERY = {"features", "page", "hopfield", "fitting", "judges", "api"}, {"mqtt", "config", "fleet"}
+PICTURES, DELIVERY = (
+    {"features", "page", "hopfield", "fitting", "judges", "document", "api"},
+    {"mqtt", "config", "fleet"},
+)
 
 
 def imported(file):

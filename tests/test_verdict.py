@@ -22,11 +22,6 @@ def test_a_document_is_as_good_as_its_worst_signed_page(pages, outcome):
     assert deciding_page([page(one) for one in pages]).verdict == outcome
 
 
-def test_pages_found_to_be_by_different_people_are_no_match():
-    pages = [page("match", None, candidates=ranked({name: 3})) for name in ("c-1", "c-2")]
-    assert deciding_page(pages).verdict == "review"
-
-
 def test_a_search_needs_more_the_more_people_there_are_and_no_rival():
     thresholds = Thresholds(match=1, suspect=-1)
     assert thresholds.of_claim(1.2) == "match"

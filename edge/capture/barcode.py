@@ -4,9 +4,9 @@ import re
 
 import serial
 
-from edge.capture.claims import parse_code
 from edge.capture.scan import Intake
 from edge.config import BarcodeConfig
+from edge.document.claims import parse_code
 from edge.runtime.part import RETRY_S, Fault, Part
 from firmware_bridge.host import PORT_ERRORS, open_port
 

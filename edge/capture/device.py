@@ -7,11 +7,12 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from edge.capture.claims import Claim
 from edge.capture.scan import Intake
 from edge.capture.spool import Run, Spool
+from edge.document.claims import Claim
 from edge.errors import InkgateError
 from edge.runtime.part import Fault, Part
+from edge.verdict import Offered
 
 
 class DeviceError(InkgateError):
@@ -28,7 +29,7 @@ class Order:
     """A wish for one scan."""
 
     claim: Claim | None = None
-    references: Future[list[bytes]] | None = None
+    references: Future[Offered] | None = None
     """Set for a sheet that is to be enrolled."""
     delay_s: float = 0
     done: Future[None] = field(default_factory=Future)

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from edge.capture.claims import Claim, as_kind, as_name
 from edge.capture.scan import Intake, Scan
 from edge.config import FolderConfig
+from edge.document.claims import Claim, as_kind, as_name
 from edge.runtime.part import Fault, Part
 
 UNFINISHED = (".part", ".filepart", ".partial", ".tmp", ".temp", ".crdownload", ".download", "~")

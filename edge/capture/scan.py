@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from edge.capture.claims import Claim, PendingClaims
-from edge.verdict import Kind
+from edge.capture.claims import PendingClaims
+from edge.document.claims import Claim
+from edge.verdict import Kind, Offered
 
 
 @dataclass
@@ -27,7 +28,7 @@ class Scan:
     """If it does not decode, it may still be on its way."""
     turn: int | None = None
     """At the lamp."""
-    references: Future[list[bytes]] | None = None
+    references: Future[Offered] | None = None
     """Where the references go, if this sheet is for enrolment and not to be judged."""
     unchanged: Callable[[], bool] = lambda: True
     finished: Callable[[bool], None] = lambda _: None

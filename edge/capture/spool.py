@@ -12,8 +12,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from edge.capture.claims import Claim
 from edge.capture.scan import Scan
+from edge.document.claims import Claim
 from edge.store.files import sync
 from edge.verdict import Kind
 

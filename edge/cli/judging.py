@@ -1,5 +1,6 @@
 """`inkgate enroll` and `inkgate check`."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -8,23 +9,51 @@ import typer
 from edge.cli.options import DEFAULT_DATA, Data, Json
 from edge.cli.output import print_table, progress_bar
 from edge.errors import ALL_MATCH, NOT_ALL_MATCH, InkgateError
-from edge.lists import locate, read_list
-from edge.verdict import Kind
+from edge.lists import FileList, locate
+from edge.verdict import Kind, Verdict, deciding_page, strength_in_words
 
 commands = typer.Typer()
 
 KindOption = Annotated[Kind, typer.Option("--kind", help="What is on the pages.")]
 Listed = Annotated[Path | None, typer.Option("--from", metavar="LIST.csv", help="Take the files from a list.")]
 
+CHECK_COLUMNS = ("File", "Page", "Claim", "Verdict", "log10 LR", "Reason")
+ROWS_PER_TABLE = 500  # a long list is printed in pieces, as it is judged
 
-def _files(files: list[str], name: str, listed: Path | None, column: Literal["name", "claim"]) -> list[tuple[str, str]]:
-    if listed and (files or name):
+
+def _files(
+    files: list[str], name: str, listed: Path | None, column: Literal["name", "claim"]
+) -> tuple[Iterator[tuple[str, str]], int]:
+    """Each file with its name or claim, and how many there are."""
+    if not listed:
+        if not files:
+            raise InkgateError("Give at least one file, or --from LIST.csv")
+        return ((file, name) for file in files), len(files)
+    if files or name:
         raise InkgateError(f"--from takes the files and each {column} from the list: give neither beside it")
-    pairs = [(row["file"], row[column]) for row in read_list(listed, ("file", column))] if listed else []
-    pairs += [(file, name) for file in files]
-    if not pairs:
-        raise InkgateError(f"{listed} lists no files" if listed else "Give at least one file, or --from LIST.csv")
-    return pairs
+    rows = FileList(listed, ("file", column))
+    if not len(rows):
+        raise InkgateError(f"{listed} lists no files")
+    return ((row["file"], row[column]) for row in rows), len(rows)
+
+
+def _odds(log10_lr: float | None) -> str | None:
+    return None if log10_lr is None else f"{log10_lr:+.1f} ({strength_in_words(log10_lr)})"
+
+
+def _table_rows(pages: list[Verdict]) -> Iterator[tuple[object, ...]]:
+    """A row for each page with its fields beneath, and one for the whole document if it has several pages."""
+
+    def row(verdict: Verdict, page: object) -> tuple[object, ...]:
+        return verdict.file, page, verdict.claim, verdict.verdict, _odds(verdict.log10_lr), verdict.reason
+
+    for page in pages:
+        yield row(page, page.page)
+        for field in page.fields:
+            label = f"  {page.form}: {field.label}{'' if field.required else ' (optional)'}"
+            yield label, "", field.name, field.verdict, _odds(field.log10_lr), field.reason
+    if len(pages) > 1:
+        yield row(deciding_page(pages), "all")
 
 
 @commands.command()
@@ -40,7 +69,8 @@ def enroll(
     """Add references. The list's columns are file and name."""
     from edge.api import Inkgate
 
-    pairs, results = _files(files or [], name, listed, "name"), []
+    pairs, count = _files(files or [], name, listed, "name")
+    results = []
     with Inkgate(data) as desk:
         with progress_bar("Enrolling", not as_json) as progress:
             for done, (file, person) in enumerate(pairs, 1):
@@ -48,7 +78,7 @@ def enroll(
                     results.append(result.model_copy(update={"file": file}))
                     if as_json:
                         print(results[-1].model_dump_json(), flush=True)
-                progress(done / len(pairs))
+                progress(done / count)
         with progress_bar("Learning", not as_json) as progress:
             desk.judge(kind).finish_enrolment(progress)
     if not as_json:
@@ -61,31 +91,44 @@ def enroll(
 def check(
     files: Annotated[list[str] | None, typer.Argument(metavar="FILE...")] = None,
     claim: Annotated[str, typer.Option(metavar="NAME", help="The person or account; without it, search.")] = "",
-    kind: KindOption = "signature",
+    kind: Annotated[
+        Kind | None, typer.Option("--kind", help="What is on the pages: signature, unless --config says otherwise.")
+    ] = None,
     listed: Listed = None,
     explain: Annotated[Path | None, typer.Option(metavar="OUT.png", help="Draw what was found and compared.")] = None,
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Judge as this desk would: its data, zones, codes and kind.")
+    ] = None,
     data: Data = DEFAULT_DATA,
     as_json: Json = False,
 ) -> None:
     """Judge files; nothing is recorded or published. The list's columns are file and claim."""
-    from edge.batch import Request, check_files
-    from edge.verdict import deciding_page
+    from edge.batch import Request, Setup, check_files
 
-    pairs = _files(files or [], claim, listed, "claim")
-    if explain and len(pairs) > 1:
+    pairs, count = _files(files or [], claim, listed, "claim")
+    if explain and count > 1:
         raise InkgateError("--explain takes one file")
-    requests = [Request(file, locate(file, listed), name, explain) for file, name in pairs]
-    rows, all_match = [], True
+    setup = Setup(data, kind or "signature")
+    if config:
+        from edge.config import load_config
+
+        desk = load_config(config, data)
+        setup = Setup(desk.data, kind or desk.kinds()[0], desk.zones, desk.codes)
+
+    requests = (Request(file, locate(file, listed), name, explain) for file, name in pairs)
+    rows: list[tuple[object, ...]] = []
+    all_match = True
     with progress_bar("Checking", not as_json) as progress:
-        for done, pages in enumerate(check_files(requests, kind, data), 1):
+        for done, pages in enumerate(check_files(requests, count, setup), 1):
             all_match &= deciding_page(pages).verdict == "match"
-            for v in pages:
-                if as_json:
-                    print(v.model_dump_json(), flush=True)
-                else:
-                    odds = None if v.log10_lr is None else f"{v.log10_lr:+.1f} ({v.strength})"
-                    rows.append((v.file, v.page, v.claim, v.verdict, odds, v.reason))
-            progress(done / len(pairs))
-    if not as_json:
-        print_table(("File", "Page", "Claim", "Verdict", "log10 LR", "Reason"), rows)
+            if as_json:
+                print("\n".join(page.model_dump_json() for page in pages), flush=True)
+            else:
+                rows += _table_rows(pages)
+            if len(rows) >= ROWS_PER_TABLE:
+                print_table(CHECK_COLUMNS, rows)
+                rows.clear()
+            progress(done / count)
+    if rows:
+        print_table(CHECK_COLUMNS, rows)
     raise typer.Exit(ALL_MATCH if all_match else NOT_ALL_MATCH)

@@ -30,6 +30,8 @@ def progress_bar(title: str, shown: bool = True) -> Iterator[Callable[[float], N
     from rich.console import Console
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
+    with Progress(
+        console=Console(stderr=True), transient=True, auto_refresh=False, redirect_stdout=sys.stdout.isatty()
+    ) as bar:
         task = bar.add_task(title, total=1)
         yield lambda done: bar.update(task, completed=done, refresh=True)

@@ -111,7 +111,11 @@ class Cases:
             self._open(n, "audit")
         # A banknote's value is nobody, and "nobody fits" is no try against the nearest person.
         said = "" if message.kind == "banknote" or outcome == "unknown" else outcome
-        for name in sorted(message.people_shown(), key=lambda name: name != message.claim):
+        concerned = message.people_concerned()
+        # A clerk who countersigned is in the pictures, but the verdict says nothing about them.
+        for name in message.people_shown() - concerned:
+            self.store.rows("INSERT INTO involved VALUES (?, ?, ?, '')", name, at, n)
+        for name in sorted(concerned, key=lambda name: name != message.claim):
             self.store.rows("INSERT INTO involved VALUES (?, ?, ?, ?)", name, at, n, said)
             if said in ("match", "review", "suspect"):
                 self._watch_retries(desk, n, name, at, said, alerting=name == subject_of(message))

@@ -1,5 +1,6 @@
 """Flag a signature that is a copy of one handed in at another desk. A desk knows only the sheets it has seen."""
 
+import json
 import logging
 from typing import Any
 
@@ -49,14 +50,16 @@ class Copies:
 
     def _check(self, sample: Any) -> None:
         case = self.cases.get(sample["n"])
+        concerned = json.dumps(sorted(case.message.people_concerned()))
         # Another stream rather than another desk: one with a new card has forgotten its sheets, too.
         others = self.store.rows(
             """SELECT DISTINCT picture, theirs.n, key, theirs.at FROM involved AS own
                JOIN involved AS theirs USING (name) JOIN pictures ON pictures.n = theirs.n
                JOIN samples ON picture = pictures.id JOIN details ON details.n = theirs.n
-               WHERE own.n = ? AND picture < ? AND (sender != ? OR json_extract(body, '$.stream') != ?)
+               WHERE own.n = ? AND own.name IN (SELECT value FROM json_each(?)) AND picture < ?
+               AND (sender != ? OR json_extract(body, '$.stream') != ?)
                ORDER BY theirs.at DESC LIMIT ?""",
-            *(case.n, sample["picture"], case.desk_id, case.message.stream, MOST_COMPARED),
+            *(case.n, concerned, sample["picture"], case.desk_id, case.message.stream, MOST_COMPARED),
         )
         if not others or not (key := self._key(sample)):
             return

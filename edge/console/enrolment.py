@@ -36,13 +36,10 @@ class Enrolment:
 
     def upload(self, site: str, name: str, kind: Kind, files: Sequence[tuple[str, bytes]], by: Login) -> list[str]:
         """Returns what to tell the user."""
-        name, images, notes = names.checked(name), dict[bytes, None](), []
+        name = names.checked(name)
         if self.sites.people(site).account(name):
             raise Refused(f"{name} is the name of an account")
-        for file, content in files:
-            found, refusals = self.imaging.call(imaging.references_in, self.sites.folder(site), kind, name, content)
-            images |= dict.fromkeys(found)
-            notes += [f"{file}: {refusal}" for refusal in refusals]
+        images, notes = self.imaging.call(imaging.references_in, self.sites.folder(site), kind, name, list(files))
         if not images:
             raise Refused("Nothing was enrolled. " + (" ".join(f"{note}." for note in notes) or "Choose a file."))
         with self.sites.editing(site):
@@ -148,7 +145,8 @@ class Enrolment:
             self._propose(site, offer.name, offer.kind, offer.image, by, f"{desk.address}'s own people", unshared=True)
 
     def answered(self, desk: Desk, response: Response) -> None:
-        answer = "Done" if response.ok else response.detail[:500] or "Refused"
+        detail = response.detail[:500]
+        answer = ". ".join(filter(None, ["Done", detail])) if response.ok else detail or "Refused"
         self.store.rows("UPDATE requests SET answer = ? WHERE id = ? AND desk = ?", answer, response.id, desk.id)
 
     def import_people(self, site: str, data: Path, by: str) -> int:

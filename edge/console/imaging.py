@@ -1,12 +1,11 @@
 """Work on images, in a child process: uploads and what desks send may crash a decoder."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from edge.errors import InkgateError, Refused
 from edge.runtime.worker import Worker
 from edge.verdict import Kind
 
@@ -33,25 +32,24 @@ class Imaging:
         self._worker.stop()
 
 
-def references_in(site_folder: Path, kind: Kind, name: str, upload: bytes) -> tuple[list[bytes], list[str]]:
-    """The reference images that a file holds, and why pages were refused. Stores none."""
+def references_in(
+    site_folder: Path, kind: Kind, name: str, uploads: Sequence[tuple[str, bytes]]
+) -> tuple[list[bytes], list[str]]:
+    """The reference images that these named files hold, and what to tell the user about them. Stores none."""
     from edge.api import Inkgate
-    from edge.page.decode import read_pages
+    from edge.document.enrol import Enrolling, advice_of, propose
 
-    images, refusals = list[bytes](), []
+    enrolling = Enrolling(name, [content for _, content in uploads], kind, most_pages=MOST_PAGES)
     with Inkgate(site_folder) as site:
-        judge = site.judge(kind)
-        try:
-            for page in read_pages(upload):
-                if page.number > MOST_PAGES:
-                    raise Refused(f"Only the first {MOST_PAGES} pages were read")
-                try:
-                    images += judge.references(page, name)
-                except Refused as refusal:
-                    refusals.append(f"Page {page.number}: {refusal}" if page.number > 1 else str(refusal))
-        except InkgateError as error:
-            refusals.append(str(error))
-    return images, refusals
+        results = propose(site.records, enrolling)
+    notes = []
+    for result in results:
+        if not result.images:
+            page = f"Page {result.page}: " if result.page > 1 else ""
+            notes.append(f"{uploads[result.file][0]}: {page}{result.reason}")
+    if advice := advice_of(results):
+        notes.append(advice)
+    return [image for result in results for image in result.images], notes
 
 
 def check_reference(site_folder: Path, kind: Kind, image: bytes) -> None:
@@ -70,12 +68,9 @@ def copy_key(sample: bytes) -> bytes:
 
 def likeliest(key: bytes, keys: list[bytes]) -> list[int]:
     """Which of the keys may be of copies, best first."""
-    import numpy as np
+    from edge.judges.signature import copies
 
-    from edge.judges.signature.copies import cosines
-
-    likeness = cosines(np.frombuffer(b"".join(keys), np.int8).reshape(len(keys), -1), np.frombuffer(key, np.int8))
-    return [int(index) for index in np.argsort(-likeness)[:3]]
+    return copies.likely_copies(key, keys, least=-1)
 
 
 def is_copy(sample: bytes, other: bytes) -> bool:

@@ -34,6 +34,7 @@ from edge.store.documents import Document
 from edge.store.files import sole_use
 from edge.store.people import People
 from edge.store.scans import Scans
+from edge.store.seen import Seen
 from firmware_bridge.firmware.wire import AMBER, OFF
 
 log = logging.getLogger(__name__)
@@ -54,7 +55,9 @@ class Desk:
         self._examiner = examiner or Worker(partial(start_examiner, config), PATIENCE_S)
         self._spool, self._measurements, people = Spool(config.data / "spool"), Measurements(), People(self.database)
         scans = Scans(people, config.keep_scans_mb * 10**6)
-        self.judging = Judging(self._examiner, people.ledger, scans, self._measurements, self.has_room, self._concluded)
+        self.judging = Judging(
+            self._examiner, people.ledger, scans, Seen(people), self._measurements, self.has_room, self._concluded
+        )
 
         self.devices: dict[str, Device] = {}
         if config.scanner:

@@ -1,14 +1,15 @@
 """What passes between the daemon and the process that judges."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from edge.capture.claims import Claim
 from edge.config import Config
+from edge.document.claims import Claim
 from edge.runtime.worker import Worker
 from edge.store.documents import Picture
-from edge.verdict import Kind, Verdict
+from edge.store.seen import Accepted
+from edge.verdict import Kind, Offered, Verdict
 
 
 class Load(NamedTuple):
@@ -16,41 +17,37 @@ class Load(NamedTuple):
 
 
 class Examine(NamedTuple):
-    """Answered by a Verdict for each page, and then a Summary. A Restart voids the pages before it."""
+    """Answered by `Examined`."""
 
     files: Sequence[Path]
     label: str
     kind: Kind
     claims: Sequence[Claim]
+    incomplete: str
 
 
-class Restart(NamedTuple):
-    """A code on a later page has changed the claim."""
+class Examined(NamedTuple):
+    """All that is committed for one document."""
 
-
-class Summary(NamedTuple):
-    model: str
-    dispute: str
-    pictures: list[Picture]
-    stages_s: dict[str, float]
-
-
-class Remember(NamedTuple):
-    """The document last examined has been recorded."""
-
-    verdict_id: str
+    verdicts: list[Verdict]
+    model: str = ""
+    pictures: Sequence[Picture] = ()
+    accepted: Sequence[Accepted] = ()
+    torn: bool = True
+    """A page did not decode, so the file may still be on its way."""
+    stages_s: Mapping[str, float] = {}
 
 
 class Lift(NamedTuple):
-    """Answered by each reference on the sheet."""
+    """Answered by the references on the sheet, as `Offered`."""
 
     files: Sequence[Path]
     kind: Kind
     name: str
 
 
-Job = Load | Examine | Remember | Lift
-Answer = Verdict | Restart | Summary | bytes | None
+Job = Load | Examine | Lift
+Answer = Examined | Offered | None
 """None is a sign of life."""
 ExaminerProcess = Worker[Job, Answer]
 

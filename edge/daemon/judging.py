@@ -6,19 +6,22 @@ import secrets
 import sqlite3
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 
-from edge.capture.claims import agree
 from edge.capture.scan import Scan
 from edge.daemon.health import Measurements, clock_is_set
-from edge.daemon.jobs import Answer, Examine, ExaminerProcess, Job, Lift, Load, Remember, Restart, Summary
+from edge.daemon.jobs import Answer, Examine, Examined, ExaminerProcess, Job, Lift, Load
+from edge.document.claims import agree
+from edge.document.decide import decide_failed
+from edge.document.findings import Circumstances
 from edge.errors import InkgateError, Unreadable
 from edge.runtime.part import RETRY_S, Fault, Part
 from edge.store.documents import Document
 from edge.store.ledger import Ledger
 from edge.store.scans import Known, Scans
-from edge.verdict import Verdict
+from edge.store.seen import Seen
+from edge.verdict import Offered
 
 log = logging.getLogger(__name__)
 
@@ -40,18 +43,6 @@ def _content(scan: Scan) -> tuple[str, int]:
     return digest.hexdigest(), size
 
 
-def _document(scan: Scan, pages: list[Verdict], summary: Summary, **fields: object) -> Document:
-    """Where it is not clear whose the document is, nobody is accused; where it is not whole, nobody is passed."""
-    if summary.dispute:
-        doubted = {"verdict": "review", "reason": summary.dispute, "log10_lr": None, "signers": None}
-        pages = [page if page.verdict == "unreadable" else page.model_copy(update=doubted) for page in pages]
-    document = Document.of(pages, model=summary.model, source=scan.source, time_trusted=clock_is_set(), **fields)
-    if scan.incomplete and document.verdict in ("match", "missing"):
-        reason = f"{scan.incomplete}, so pages may be missing: scan it again"
-        return document.model_copy(update={"verdict": "review", "reason": reason})
-    return document
-
-
 class Judging(Part):
     name = "judge"
 
@@ -60,12 +51,14 @@ class Judging(Part):
         examiner: ExaminerProcess,
         ledger: Ledger,
         scans: Scans,
+        seen: Seen,
         measurements: Measurements,
         has_room: Callable[[], bool],
         concluded: Callable[[Scan, Document | None], None],
     ) -> None:
         super().__init__()
         self._examiner, self._ledger, self._scans, self._measurements = examiner, ledger, scans, measurements
+        self._seen = seen
         self._has_room, self._concluded = has_room, concluded
         self.queue = deque[Scan]()
         self._erase_at = self._expire_at = 0.0
@@ -77,7 +70,7 @@ class Judging(Part):
         self.expect(PATIENCE_S)
 
     def load(self) -> None:
-        list(self._ask(Load()))
+        self._ask(Load())
 
     def submit(self, scan: Scan) -> None:
         self.queue.append(scan)
@@ -101,92 +94,89 @@ class Judging(Part):
         self.queue.popleft()
         scan.finished(done)
 
-    def _ask(self, job: Job) -> Iterator[Answer]:
+    def _ask(self, job: Job) -> list[Answer]:
         self.expect(PATIENCE_S)
+        answers = []
         try:
             for answer in self._examiner.run(job):
-                if self.stopping and isinstance(answer, Verdict | None) and not isinstance(job, Remember):
-                    raise Interrupted
+                answers.append(answer)
                 self.expect(PATIENCE_S)
-                yield answer
         except Unreadable:
             if self.stopping:  # a signal to the whole group has ended the examiner too
                 raise Interrupted from None
             raise
+        return answers
 
-    def _examine(self, scan: Scan) -> tuple[list[Verdict], Summary]:
+    def _examine(self, scan: Scan) -> Examined:
         """A second try tells a file that breaks the decoder from an examiner that was killed for another reason."""
-        pages, problem = list[Verdict](), ""
+        problem = ""
         for _ in range(2):
-            pages, summary = [], None
             try:
-                for answer in self._ask(Examine(scan.files, scan.label, scan.kind, scan.claims)):
-                    if isinstance(answer, Verdict):
-                        pages.append(answer)
-                    elif isinstance(answer, Restart):
-                        pages = []
-                    elif isinstance(answer, Summary):
-                        summary = answer
+                [examined] = self._ask(Examine(scan.files, scan.label, scan.kind, scan.claims, scan.incomplete))
             except InkgateError as error:
                 problem = str(error)
-            if summary and pages:
-                return pages, summary
+            else:
+                assert isinstance(examined, Examined)
+                return examined
         if not self._has_room():
             raise OSError(f"Judging failed while the disk is full: {problem}")
         name, kind, _ = agree(scan.claims, scan.kind)
-        pages.append(Verdict.unreadable(scan.label, len(pages) + 1, kind, name, problem or "The file has no pages"))
-        return pages, Summary("", "", [], {})
+        return Examined(decide_failed(problem, Circumstances(scan.label, kind, name)))
+
+    def _earlier_verdict(self, scan: Scan, sha256: str) -> Known | None:
+        if scan.key:
+            return self._scans.find_pass(scan.key)
+        name, kind, _ = agree(scan.claims, scan.kind)
+        stated_kind = kind if any(claim.kind for claim in scan.claims) else None
+        return self._scans.find_file(sha256, scan.label, name, stated_kind)
 
     def _judge(self, scan: Scan) -> bool:
-        start, (sha256, size) = time.perf_counter(), _content(scan)
-        key, (name, kind, _) = scan.key or sha256, agree(scan.claims, scan.kind)
-        stated = kind if any(claim.kind for claim in scan.claims) else None
-        if known := self._scans.find_pass(key) if scan.key else self._scans.find_file(key, scan.label, name, stated):
+        """Returns whether the desk is done with the scan."""
+        start = time.perf_counter()
+        sha256, size = _content(scan)
+        key = scan.key or sha256
+        if known := self._earlier_verdict(scan, sha256):
             if not scan.unchanged():
                 return False
             log.info("%r was delivered before: verdict %s stands", scan.label, known.verdict_id)
-            folder = self._scans.folder(known)
-            if not folder.exists() and known.outcome != "unreadable":  # the desk may have been killed before this
-                self._remember(known, self._examine(scan)[1])
-            if not (folder / scan.files[0].name).exists():
+            if not (self._scans.folder(known) / scan.files[0].name).exists():
                 self._scans.note_again(key, known, size)
             self._measurements.duplicates += 1
             self._concluded(scan, None)
-        else:
-            pages, summary = self._examine(scan)
-            # A page that was decoded but is too poor to judge has regions, and will get no better.
-            torn = pages[-1].verdict == "unreadable" and not pages[-1].regions
-            if not scan.unchanged() or (scan.may_grow and torn):
-                return False
-            seconds = round(time.perf_counter() - start, 3)
-            document = _document(scan, pages, summary, sha256=sha256, seconds=seconds)
-            known = self._commit(key, document, summary, size)
-            self._concluded(scan, document)
-            self._measurements.note(seconds, summary.stages_s)
-            log.info("%r: %s (verdict %s)", scan.label, document.verdict, known.verdict_id)
-            self._remember(known, summary)
+            return self._put_away(scan, known)
+
+        examined = self._examine(scan)
+        if not scan.unchanged() or (scan.may_grow and examined.torn):
+            return False
+        seconds = round(time.perf_counter() - start, 3)
+        document = Document.of(
+            examined.verdicts,
+            model=examined.model,
+            source=scan.source,
+            sha256=sha256,
+            seconds=seconds,
+            time_trusted=clock_is_set(),
+        )
+        known = self._commit(key, document, examined, size)
+        self._concluded(scan, document)
+        self._measurements.note(seconds, examined.stages_s)
+        log.info("%r: %s (verdict %s)", scan.label, document.verdict, known.verdict_id)
         return self._put_away(scan, known)
 
-    def _commit(self, key: str, document: Document, summary: Summary, size: int) -> Known:
+    def _commit(self, key: str, document: Document, examined: Examined, size: int) -> Known:
+        """One transaction, so that a kill leaves neither a signature forgotten nor a sheet a repeat of itself."""
         verdict_id = secrets.token_hex(12)
         while True:
             try:
                 with self._ledger.database.transaction():
-                    self._ledger.record(verdict_id, document, summary.pictures)
+                    self._ledger.record(verdict_id, document, examined.pictures)
+                    self._seen.add(verdict_id, examined.accepted)
                     return self._scans.note(key, verdict_id, document, size)
             except sqlite3.OperationalError as error:
                 self.report(Fault("storage error", f"Cannot record a verdict: {error}"))
                 self.rest(RETRY_S)
                 if self.stopping:
                     raise Interrupted from error
-
-    def _remember(self, known: Known, summary: Summary) -> None:
-        """After the commit, or a sheet that is judged again after a kill would be a copy of itself."""
-        try:
-            if summary.model and not summary.dispute:
-                list(self._ask(Remember(known.verdict_id)))
-        except (InkgateError, Interrupted) as error:
-            log.warning("Later copies of verdict %s will not be known: %s", known.verdict_id, error)
 
     def _put_away(self, scan: Scan, known: Known) -> bool:
         try:
@@ -202,8 +192,9 @@ class Judging(Part):
         assert scan.references
         name, kind, _ = agree(scan.claims, scan.kind)
         try:
-            answers = self._ask(Lift(scan.files, kind, name or ""))
-            scan.references.set_result([image for image in answers if isinstance(image, bytes)])
+            [offered] = self._ask(Lift(scan.files, kind, name or ""))
+            assert isinstance(offered, Offered)
+            scan.references.set_result(offered)
         except InkgateError as error:
             scan.references.set_exception(error)
         self._concluded(scan, None)

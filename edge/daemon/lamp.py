@@ -3,15 +3,19 @@
 import threading
 import time
 
-from edge.verdict import Finding
+from edge.verdict import Conclusion
 from firmware_bridge.firmware.wire import AMBER, BUSY, GREEN, OFF, RED
 
 
-def colour_of(finding: Finding | None) -> int:
+def colour_of(conclusion: Conclusion | None) -> int:
     """Green means one thing: the claimed signature matched."""
-    if finding and finding.verdict == "suspect":
+    if conclusion and conclusion.verdict == "suspect":
         return RED
-    return GREEN if finding and (finding.kind, finding.verdict) == ("signature", "match") and finding.claim else AMBER
+    return (
+        GREEN
+        if conclusion and (conclusion.kind, conclusion.verdict) == ("signature", "match") and conclusion.claim
+        else AMBER
+    )
 
 
 class Lamp:

@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from concurrent.futures import Future
 
 from edge import names
-from edge.capture.claims import Claim, as_name
 from edge.capture.device import Device, Order
 from edge.capture.scan import Intake
+from edge.document.claims import Claim, as_name
 from edge.errors import InkgateError
 from edge.mqtt.messages import Request
 from edge.mqtt.uplink import Handler
+from edge.verdict import Offered
 
 ORIGIN = "the request"
 
@@ -17,7 +18,7 @@ ORIGIN = "the request"
 class Requests:
     def __init__(self, intake: Intake, devices: Mapping[str, Device], sources: list[str]) -> None:
         self._intake, self._devices, self._sources = intake, devices, sources
-        self._awaited: Future[list[bytes]] | None = None
+        self._awaited: Future[Offered] | None = None
         self.handlers: dict[str, Handler] = {"scan": self._scan, "claim": self._claim, "enrol": self._enrol}
 
     def _device(self, request: Request) -> Device:
@@ -38,7 +39,7 @@ class Requests:
         self._intake.pending.give(Claim(ORIGIN, as_name(request.claim or ""), request.kind), request.source)
         self._intake.next_customer()
 
-    def _enrol(self, request: Request) -> list[bytes]:
+    def _enrol(self, request: Request) -> Offered:
         self._awaited = Future()
         order = Order(Claim(ORIGIN, names.checked(request.claim or ""), request.kind or "signature"), self._awaited)
         self._device(request).request(order)

@@ -1,12 +1,12 @@
 """What every judge does, and what it hands back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
 from edge.arrays import Colour
-from edge.page.sheet import Page, Zone
+from edge.page.sheet import Page
 from edge.store.gallery import Gallery, Template
 from edge.store.people import People
 from edge.verdict import Kind, Verdict
@@ -27,10 +27,11 @@ class Judgement:
 
 
 class Judge(ABC):
+    """Compares samples of one kind with the enrolled references."""
+
     kind: ClassVar[Kind]
 
-    def __init__(self, people: People, zones: Sequence[Zone] = ()) -> None:
-        self.people, self.zones = people, zones
+    def __init__(self, people: People) -> None:
         self.gallery = Gallery(people, self.kind, self.template_version(), self.template)
 
     @abstractmethod
@@ -45,10 +46,6 @@ class Judge(ABC):
     def template(self, image: bytes) -> Template:
         """What is compared, from a reference image alone."""
 
-    @abstractmethod
-    def references(self, page: Page, name: str) -> list[bytes]:
-        """The image files to keep from this page as references of `name`. Stores nothing; raises Refused."""
-
     def advice(self, name: str) -> str:
         """What to tell whoever has just added to this person's references."""
         return ""
@@ -57,9 +54,14 @@ class Judge(ABC):
         """Work that is done once after a batch of references. `check` does it too where it is still due."""
         progress(1)
 
+
+class PageJudge(Judge):
+    """A judge that takes a whole picture as one sample: a page, or a field of a form."""
+
+    @abstractmethod
+    def references(self, page: Page, name: str) -> list[bytes]:
+        """The image files to keep from this page as references of `name`. Stores nothing; raises Refused."""
+
     @abstractmethod
     def check(self, page: Page, claim: str | None) -> Judgement:
         """Judge a page against the claim or, without one, against everybody. Records nothing."""
-
-    def remember(self, page: Page, judgement: Judgement, verdict_id: str) -> None:  # noqa: B027
-        """Note a sheet that a running desk has judged, so that a later copy of it is known."""

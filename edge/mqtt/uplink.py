@@ -14,7 +14,7 @@ a desk takes its people from the console only with `fleet=True` or a bundle. `Do
 `edge.store.documents`; recording the same id again changes nothing.
 
 A handler gets a `Request`, runs on a thread of its own, one at a time, and may block. It raises InkgateError to say
-no. `enrol` scans a sheet without judging it and returns `judge.references(page, request.claim)`; the others return
+no. `enrol` scans a sheet without judging it and returns the references on it as `Offered`; the others return
 None. `health` returns flat JSON values and must be quick. Feed a watchdog only while `idle_s()` is under a minute or
 so: it stays small while the broker is down. `backlog`, `alarm` and `connected` may be read from any thread.
 
@@ -30,7 +30,7 @@ import shutil
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -58,10 +58,11 @@ from edge.mqtt.topics import TO_DESK
 from edge.store.database import Database
 from edge.store.ledger import utc_now
 from edge.store.people import People
+from edge.verdict import Offered
 
 log = logging.getLogger(__name__)
 
-Handler = Callable[[Request], Sequence[bytes] | None]
+Handler = Callable[[Request], Offered | None]
 
 TICK_S = 2.0
 PRUNE_EVERY_S = 600
@@ -306,10 +307,11 @@ class Uplink:
 
     def _answer(self, action: str, request: Request) -> None:
         try:
-            images, kind = self._handlers[action](request), request.kind or "signature"
-            for image in images if images and action == "enrol" else ():
+            offered = self._handlers[action](request) or Offered([], "")
+            kind = request.kind or "signature"
+            for image in offered.images:
                 self._offer(Offer(request=request.id, name=request.claim or "", kind=kind, image=image))
-            self._respond(action, request.id, True)
+            self._respond(action, request.id, True, offered.advice)
         except Exception as error:
             if not isinstance(error, InkgateError):
                 log.exception("The request %s failed", action)

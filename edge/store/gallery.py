@@ -1,12 +1,14 @@
 """Templates derived from the reference images: a cache that a new model fills again by itself."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
 
 from edge.arrays import Array
+from edge.errors import Refused
 from edge.runtime.worker import still_working
 from edge.store.people import People
 from edge.verdict import Kind
@@ -27,16 +29,44 @@ class Template(NamedTuple):
     body: bytes
 
 
+class _OnTrial(NamedTuple):
+    name: str
+    image: bytes
+    template: Template
+
+
 class Gallery:
     """The references of one kind, as one model sees them."""
 
     def __init__(self, people: People, kind: Kind, model: str, derive: Callable[[bytes], Template]) -> None:
         self.people, self.database, self.kind, self.model, self.derive = people, people.database, kind, model, derive
         self.database.require("templates", MIGRATIONS)
+        self._on_trial: dict[int, _OnTrial] = {}
+        self._trial_ids = itertools.count(-1, -1)  # stored references have positive ids
         self._indexed = -1
         self._names: list[str] = []
         self._keys: Array = np.empty((0, 0), np.int8)
         self._lengths: Array = np.empty(0, np.float32)
+
+    @contextmanager
+    def trial(self) -> Iterator[Callable[[str, bytes], None]]:
+        """Yields a function that adds a reference for a name without storing it.
+
+        Until the block ends, that person's `templates`, `ids` and `image` include it, as their newest.
+        """
+
+        def add(name: str, image: bytes) -> None:
+            if any(reference.image == image for reference in self._on_trial.values()):
+                raise Refused(f"This image is already a reference of {name}")
+            self._on_trial[next(self._trial_ids)] = _OnTrial(name, image, self.derive(image))
+
+        try:
+            yield add
+        finally:
+            self._on_trial.clear()
+
+    def _trial_templates(self, name: str) -> dict[int, Template]:
+        return {id_: reference.template for id_, reference in self._on_trial.items() if reference.name == name}
 
     def _fill(self, reference: int) -> Template | None:
         image = self.database.value("SELECT image FROM refs WHERE id = ?", reference)
@@ -56,14 +86,16 @@ class Gallery:
             *(self.model, self.kind, name),
         )
         found = {id_: self._fill(id_) if body is None else Template(key, body) for id_, key, body in rows}
-        return {id_: template for id_, template in found.items() if template}
+        return {id_: template for id_, template in found.items() if template} | self._trial_templates(name)
 
     def ids(self, name: str) -> tuple[int, ...]:
         """Of one person's references, oldest first. An id is never used twice."""
         rows = self.database.rows("SELECT id FROM refs WHERE kind = ? AND name = ? ORDER BY id", self.kind, name)
-        return tuple(id_ for (id_,) in rows)
+        return (*(id_ for (id_,) in rows), *self._trial_templates(name))
 
     def image(self, reference: int) -> bytes | None:
+        if reference in self._on_trial:
+            return self._on_trial[reference].image
         image: bytes | None = self.database.value("SELECT image FROM refs WHERE id = ?", reference)
         return image
 

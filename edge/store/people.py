@@ -1,6 +1,7 @@
 """Enrolled people, their reference images, and the accounts they may sign for."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -83,14 +84,18 @@ class People:
         """Store a reference as it is, and return its digest."""
         name, digest = names.checked(name), digest_of(kind, image)
         with self.database.transaction():
-            if self.account(name):
-                raise Refused(f"{name} is the name of an account")
-            if owner := self.database.value("SELECT name FROM refs WHERE digest = ?", digest):
-                raise Refused(f"This image is already a reference of {owner}")
+            self.check_may_add(name, kind, image)
             self.database.rows("INSERT OR IGNORE INTO people VALUES (?, 0, ?)", name, utc_now())
             self.database.rows("INSERT INTO refs VALUES (NULL, ?, ?, ?, ?, ?)", name, kind, digest, utc_now(), image)
             self._record("enrol", name, by, kind=kind, reference=digest)
         return digest
+
+    def check_may_add(self, name: str, kind: Kind, image: bytes) -> None:
+        """Raise Refused if the name is an account's, or the image is somebody's reference already."""
+        if self.account(name):
+            raise Refused(f"{name} is the name of an account")
+        if owner := self.database.value("SELECT name FROM refs WHERE digest = ?", digest_of(kind, image)):
+            raise Refused(f"This image is already a reference of {owner}")
 
     def set_staff(self, name: str, staff: bool, by: str = "local") -> None:
         with self.database.transaction():
@@ -138,6 +143,17 @@ class People:
         if person := self.find(name):
             return person
         raise InkgateError(f"{name} is not enrolled")
+
+    def has_name_like(self, name: str) -> bool:
+        """Whether a person or an account has this name, or one that differs from it only in its digits."""
+        pattern = re.sub(r"[*?[]", r"[\g<0>]", name)
+        pattern = re.sub(r"[0-9]", "[0-9]", pattern)
+        # Asking for the name itself first spares the usual case a walk through the table.
+        return any(
+            self.database.value(f"SELECT 1 FROM {table} WHERE name {test} ? LIMIT 1", value)
+            for test, value in (("=", name), ("GLOB", pattern))
+            for table in ("people", "accounts")
+        )
 
     def staff(self) -> list[str]:
         return [name for (name,) in self.database.rows("SELECT name FROM people INDEXED BY staff WHERE staff")]

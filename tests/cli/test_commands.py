@@ -1,8 +1,10 @@
 import pytest
 from PIL import Image
 
+from edge.synthetic.forms import CUSTOMER_ZONE, form, saved
+from edge.synthetic.strokes import Signer
 from tests.support.command import inkgate, lines
-from tests.support.signers import forged, genuine
+from tests.support.signers import forged, genuine, stack
 
 NAME = "[bold]c-1"
 
@@ -44,6 +46,30 @@ def test_a_list_gives_one_line_for_each_file_in_order_whatever_fails(run):
         ("5.png", "match"),
     ]
     assert lines(done)[-1]["claim"] is None
+
+
+def test_the_documents_verdict_is_on_every_line_and_in_the_table(run):
+    (run.folder / "two.tif").write_bytes(stack(genuine(1, 5), forged(1)))
+    pages = lines(run("check", "--json", "--claim", NAME, "two.tif"))
+    assert [(page["verdict"], page["document"], page["form"], page["fields"]) for page in pages] == [
+        ("match", "suspect", None, []),
+        ("suspect", "suspect", None, []),
+    ]
+    last_row = run("check", "--claim", NAME, "two.tif").stdout.splitlines()[-1]
+    assert last_row.split()[:4] == ["two.tif", "all", NAME, "suspect"]
+
+
+def test_a_desks_config_gives_the_data_folder_the_zones_and_the_codes(run):
+    sheet = form(code=f"inkgate:{NAME}", clerk=Signer(1).sign(9))
+    (run.folder / "sheet.png").write_bytes(saved(sheet, compress_level=1))
+    (run.folder / "desk.toml").write_text(
+        f'data = "data"\ncodes = "off"\nzones = [{list(CUSTOMER_ZONE)}]\n[folder]\npath = "inbox"\n'
+    )
+    [plain] = lines(run("check", "--json", "sheet.png"))
+    assert (plain["claim"], plain["verdict"]) == (NAME, "match")
+    [rehearsed] = lines(inkgate("check", "--json", "--config", "desk.toml", "sheet.png", cwd=run.folder))
+    assert (rehearsed["claim"], rehearsed["verdict"]) == (None, "missing")
+    assert lines(inkgate("check", "--json", "--config", "desk.toml", "5.png", cwd=run.folder))[0]["verdict"] == "match"
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,12 @@
 import csv
+import tracemalloc
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from edge.errors import InkgateError
-from edge.lists import read_list
+from edge.lists import FileList, read_list
 
 ROWS = [{"file": "a.png", "claim": "c-1, senior"}, {"file": "b.png", "claim": ""}]
 
@@ -54,3 +55,14 @@ def test_whatever_a_spreadsheet_writes_is_read_back(tmp_path_factory, rows, deli
     with path.open("w", newline="", encoding="utf-8") as out:
         csv.writer(out, delimiter=delimiter).writerows([("file", "claim"), *rows])
     assert [(row["file"], row["claim"]) for row in read_list(path, ("file", "claim"))] == rows
+
+
+def test_a_long_list_takes_little_more_memory_than_its_file(tmp_path):
+    path = tmp_path / "list.csv"
+    path.write_text("file,claim\n" + "scans/a.png,c-1\n" * 20_000)
+    tracemalloc.start()
+    count = sum(1 for _ in FileList(path, ("file", "claim")))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert count == 20_000
+    assert peak < 2 * path.stat().st_size

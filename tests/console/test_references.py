@@ -63,6 +63,19 @@ def test_references_need_a_second_login_once_a_person_is_known(server, tmp_path)
     } <= {*trail}
 
 
+def test_uploads_get_the_checks_of_the_command_line(server):
+    ada = Visitor(server, "admin", "ada")
+    Feeder(server.console).report()
+    scans = [saved(SIGNER.sign(attempt)) for attempt in range(3)]
+    scans += [saved(SIGNER.sign(0), file_format="JPEG", quality=60), saved(Signer(20).sign(0))]
+    files = [("files", (f"{n}.png", scan)) for n, scan in enumerate(scans)]
+    answer = ada.send_form("/people/upload", files, site="north", name="c-1")
+    shown = ada.get(answer.headers["location"]).text
+    assert "3.png: This is a duplicate" in shown
+    assert "reference 4 does not fit the others" in shown
+    assert len(server.console.sites.people("north").references("c-1")) == 4
+
+
 def test_a_signature_copied_from_another_desks_sheet_is_flagged(console, tmp_path):
     a, b, original = Feeder(console), Feeder(console, "south", "b"), SIGNER.sign(1)
     scans = saved(original), saved(SIGNER.sign(2)), saved(original, file_format="JPEG", quality=40)

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from edge.capture.barcode import BarcodeReader
-from edge.capture.claims import Claim, PendingClaims, agree, parse_code
+from edge.capture.claims import PendingClaims
 from edge.config import BarcodeConfig
-from edge.daemon.sheet_claims import SheetClaims
+from edge.document.claims import Claim, SheetClaims, agree, parse_code
 from edge.page.codes import Code, read_codes
 from edge.page.sheet import Page
 from edge.store.database import Database

@@ -2,33 +2,25 @@
 
 import errno
 import hashlib
-import io
 import os
 import signal
 from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
 
 from edge.api import Inkgate
-from edge.capture.claims import Claim
 from edge.daemon.lamp import Lamp, colour_of
+from edge.document.claims import Claim
 from edge.store.ledger import Ledger
 from edge.synthetic.forms import form, saved
 from edge.synthetic.strokes import Signer
-from edge.verdict import Finding
+from edge.verdict import Conclusion
 from firmware_bridge.firmware.wire import AMBER, BUSY, GREEN, OFF, RED
 from tests.support.desk import QUICK, drop, recorded, running, wait_for_verdicts
 from tests.support.feeder import Feeder
 from tests.support.mosquitto import Mosquitto, Subscriber, wait_until
-
-
-def pages(*pictures, file_format="TIFF"):
-    images = [Image.open(io.BytesIO(p)) if isinstance(p, bytes) else Image.fromarray(p) for p in pictures]
-    out = io.BytesIO()
-    images[0].save(out, file_format, save_all=True, append_images=images[1:], dpi=(300, 300))
-    return out.getvalue()
+from tests.support.signers import stack
 
 
 def judged(desk, inbox, name, content):
@@ -53,7 +45,7 @@ def test_documents_get_their_verdicts_and_their_files_are_kept(desk, inbox, data
     assert match["model"]
     assert (data / "scans/judged" / match["id"] / "a.png").read_bytes() == sheets.genuine[0]
 
-    [mixed] = judged(desk, inbox, "c-1/b.pdf", pages(sheets.genuine[1], sheets.forged, file_format="PDF"))
+    [mixed] = judged(desk, inbox, "c-1/b.pdf", stack(sheets.genuine[1], sheets.forged, file_format="PDF"))
     assert (mixed["verdict"], mixed["page"], len(mixed["pages"])) == ("suspect", 2, 2)
 
     half = saved(sheets.pixels[2], file_format="JPEG")[:3000]
@@ -64,11 +56,11 @@ def test_documents_get_their_verdicts_and_their_files_are_kept(desk, inbox, data
 
 
 def test_a_code_on_any_page_claims_the_whole_document(desk, inbox, sheets):
-    [late] = judged(desk, inbox, "a.tif", pages(sheets.genuine[0], form(code="c-1")))
+    [late] = judged(desk, inbox, "a.tif", stack(sheets.genuine[0], form(code="c-1")))
     assert [(page["page"], page["claim"]) for page in late["pages"]] == [(1, "c-1"), (2, "c-1")]
     assert late["pages"][0]["verdict"] == "match"
 
-    [disputed] = judged(desk, inbox, "c-2/b.tif", pages(form(code="c-1"), sheets.genuine[1]))
+    [disputed] = judged(desk, inbox, "c-2/b.tif", stack(form(code="c-1"), sheets.genuine[1]))
     assert {disputed["verdict"], *(page["verdict"] for page in disputed["pages"])} == {"review"}
     assert disputed["reason"] == "The claims disagree: the code on page 1 says c-1, the subfolder says c-2"
 
@@ -93,22 +85,28 @@ def test_the_same_file_counts_once_unless_the_question_is_new(desk, inbox, data,
 
 
 def test_every_accepted_page_is_known_when_it_comes_again(desk, inbox, sheets):
-    [first] = judged(desk, inbox, "c-1/a.tif", pages(*sheets.genuine[:4]))
+    [first] = judged(desk, inbox, "c-1/a.tif", stack(*sheets.genuine[:4]))
     assert (first["verdict"], first["repeat_of"]) == ("match", None)
     for index in (0, 3):
         [again] = judged(desk, inbox, f"c-1/{index}.png", sheets.genuine[index])
-        assert first["id"] in again["reason"]  # a bare signature shows no sheet, so it counts as a copy
+        assert (again["verdict"], again["repeat_of"]) == ("review", first["id"])
+
+
+def test_nothing_is_remembered_of_a_rejected_document(desk, inbox, sheets):
+    [rejected] = judged(desk, inbox, "c-1/a.tif", stack(sheets.genuine[0], sheets.forged))
+    [alone] = judged(desk, inbox, "c-1/b.png", sheets.genuine[0])
+    assert (rejected["verdict"], alone["verdict"]) == ("suspect", "match")
 
 
 def test_a_sheet_is_remembered_even_if_the_desk_fails_just_after_the_commit(desk, inbox, sheets, monkeypatch):
     def fail_once(*_):
-        del desk.judging._remember
+        del desk.judging._put_away
         raise OSError("power cut")
 
     monkeypatch.setattr("edge.runtime.part.RETRY_S", 0.1)
-    desk.judging._remember = fail_once
+    desk.judging._put_away = fail_once
     [first] = judged(desk, inbox, "c-1/a.png", sheets.genuine[0])
-    [copy] = judged(desk, inbox, "c-1/b.tif", pages(sheets.genuine[0]))
+    [copy] = judged(desk, inbox, "c-1/b.tif", stack(sheets.genuine[0]))
     assert (first["verdict"], copy["verdict"]) == ("match", "review")
 
 
@@ -223,7 +221,7 @@ def test_a_document_that_a_jam_cut_short_never_matches(data, tmp_path, sheets, m
         feeder.load(sheets.genuine[0], 6)
         [verdict] = wait_for_verdicts(data, 1)
         wait_until(lambda: desk.lamp.colour() == AMBER)
-    assert (verdict["verdict"], verdict["pages"][0]["verdict"]) == ("review", "match")
+    assert (verdict["verdict"], verdict["pages"][0]["verdict"]) == ("review", "review")
     assert "jammed" in verdict["reason"]
     assert not list((data / "spool").iterdir())
 
@@ -262,6 +260,7 @@ def test_requests_scan_claim_and_enrol(data, inbox, tmp_path, sheets, monkeypatc
 
         feeder.load(saved(Signer(8).sign(0)))
         assert ask("enrol", claim="c-8") is True
+        assert "Add 4 more signatures" in station.on("response/enrol")[-1]["detail"]
         assert station.wait_for("evidence", where=lambda message: message["type"] == "offer")[0]["name"] == "c-8"
         feeder.load(saved(np.full((300, 600), 255, np.uint8)))
         assert ask("enrol", claim="c-8") is not True
@@ -287,7 +286,7 @@ def test_requests_scan_claim_and_enrol(data, inbox, tmp_path, sheets, monkeypatc
     ],
 )
 def test_green_means_one_thing(kind, verdict, claim, colour):
-    assert colour_of(Finding(kind=kind, verdict=verdict, claim=claim, reason="")) == colour
+    assert colour_of(Conclusion(kind=kind, verdict=verdict, claim=claim, reason="")) == colour
 
 
 def test_the_lamp_shows_the_worst_of_the_newest_stack_when_all_of_it_is_judged():

@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from edge.capture.claims import Claim
 from edge.capture.folder import HotFolder
 from edge.config import FolderConfig
+from edge.document.claims import Claim
 from tests.support.desk import drop
 
 

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from edge.capture.claims import Claim
 from edge.capture.device import DeviceError, Order
 from edge.capture.sane import Scanner
 from edge.capture.sane_setup import set_up
 from edge.capture.scanimage import Scanimage, parse_options
 from edge.capture.spool import Spool, Ticket
 from edge.config import ScannerConfig
+from edge.document.claims import Claim
 from edge.errors import InkgateError
 from edge.page.decode import read_pages
 from tests.support.desk import started

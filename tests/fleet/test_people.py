@@ -6,6 +6,7 @@ from edge.console.logins import Login
 from edge.errors import Refused
 from edge.mqtt.messages import Change, Request
 from edge.store.people import Account
+from edge.verdict import Offered
 from tests.support.console import alert_types, enrol, png
 from tests.support.fleet import LocalFleet
 from tests.support.mosquitto import wait_until
@@ -148,7 +149,7 @@ def test_people_from_before_the_fleet_stay_until_someone_decides(fleet, any_imag
 
 def test_enrolment_from_a_desks_scanner(fleet, any_image):
     console = fleet.start_console()
-    a = fleet.desk("north/a", handlers={"enrol": lambda request: [png(1), png(2)]}).start()
+    a = fleet.desk("north/a", handlers={"enrol": lambda request: Offered([png(1), png(2)], "Warning: odd.")}).start()
     in_step(console, a)
     console.enrolment.ask(console.desks.at(a.settings.address), "enrol", Request(claim="c-1", kind="characters"), ADMIN)
     wait_until(lambda: console.store.value("SELECT answer FROM requests"), "the desk's answer")

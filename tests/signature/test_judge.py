@@ -5,12 +5,11 @@ import numpy as np
 import pytest
 
 from edge.api import Inkgate
-from edge.page.decode import read_pages
 from edge.page.finder import places
 from edge.synthetic.forms import CUSTOMER_ZONE, form, saved
 from edge.synthetic.strokes import Signer
 from edge.verdict import deciding_page
-from tests.support.signers import a4_with, enrol, forged, genuine
+from tests.support.signers import a4_with, enrol, forged, genuine, stack
 
 
 def one(desk, file, claim=None):
@@ -86,20 +85,6 @@ def test_a_pasted_reference_goes_to_review(desk, angle, zoom):
     assert "copy" in verdict.reason
 
 
-def test_a_rescan_is_a_repeat_and_a_paste_onto_another_form_is_a_copy(desk):
-    signature = Signer(1).sign(9)
-    [page] = read_pages(sheet(signature))
-    judgement = desk.examine_page(page, "c-1", "signature")
-    assert judgement.verdict.verdict == "match"
-    desk.judge("signature").remember(page, judgement, "first")
-    again = one(desk, saved(np.rot90(form(signature), 2), file_format="JPEG", quality=85), "c-1")
-    assert (again.verdict, again.repeat_of) == ("match", "first")
-    pasted = one(desk, sheet(signature, request="End the contract"), "c-1")
-    assert (pasted.verdict, pasted.repeat_of) == ("review", None)
-    assert "earlier sheet" in pasted.reason
-    assert one(desk, sheet(Signer(1).sign(10)), "c-1").verdict == "match"
-
-
 def test_the_clerks_signature_is_set_aside(desk):
     clerk = Signer(4).sign(9)
     both = one(desk, sheet(Signer(1).sign(9), clerk), "c-1")
@@ -129,10 +114,10 @@ def test_an_account_needs_enough_different_signers(desk):
     assert (both.verdict, both.signers.signed, both.signers.required) == ("match", ["c-1", "c-2"], 2)
     assert one(desk, sheet(first, Signer(1).sign(10)), "a-1").verdict == "review"
     assert one(desk, sheet(first, Signer(2).forge(0)), "a-1").verdict == "suspect"
-    pages = [one(desk, saved(signature), "a-1") for signature in (first, second)]
-    assert [page.verdict for page in pages] == ["review", "review"]
-    assert deciding_page(pages).verdict == "match"
-    assert deciding_page([pages[0], one(desk, genuine(2, 0), "a-1")]).verdict == "review"
+    pages = desk.check(stack(first, second), "a-1")
+    assert [(page.verdict, page.document) for page in pages] == [("match", "match")] * 2
+    assert deciding_page(pages).signers.signed == ["c-1", "c-2"]
+    assert deciding_page(desk.check(stack(first, genuine(2, 0)), "a-1")).verdict == "review"
 
 
 def test_the_picture_marks_a_forgery_red_and_the_sample_can_be_enrolled(desk):

@@ -1,6 +1,8 @@
+import io
 from functools import cache
 
 import numpy as np
+from PIL import Image
 
 from edge.synthetic.forms import saved
 from edge.synthetic.strokes import Signer
@@ -20,6 +22,14 @@ def enrol(desk, seed, count=5, **options):
     for attempt in range(count):
         [result] = desk.enroll(f"c-{seed}", genuine(seed, attempt), **options)
         assert result.enrolled, result.reason
+
+
+def stack(*pictures, file_format="TIFF"):
+    """One file with a page for each picture, given as pixels or as an image file."""
+    images = [Image.open(io.BytesIO(p)) if isinstance(p, bytes) else Image.fromarray(p) for p in pictures]
+    out = io.BytesIO()
+    images[0].save(out, file_format, save_all=True, append_images=images[1:], dpi=(300, 300))
+    return out.getvalue()
 
 
 def a4_with(*signatures):

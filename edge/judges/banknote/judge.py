@@ -13,9 +13,9 @@ from edge.judges.banknote.drawing import draw_readings
 from edge.judges.banknote.learnt import RECIPE, LearntStore
 from edge.judges.banknote.note import PIXELS, TEMPLATE_VERSION, Note
 from edge.judges.banknote.reading import Reading, read
-from edge.judges.base import Judge, Judgement, Progress
+from edge.judges.base import Judgement, PageJudge, Progress
 from edge.judges.odds import ranked
-from edge.page.sheet import Page, Zone
+from edge.page.sheet import Page
 from edge.store.gallery import Template
 from edge.store.people import People
 from edge.verdict import Outcome, Region, Verdict
@@ -26,11 +26,11 @@ _ENOUGH_REFERENCES = 10
 _PATIENCE_S = 45  # for learning that a page waits on; its worker is given up on after two minutes
 
 
-class BanknoteJudge(Judge):
+class BanknoteJudge(PageJudge):
     kind = "banknote"
 
-    def __init__(self, people: People, zones: Sequence[Zone] = ()) -> None:
-        super().__init__(people, zones)
+    def __init__(self, people: People) -> None:
+        super().__init__(people)
         self._learnt = LearntStore(self.gallery)
 
     def template_version(self) -> str:

@@ -1,6 +1,5 @@
-"""What a desk has learnt from its banknote references: a cache in the database, redone when they change."""
+"""Learn to tell the enrolled banknotes apart, again whenever the references change."""
 
-import fcntl
 import math
 import time
 from dataclasses import dataclass
@@ -16,15 +15,9 @@ from edge.judges.banknote.learning import learn_decision
 from edge.judges.banknote.note import TEMPLATE_VERSION, Note, keypoints_of
 from edge.judges.base import Progress
 from edge.runtime.worker import still_working
+from edge.store.banknotes import BanknoteCache, StoredLearning
 from edge.store.gallery import Gallery
 
-MIGRATIONS = [
-    [
-        """CREATE TABLE banknotes_learnt (
-            id INTEGER PRIMARY KEY CHECK (id = 1), recipe TEXT NOT NULL, revision INT NOT NULL,
-            vocabulary BLOB NOT NULL, words BLOB NOT NULL, anfis BLOB NOT NULL)"""
-    ]
-]
 RECIPE = f"{TEMPLATE_VERSION}+anfis-1"
 """Change it with the evidence or the way of learning, and every desk learns again."""
 
@@ -44,8 +37,8 @@ class _References(NamedTuple):
 
 class LearntStore:
     def __init__(self, gallery: Gallery) -> None:
-        self.gallery, self.database = gallery, gallery.database
-        self.database.require("banknotes", MIGRATIONS)
+        self.gallery = gallery
+        self._cache = BanknoteCache(gallery.database)
         self._revision = -1
         self._learnt: Learnt | None = None
 
@@ -53,11 +46,11 @@ class LearntStore:
         """Loaded, or learnt first if that is due; None while no note is enrolled."""
         if self._revision != self.gallery.people.revision("banknote"):
             deadline, self._revision, self._learnt = time.monotonic() + patience_s, -1, None
-            # One process learns while the others wait. The database's own lock would hold up verdicts meanwhile.
-            with (self.database.folder / "banknotes.lock").open("a") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
+            with self._cache.locked():
                 references = self._references()
-                parts = references.ids and (self._stored(references) or self._learn(references, progress, deadline))
+                parts = self._cache.get(RECIPE, references.revision)
+                if references.ids and not parts:
+                    parts = self._learn(references, progress, deadline)
             if parts:
                 vocabulary, words, anfis = parts
                 self._learnt = Learnt(self._album(references, vocabulary, words), Network(anfis))
@@ -84,16 +77,12 @@ class LearntStore:
             lambda position: Note.from_file(self.gallery.image(references.ids[position]) or b""),
         )
 
-    def _stored(self, references: _References) -> tuple[bytes, bytes, bytes] | None:
-        statement = "SELECT vocabulary, words, anfis FROM banknotes_learnt WHERE recipe = ? AND revision = ?"
-        return next(iter(self.database.rows(statement, RECIPE, references.revision)), None)
-
-    def _learn(self, references: _References, progress: Progress, deadline: float) -> tuple[bytes, bytes, bytes]:
+    def _learn(self, references: _References, progress: Progress, deadline: float) -> StoredLearning:
         centres = learn_vocabulary(references.keypoints, np.random.default_rng(0))
         vocabulary = centres.astype("<f4").tobytes()
         words = b"".join(words_of(own, centres).astype("<u2").tobytes() for own in references.keypoints)
         album = self._album(references, vocabulary, words)
         anfis = learn_decision(album, lambda done: progress(0.05 + 0.9 * done), deadline).to_onnx()
-        statement = "REPLACE INTO banknotes_learnt VALUES (1, ?, ?, ?, ?, ?)"
-        self.database.rows(statement, RECIPE, references.revision, vocabulary, words, anfis)
-        return vocabulary, words, anfis
+        learning = StoredLearning(vocabulary, words, anfis)
+        self._cache.put(RECIPE, references.revision, learning)
+        return learning

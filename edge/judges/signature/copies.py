@@ -1,5 +1,7 @@
 """Tell a photocopy or paste of a signature from the same hand signing again, which never repeats exactly."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -10,6 +12,7 @@ from edge.page.reference import from_image
 HEIGHT, WIDTH = 128, 256
 SAME_STROKES = 0.8  # copies overlap by 0.9 and more, two signatures of one hand by under 0.7
 ALIKE_KEYS = 0.85  # a cosine that copies reach
+MOST_ALIGNED = 3  # how many of the likeliest originals are compared stroke by stroke
 
 
 def _sketch(ink: Ink) -> Ink:
@@ -31,6 +34,14 @@ def key_of(ink: Ink) -> Array:
 def cosines(keys: Array, key: Array) -> Array:
     keys, key = keys.astype(np.float32), key.astype(np.float32)
     return np.asarray(keys @ key / (np.linalg.norm(keys, axis=-1) * np.linalg.norm(key) + 1e-6))
+
+
+def likely_copies(key: bytes, keys: Sequence[bytes], least: float = ALIKE_KEYS) -> list[int]:
+    """The indices of the few keys that are most like this one, best first. They are worth comparing by strokes."""
+    if not keys:
+        return []
+    likeness = cosines(np.frombuffer(b"".join(keys), np.int8).reshape(len(keys), -1), np.frombuffer(key, np.int8))
+    return [int(index) for index in np.argsort(-likeness)[:MOST_ALIGNED] if likeness[index] > least]
 
 
 def overlap(one: Ink, other: Ink) -> float:

@@ -1,20 +1,17 @@
 """A signature's verdict in words and as a picture."""
 
-from collections.abc import Sequence
-
 import cv2
 import numpy as np
 
-from edge.arrays import Box, Colour
+from edge.arrays import Colour
 from edge.features import canvas
 from edge.features.elastic import COLUMNS, ROWS
 from edge.features.ink import to_grey
 from edge.judges.odds import counted
-from edge.judges.picture import RED, Panel, fitted, side_by_side, with_boxes
+from edge.judges.picture import RED, Panel, fitted
 from edge.judges.signature.evidence import FEATURES
 from edge.judges.signature.scales import Weighing
 from edge.page.reference import from_image
-from edge.page.sheet import Page
 from edge.store.gallery import Gallery
 
 MOST_SHOWN = 5
@@ -51,14 +48,14 @@ def _differences(weighing: Weighing, shown: Colour, zoom: float) -> Colour:
     return cv2.blendLinear(cv2.merge([np.full(ink.shape, level, np.uint8) for level in RED]), shown, red, 1 - red)
 
 
-def picture(page: Page, boxes: Sequence[Box], weighings: Sequence[Weighing], gallery: Gallery) -> Colour:
-    columns: list[list[Panel]] = [[(f"Page: {counted(len(boxes), 'signature')}", with_boxes(page.grey, boxes))]]
-    for weighing in weighings:
-        shown, zoom = fitted(to_grey(weighing.questioned.ink), 480, 270)
-        caption = f"Questioned: log10 LR {weighing.log10_lr:+.1f}"
-        columns.append([(caption, shown), ("Red: unlike every reference", _differences(weighing, shown, zoom))])
-        nearest = [weighing.person.ids[index] for index in np.argsort(weighing.distances)[:MOST_SHOWN]]
-        references = [to_grey(from_image(image)[0]) for image in map(gallery.image, nearest) if image]
-        panels = [fitted(grey, 320, max(430 // len(references), 90))[0] for grey in references]
-        columns.append([("Reference" if n else "Nearest reference", panel) for n, panel in enumerate(panels)])
-    return side_by_side(columns)
+def columns(weighing: Weighing, gallery: Gallery, title: str = "Questioned") -> list[list[Panel]]:
+    """Two columns of a picture: the signature with its differences, and the references nearest to it."""
+    shown, zoom = fitted(to_grey(weighing.questioned.ink), 480, 270)
+    questioned = [
+        (f"{title}: log10 LR {weighing.log10_lr:+.1f}", shown),
+        ("Red: unlike every reference", _differences(weighing, shown, zoom)),
+    ]
+    nearest = [weighing.person.ids[index] for index in np.argsort(weighing.distances)[:MOST_SHOWN]]
+    references = [to_grey(from_image(image)[0]) for image in map(gallery.image, nearest) if image]
+    panels = [fitted(grey, 320, max(430 // len(references), 90))[0] for grey in references]
+    return [questioned, [("Reference" if n else "Nearest reference", panel) for n, panel in enumerate(panels)]]

@@ -1,78 +1,28 @@
-"""The verdict on a page's signatures: against a person, an account, or everybody."""
+"""The signature judge. `edge.document` finds the signatures, and has its scales weigh each."""
 
-import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cache
+import numpy as np
 
-from edge.judges.base import Judge, Judgement
-from edge.judges.odds import ranked, search_reason
-from edge.judges.signature import enrolment, explanation
-from edge.judges.signature.copies import key_of
-from edge.judges.signature.originality import origin_of
-from edge.judges.signature.scales import THRESHOLDS, Enrolled, Questioned, Scales, Weighing, template_of
-from edge.judges.signature.traits import traits_version
-from edge.page.fingerprint import sheet_print
-from edge.page.sheet import Lifted, Page, Zone
-from edge.page.signatures import find_signatures, survey
+from edge.features.elastic import match
+from edge.judges.base import Judge
+from edge.judges.odds import counted
+from edge.judges.signature.copies import MOST_ALIGNED, same_strokes
+from edge.judges.signature.evidence import MOST_REFERENCES, Profile
+from edge.judges.signature.scales import THRESHOLDS, UNRELATED, Enrolled, Scales, Weighing, template_of
+from edge.judges.signature.traits import Traits, traits_version
+from edge.page.reference import from_image
 from edge.store.gallery import Template
-from edge.store.people import Account, People
-from edge.store.seen import Seen, Sighting
-from edge.verdict import Candidate, Outcome, Region, Signers, Verdict, account_reason
+from edge.store.people import People
 
-MOST_SIGNATURES = 24  # on one page
-
-
-@dataclass
-class Conclusion:
-    outcome: Outcome
-    reason: str
-    log10_lr: float | None = None
-    candidates: list[Candidate] = field(default_factory=list)
-    weighings: list[Weighing] = field(default_factory=list)
-    """Those that the outcome rests on."""
-    signers: Signers | None = None
-    repeat_of: str | None = None
-
-
-@dataclass
-class SignatureJudgement(Judgement):
-    accepted: Sequence[Weighing] = ()
-
-
-BY_STAFF = Conclusion("missing", "Only staff have signed")
-
-
-def _odds(weighing: Weighing) -> float:
-    return weighing.log10_lr
-
-
-def _sharing_chances(fits: list[Weighing], needed: int) -> list[Weighing]:
-    """Best first. Signatures beyond those needed are further tries, so favourable odds are divided among them."""
-    cost = math.log10(max(len(fits) / needed, 1))
-    shared = [replace(fit, log10_lr=max(fit.log10_lr - cost, min(fit.log10_lr, 0))) for fit in fits]
-    return sorted(shared, key=_odds, reverse=True)
-
-
-def _for_account(fits: list[Weighing], required: int, candidates: list[Candidate]) -> Conclusion:
-    matched = [fit for fit in fits if fit.log10_lr >= THRESHOLDS.match]
-    signed = list({fit.person.name: fit for fit in reversed(matched)}.values())
-    signers = Signers(signed=sorted(fit.person.name for fit in signed), required=required)
-    if len(signed) >= required or len(matched) == len(fits):
-        weakest = min(sorted(map(_odds, signed))[-required:])
-        outcome: Outcome = "match" if len(signed) >= required else "review"
-        return Conclusion(outcome, account_reason(signers), weakest, candidates, matched, signers)
-    miss = fits[len(matched)]
-    reason = f"{account_reason(signers)}. Nearest is {miss.person.name}: {explanation.reason(miss)}"
-    return Conclusion(miss.outcome, reason, miss.log10_lr, candidates, [miss, *matched], signers)
+ENOUGH_REFERENCES = 5
+COPY_DISTANCE = 0.18  # a descriptor distance that copies stay under
 
 
 class SignatureJudge(Judge):
     kind = "signature"
 
-    def __init__(self, people: People, zones: Sequence[Zone] = ()) -> None:
-        super().__init__(people, zones)
-        self.scales, self.seen = Scales(self.gallery), Seen(people)
+    def __init__(self, people: People) -> None:
+        super().__init__(people)
+        self.scales = Scales(self.gallery)
 
     def template_version(self) -> str:
         return traits_version()
@@ -83,100 +33,46 @@ class SignatureJudge(Judge):
     def template(self, image: bytes) -> Template:
         return template_of(image)
 
-    def references(self, page: Page, name: str) -> list[bytes]:
-        return enrolment.new_references(self.scales, find_signatures(page, self.zones)[:MOST_SIGNATURES], name)
+    def copies_a_reference(self, weighing: Weighing) -> bool:
+        """Whether the signature has the very strokes of any reference of the person, however old."""
+        person, questioned = weighing.person, weighing.questioned
+        distances = dict(zip(person.ids, weighing.distances.tolist(), strict=True))
+        if len(person.ids) == MOST_REFERENCES:  # there may be older ones, which the weighing left out
+            for reference, template in self.gallery.templates(person.name).items():
+                if reference not in distances:
+                    cells = Traits.from_bytes(template.body).cells
+                    distances[reference] = match(questioned.traits.cells, cells).distance
+        nearest = sorted(distances, key=distances.__getitem__)[:MOST_ALIGNED]
+        images = (self.gallery.image(reference) for reference in nearest if distances[reference] < COPY_DISTANCE)
+        return any(same_strokes(questioned.ink, from_image(image)[0]) for image in images if image)
 
     def advice(self, name: str) -> str:
-        return enrolment.advice(self.scales, name)
+        person = self.scales.enrolled(name)
+        if not person:
+            return ""
+        used = len(person.ids)
+        total = len(self.gallery.ids(name))
+        notes = []
+        misfit = self._misfit(person)
+        if misfit is not None:
+            number = total - used + misfit + 1
+            which = f"reference {number} does not fit the others" if used > 2 else "the two differ widely"
+            notes.append(f"Warning: {which}; see `inkgate people show`.")
+        if used < ENOUGH_REFERENCES:
+            notes.append(f"Add {counted(ENOUGH_REFERENCES - used, 'more signature')} for firmer verdicts.")
+        if total > MOST_REFERENCES:
+            notes.append(f"The newest {MOST_REFERENCES} are used.")
+        return " ".join(notes)
 
-    def check(self, page: Page, claim: str | None) -> Judgement:
-        found, runners_up = survey(page, self.zones)
-        prepared = cache(Questioned.of)
-        conclusion = self._conclude(found, claim, prepared)
-        # Before anybody is accused or sent back: the finder may have passed over their signature.
-        if claim and conclusion.outcome in ("suspect", "missing") and (more := runners_up()):
-            second = self._conclude(found + more, claim, prepared)
-            if second.outcome in ("match", "review") and second.weighings and second.weighings[0].fits:
-                found, conclusion = found + more, second
-        conclusion = self._original(conclusion, page)
-        verdict = Verdict(
-            kind=self.kind,
-            claim=claim,
-            verdict=conclusion.outcome,
-            log10_lr=None if conclusion.log10_lr is None else round(conclusion.log10_lr, 3),
-            reason=conclusion.reason,
-            candidates=conclusion.candidates,
-            regions=[Region(box=page.in_file(lifted.box)) for lifted in found],
-            signers=conclusion.signers,
-            repeat_of=conclusion.repeat_of,
-        )
-        weighings, boxes = conclusion.weighings, [lifted.box for lifted in found]
-        fresh = not conclusion.repeat_of and (verdict.verdict == "match" or verdict.signers)
-        return SignatureJudgement(
-            verdict,
-            explain=lambda: explanation.picture(page, boxes, weighings, self.gallery),
-            sample=weighings[0].questioned.image if weighings else None,
-            accepted=[w for w in weighings if fresh and w.log10_lr >= THRESHOLDS.match],
-        )
-
-    def remember(self, page: Page, judgement: Judgement, verdict_id: str) -> None:
-        for weighing in judgement.accepted if isinstance(judgement, SignatureJudgement) else ():
-            sighting = Sighting(verdict_id, weighing.questioned.image(), sheet_print(page))
-            self.seen.add(weighing.person.name, key_of(weighing.questioned.ink).tobytes(), sighting)
-
-    def _conclude(self, found: list[Lifted], claim: str | None, prepared: Callable[[Lifted], Questioned]) -> Conclusion:
-        if not found:
-            return Conclusion("missing", "There is no signature on this page")
-        if len(found) > MOST_SIGNATURES:
-            return Conclusion("review", f"The page holds more than {MOST_SIGNATURES} signatures")
-        account = self.people.account(claim) if claim else None
-        names = account.signers if account else [claim] if claim else []
-        people = [person for person in map(self.scales.enrolled, names) if person]
-        if claim and not people:
-            return Conclusion("unknown", f"No signature is enrolled for {claim}")
-        poor = next((lifted.too_poor for lifted in found if lifted.too_poor), "")
-        signatures = [prepared(lifted) for lifted in found if not lifted.too_poor]
-        if not signatures:
-            return Conclusion("unreadable", poor)
-        conclusion = self._claim(signatures, people, account) if claim else self._search(signatures)
-        # The signature that could not be read may be the very one that was asked for.
-        return Conclusion("unreadable", poor) if poor and conclusion.outcome != "match" else conclusion
-
-    def _claim(self, signatures: list[Questioned], people: list[Enrolled], account: Account | None) -> Conclusion:
-        names = [person.name for person in people]
-        table = [[self.scales.weigh_any_way_up(signature, person) for person in people] for signature in signatures]
-        # Each signature counts for the one person whom it fits best.
-        fits = [max(row, key=_odds) for row in table]
-        fits = [fit for fit in fits if not self.scales.is_staff(fit.questioned, fit.log10_lr, besides=names)]
-        if not fits:
-            return BY_STAFF
-        fits = _sharing_chances(fits, account.required if account else 1)
-        candidates = ranked({fit.person.name: fit.log10_lr for fit in reversed(fits)})
-        if account:
-            return _for_account(fits, account.required, candidates)
-        return Conclusion(fits[0].outcome, explanation.reason(fits[0]), fits[0].log10_lr, candidates, fits[:1])
-
-    def _search(self, signatures: list[Questioned]) -> Conclusion:
-        staff, results = set(self.people.staff()), []
-        for signature in signatures:
-            found = [weighing for weighing in self.scales.search(signature) if weighing.person.name not in staff]
-            if not self.scales.is_staff(signature, found[0].log10_lr if found else -math.inf, []):
-                results.append(found)
-        if not results:
-            return BY_STAFF
-        found = max(results, key=lambda weighings: weighings[0].log10_lr if weighings else -math.inf)
-        candidates = ranked({w.person.name: w.log10_lr - math.log10(len(results)) for w in found})
-        outcome = THRESHOLDS.of_search(candidates, self.gallery.size())
-        log10_lr = candidates[0].log10_lr if candidates else None
-        return Conclusion(outcome, search_reason(outcome, candidates), log10_lr, candidates, found[:1])
-
-    def _original(self, conclusion: Conclusion, page: Page) -> Conclusion:
-        """A copy goes to review however well it fits. The same sheet scanned again keeps its verdict."""
-        for weighing in conclusion.weighings if conclusion.outcome in ("match", "review") else ():
-            origin = origin_of(self.gallery, self.seen, weighing, page)
-            if origin.copied:
-                return replace(conclusion, outcome="review", reason=origin.copied, signers=None)
-            conclusion = replace(conclusion, repeat_of=conclusion.repeat_of or origin.repeat_of)
-        if conclusion.repeat_of and not conclusion.signers:
-            return replace(conclusion, reason=f"A repeat: this same sheet was accepted before. {conclusion.reason}")
-        return conclusion
+    def _misfit(self, person: Enrolled) -> int | None:
+        """The index of the reference that lies farthest from the others, if it does not fit them."""
+        references = person.profile.references
+        total_distances = person.profile.among[..., 0].sum(1)
+        farthest = int(np.argmax(total_distances))
+        others = [traits for index, traits in enumerate(references) if index != farthest]
+        if not others:
+            return None
+        if total_distances[farthest] / len(others) > UNRELATED:
+            return farthest
+        features, _ = Profile(others).evidence(references[farthest])
+        return farthest if self.scales.log10_lr(features) <= THRESHOLDS.suspect else None

@@ -9,7 +9,7 @@ from typing import ClassVar, Generic, Protocol, TypeVar
 from edge.arrays import Array
 from edge.errors import Refused
 from edge.inference import shipped
-from edge.judges.base import Judge, Judgement
+from edge.judges.base import Judgement, PageJudge
 from edge.judges.odds import Thresholds, ranked, search_reason
 from edge.judges.picture import Panel, fitted, side_by_side, with_boxes
 from edge.judges.writers.fuzzy import in_words
@@ -48,7 +48,7 @@ class Weighing:
     """Why no firm verdict can be given, whatever the ratio."""
 
 
-class WriterJudge(Judge, Generic[S]):
+class WriterJudge(PageJudge, Generic[S]):
     thresholds: ClassVar[Thresholds]
     boxed: ClassVar[bool]
     nothing: ClassVar[str]

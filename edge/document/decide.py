@@ -1,0 +1,237 @@
+"""Every rule that combines findings into the verdicts of fields, pages and the document.
+
+The rules go by reason codes, never by wording. Each can only hold a match back; none makes one.
+"""
+
+from collections.abc import Iterable, Sequence
+from enum import IntEnum
+
+from edge.document.findings import Circumstances, Doubt, DoubtCode, Finding, PageFindings, Reason
+from edge.store.seen import Accepted
+from edge.verdict import Candidate, FieldVerdict, Outcome, Region, Signers, Verdict
+
+OUTCOMES: dict[Reason, Outcome] = {
+    Reason.FITS: "match",
+    Reason.PRESENT: "match",
+    Reason.UNCLEAR: "review",
+    Reason.TOO_MANY: "review",
+    Reason.DIFFERS: "suspect",
+    Reason.NOT_ENROLLED: "unknown",
+    Reason.NOBODY_FITS: "unknown",
+    Reason.EMPTY: "missing",
+    Reason.SET_ASIDE: "missing",
+    Reason.POOR_SCAN: "unreadable",
+    Reason.BROKEN: "unreadable",
+}
+NOTHING_TO_SIGN = Finding(Reason.EMPTY, "Nothing is to be signed on this page")
+
+
+class Severity(IntEnum):
+    """Orders findings. The first decides its page, and the first of all decides the document."""
+
+    SUSPECT = 0
+    UNREADABLE = 1
+    UNKNOWN = 2
+    REVIEW = 3
+    REQUIRED_FIELD_EMPTY = 4
+    OPTIONAL_FIELD_FAILED = 5
+    MATCH = 6
+    NO_SAY = 7
+
+
+def _telling_doubt(finding: Finding) -> Doubt | None:
+    """The doubt that turns this finding into `review`, if any does."""
+    if finding.reason in (Reason.POOR_SCAN, Reason.BROKEN, Reason.NOT_ENROLLED):
+        return None  # nothing was concluded that could be doubted
+    doubts = finding.doubts
+    if finding.reason == Reason.SET_ASIDE:
+        doubts = tuple(doubt for doubt in doubts if doubt.code != DoubtCode.UNSURE_INK)
+    return min(doubts, key=lambda doubt: doubt.code != DoubtCode.REPEAT, default=None)
+
+
+def outcome_of(finding: Finding) -> Outcome:
+    """The verdict on one finding by itself. With a doubt, nobody is passed, accused or sent back."""
+    return "review" if _telling_doubt(finding) else OUTCOMES[finding.reason]
+
+
+def _text_of(finding: Finding) -> str:
+    doubt = _telling_doubt(finding)
+    return doubt.text if doubt else finding.text
+
+
+def severity_of(finding: Finding) -> Severity:
+    outcome = outcome_of(finding)
+    if outcome == "match":
+        return Severity.MATCH
+    if outcome == "missing":
+        required = finding.place is not None and finding.place.field.required
+        return Severity.REQUIRED_FIELD_EMPTY if required else Severity.NO_SAY
+    if finding.place and not finding.place.field.required:
+        return Severity.OPTIONAL_FIELD_FAILED
+    return Severity[outcome.upper()]
+
+
+def _outcome_for_page(finding: Finding) -> Outcome:
+    """An optional field cannot condemn a form, but one that is filled in and fails needs a look."""
+    return "review" if severity_of(finding) == Severity.OPTIONAL_FIELD_FAILED else outcome_of(finding)
+
+
+def deciding_finding(findings: Iterable[Finding]) -> Finding:
+    """The worst. Among equals, it is the claimant's signature with the lowest odds."""
+
+    def rank(finding: Finding) -> tuple[Severity, bool, bool, bool, float]:
+        unweighed = finding.log10_lr is None
+        other_kind = finding.kind != "signature"
+        return severity_of(finding), not finding.is_claimants, unweighed, other_kind, finding.log10_lr or 0
+
+    return min(findings, key=rank, default=NOTHING_TO_SIGN)
+
+
+def _names_matched(findings: Iterable[Finding]) -> list[str]:
+    return sorted({finding.signer for finding in findings if finding.signer and outcome_of(finding) == "match"})
+
+
+def _signers(findings: Sequence[Finding], circumstances: Circumstances) -> Signers | None:
+    """Who has signed for the claimed account, on any page."""
+    signatures = [finding for finding in findings if finding.is_claimants and finding.kind == "signature"]
+    if not circumstances.account or not signatures:
+        return None
+    signed = [] if circumstances.dispute else _names_matched(signatures)
+    return Signers(signed=signed, required=circumstances.account.required)
+
+
+def _signers_text(signers: Signers) -> str:
+    return f"Signed by {', '.join(signers.signed) or 'none of the signers'}; {signers.required} had to sign"
+
+
+def _why_no_match(findings: Sequence[Finding], circumstances: Circumstances, signers: Signers | None) -> str:
+    """Why a document on which nothing failed is still no match; empty if it is one."""
+    claimants = _names_matched(finding for finding in findings if finding.is_claimants)
+    if circumstances.claim and not claimants:
+        return f"Nothing on this form was compared with {circumstances.claim}'s references"
+    if not _names_matched(findings):
+        return "The form is filled in, but nothing on it was compared with anybody's references"
+    if signers and len(signers.signed) < signers.required:
+        return _signers_text(signers)
+    if not circumstances.claim and len(claimants) > 1:
+        return f"The document fits different people: {', '.join(claimants)}"
+    return ""
+
+
+def _candidates(deciding: Finding, findings: Sequence[Finding], circumstances: Circumstances) -> list[Candidate]:
+    """For an account, each signer who was compared, with their best odds. Otherwise those of the deciding finding."""
+    if not circumstances.account:
+        return list(deciding.candidates) if _is_about_the_claim(deciding, circumstances) else []
+    best: dict[str, Candidate] = {}
+    compared = [finding.candidates[0] for finding in findings if finding.is_claimants and finding.candidates]
+    for candidate in sorted(compared, key=lambda candidate: -candidate.log10_lr):
+        best.setdefault(candidate.name, candidate)
+    return list(best.values())
+
+
+def _is_about_the_claim(finding: Finding, circumstances: Circumstances) -> bool:
+    """Whether its odds may stand for the page. A clerk's odds must not be read as the customer's."""
+    is_searched_row = finding.place is not None and finding.place.field.rule == "search"
+    return finding.is_claimants or (is_searched_row and not circumstances.claim)
+
+
+def _page_reason(deciding: Finding, signers: Signers | None) -> str:
+    text = _text_of(deciding)
+    if deciding.place:
+        text = f"{deciding.place.field.label}: {text}"
+    if not signers or not deciding.is_claimants or not deciding.candidates:
+        return text
+    if outcome_of(deciding) == "match" and not deciding.place:
+        return _signers_text(signers)
+    return f"{_signers_text(signers)}. Nearest is {deciding.candidates[0].name}. {text}"
+
+
+def _field_verdicts(page: PageFindings) -> list[FieldVerdict]:
+    return [
+        FieldVerdict(
+            label=finding.place.field.label,
+            page=page.number,
+            required=finding.place.field.required,
+            verdict=outcome_of(finding),
+            log10_lr=finding.log10_lr,
+            name=finding.signer,
+            reason=_text_of(finding),
+            box=finding.place.box,
+        )
+        for finding in page.findings
+        if finding.place
+    ]
+
+
+def _page_verdict(page: PageFindings, circumstances: Circumstances, signers: Signers | None) -> Verdict:
+    deciding = deciding_finding(page.findings)
+    repeats = [doubt.repeat_of for finding in (deciding, *page.findings) for doubt in finding.doubts if doubt.repeat_of]
+    return Verdict(
+        file=circumstances.label,
+        page=page.number,
+        kind=deciding.kind,
+        claim=circumstances.claim,
+        verdict=_outcome_for_page(deciding),
+        log10_lr=deciding.log10_lr if _is_about_the_claim(deciding, circumstances) else None,
+        reason=_page_reason(deciding, signers),
+        candidates=_candidates(deciding, page.findings, circumstances),
+        regions=[Region(box=box) for finding in page.findings for box in finding.boxes],
+        signers=signers,
+        repeat_of=next(iter(repeats), None),
+        form=page.form,
+        fields=_field_verdicts(page),
+    )
+
+
+def _disputed(page: Verdict, dispute: str) -> Verdict:
+    """Where it is not clear whose the document is, nobody is passed or accused."""
+    if page.verdict == "unreadable":
+        return page
+    doubted = {"verdict": "review", "reason": dispute, "log10_lr": None}
+    fields = [field if field.log10_lr is None else field.model_copy(update=doubted) for field in page.fields]
+    return page.model_copy(update=doubted | {"fields": fields})
+
+
+def _held_back(page: Verdict, objection: str) -> Verdict:
+    reason = f"{objection}. {page.reason}" if page.verdict == "review" else objection
+    return page.model_copy(update={"verdict": "review", "reason": reason})
+
+
+def decide(pages: Sequence[PageFindings], circumstances: Circumstances) -> list[Verdict]:
+    """The verdict on each page, each with the document's in `document`.
+
+    What holds the document back is written into the pages that would have decided it, so that some page always has
+    the document's verdict and its reason.
+    """
+    findings = [finding for page in pages for finding in page.findings]
+    signers = _signers(findings, circumstances)
+    verdicts = [_page_verdict(page, circumstances, signers) for page in pages]
+    outcome = _outcome_for_page(deciding_finding(findings))
+
+    objections = list(circumstances.gaps)
+    if outcome == "match" and not objections and (shortfall := _why_no_match(findings, circumstances, signers)):
+        objections.append(shortfall)
+    if circumstances.dispute:
+        verdicts = [_disputed(page, circumstances.dispute) for page in verdicts]
+        outcome = "unreadable" if any(page.verdict == "unreadable" for page in verdicts) else "review"
+    elif objections and outcome in ("match", "missing", "review"):
+        verdicts = [_held_back(page, ". ".join(objections)) if page.verdict == outcome else page for page in verdicts]
+        outcome = "review"
+    return [page.model_copy(update={"document": outcome}) for page in verdicts]
+
+
+def decide_failed(problem: str, circumstances: Circumstances) -> list[Verdict]:
+    """The verdict on a document whose examination crashed or timed out."""
+    return decide([PageFindings(1, (Finding(Reason.BROKEN, problem, circumstances.kind),))], circumstances)
+
+
+def to_remember(pages: Sequence[PageFindings], outcome: Outcome) -> list[Accepted]:
+    """The signatures that a desk must know when they come again: those of enrolled people, if the document matched."""
+    if outcome != "match":
+        return []
+    return [
+        Accepted(finding.candidates[0].name, finding.copy_key, finding.sample)
+        for page in pages
+        for finding in page.findings
+        if finding.candidates and finding.copy_key and finding.sample
+    ]

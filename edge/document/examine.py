@@ -1,0 +1,137 @@
+"""Take one document from its files to its verdict. `check`, the API and the daemon all call `examine`."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from edge.document.claims import Claim, CodePolicy, SheetClaims, agree
+from edge.document.decide import decide, to_remember
+from edge.document.findings import Circumstances, Finding, PageFindings, Reason, Workings
+from edge.document.free_ink import free_ink_findings
+from edge.document.originality import Originality
+from edge.document.pages import Pages
+from edge.document.pictures import Album, PictureFormat
+from edge.document.records import Records
+from edge.document.weighing import page_finding
+from edge.errors import Unreadable
+from edge.page.codes import read_codes
+from edge.page.decode import Source
+from edge.page.sheet import Page, Zone
+from edge.store.documents import Picture
+from edge.store.seen import Accepted
+from edge.verdict import Kind, Verdict, deciding_page
+
+
+@dataclass(frozen=True)
+class Submission:
+    """One document, as it was handed in."""
+
+    files: Sequence[Source]
+    label: str = ""
+    """What the verdicts call the file."""
+    kind: Kind = "signature"
+    """Unless a claim or a code says otherwise."""
+    claims: Sequence[Claim] = ()
+    incomplete: str = ""
+    """Why pages may be missing, such as a paper jam."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    zones: Sequence[Zone] = ()
+    codes: CodePolicy = "ids"
+    pictured_pages: int = 0
+    """How many pages get pictures. The most telling are chosen."""
+    picture_format: PictureFormat = "PNG"
+
+
+@dataclass(frozen=True)
+class Examination:
+    verdicts: list[Verdict]
+    """One for each page."""
+    findings: list[PageFindings]
+    """For each page, every signature's or field's own finding, with its box, odds, signer and sample."""
+    pictures: list[Picture]
+    accepted: list[Accepted]
+    """The signatures to remember, in the transaction that records the verdict."""
+    stages_s: dict[str, float]
+    """The time spent, by stage."""
+
+
+class _Stopwatch:
+    """Adds up the time of each stage. A stage inside another is counted only once, as the inner one."""
+
+    def __init__(self) -> None:
+        self.stages_s = defaultdict[str, float](float)
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        start = time.perf_counter()
+        counted_before = sum(self.stages_s.values())
+        yield
+        inner_stages_s = sum(self.stages_s.values()) - counted_before
+        self.stages_s[name] += time.perf_counter() - start - inner_stages_s
+
+
+def examine(records: Records, submission: Submission, settings: Settings) -> Examination:
+    """Judge a document. It records nothing, and a broken file is a verdict, not an exception."""
+    records.judge(submission.kind)  # refuses an unknown kind before any work
+    stopwatch = _Stopwatch()
+    pages = Pages(submission.files)
+    originality = Originality(records)
+    album = Album(records, settings.pictured_pages, settings.picture_format)
+    found: list[PageFindings] = []
+
+    with stopwatch.stage("decode"):
+        # A code on the last page claims the whole document, so all codes are read before anything is judged.
+        circumstances = _read_circumstances(records, pages, submission, settings.codes, stopwatch)
+        for number, page in pages:
+            if isinstance(page, Unreadable):
+                found.append(PageFindings(number, (Finding(Reason.BROKEN, str(page), circumstances.kind),)))
+                continue
+            with stopwatch.stage("judge"):
+                findings = _findings_on(records, page, circumstances, settings.zones)
+                findings = [originality.checked(_with_sample(finding), number) for finding in findings]
+                page_findings = PageFindings(number, tuple(findings))
+            with stopwatch.stage("evidence"):
+                album.offer(page, page_findings)
+            found.append(_without_workings(page_findings))
+            del page, findings, page_findings  # free them before the next page is decoded
+
+    verdicts = decide(found, circumstances)
+    accepted = to_remember(found, deciding_page(verdicts).verdict)
+    return Examination(verdicts, found, album.pictures(), accepted, dict(stopwatch.stages_s))
+
+
+def _read_circumstances(
+    records: Records, pages: Pages, submission: Submission, policy: CodePolicy, stopwatch: _Stopwatch
+) -> Circumstances:
+    claims = SheetClaims(records.people, policy, submission.claims)
+    if policy != "off":
+        for number, page in pages:
+            if isinstance(page, Page):
+                with stopwatch.stage("codes"):
+                    claims.add(read_codes(page), number)
+            del page
+    agreed = agree(claims.all(), submission.kind)
+    account = records.people.account(agreed.name) if agreed.name and agreed.kind != "banknote" else None
+    gaps = (f"{submission.incomplete}, so pages may be missing: scan it again",) if submission.incomplete else ()
+    return Circumstances(submission.label, agreed.kind, agreed.name, account, agreed.dispute, gaps)
+
+
+def _findings_on(records: Records, page: Page, circumstances: Circumstances, zones: Sequence[Zone]) -> list[Finding]:
+    if circumstances.kind == "signature":
+        return free_ink_findings(records, page, circumstances, zones)
+    return [page_finding(records.page_judge(circumstances.kind), page, circumstances.claim)]
+
+
+def _with_sample(finding: Finding) -> Finding:
+    """A signature's sample is small and quickly made. Those of other kinds are made only for the pictures."""
+    signature = finding.workings.questioned
+    return replace(finding, sample=signature.image()) if signature else finding
+
+
+def _without_workings(page: PageFindings) -> PageFindings:
+    return page._replace(findings=tuple(replace(finding, workings=Workings()) for finding in page.findings))

@@ -1,0 +1,131 @@
+"""What was found in a document, before any rule combines it. `decide` goes by the codes; texts are for people."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+from edge.verdict import Candidate, Kind
+
+if TYPE_CHECKING:  # the daemon decides on a file that crashed its worker, and must not load numpy
+    from edge.arrays import Box, Colour
+    from edge.judges.signature.scales import Questioned, Weighing
+    from edge.page.forms.form import Field
+    from edge.store.people import Account
+
+
+class Reason(Enum):
+    """What came of looking at one signature, field or page."""
+
+    FITS = auto()
+    UNCLEAR = auto()
+    DIFFERS = auto()
+    NOT_ENROLLED = auto()
+    """There are no references to compare it with."""
+    NOBODY_FITS = auto()
+    PRESENT = auto()
+    """A field that anybody may fill is filled."""
+    EMPTY = auto()
+    SET_ASIDE = auto()
+    """Ink that counts neither way, such as a clerk's signature."""
+    TOO_MANY = auto()
+    POOR_SCAN = auto()
+    BROKEN = auto()
+    """The page could not be decoded."""
+
+
+class DoubtCode(Enum):
+    """Why a finding cannot be taken at face value."""
+
+    UNSURE_INK = auto()
+    """It is not surely a signature, or was not wholly lifted."""
+    COPY = auto()
+    """It has the strokes of a reference, or of another signature in the document."""
+    REPEAT = auto()
+    """The desk has accepted it before."""
+    UNSURE_FORM = auto()
+    """The page may belong to another form, whose fields differ."""
+
+
+class Doubt(NamedTuple):
+    code: DoubtCode
+    text: str
+    repeat_of: str | None = None
+    """For a repeat, the id of the earlier verdict."""
+
+
+class FieldPlace(NamedTuple):
+    """A field of a taught form, and where it lies in the file's own upright pixels."""
+
+    field: "Field"
+    box: "Box"
+
+
+class Workings(NamedTuple):
+    """The arrays behind a finding. They are large, and are dropped when its page is done."""
+
+    sample: Callable[[], bytes] | None = None
+    questioned: "Questioned | None" = None
+    """For a signature."""
+    weighing: "Weighing | None" = None
+    """For a signature that was compared with somebody's references."""
+    explain: Callable[[], "Colour"] | None = None
+    """For the other kinds, the judge's own picture."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """About one signature or field or, where there is neither, about a whole page."""
+
+    reason: Reason
+    text: str
+    kind: Kind = "signature"
+    boxes: tuple["Box", ...] = ()
+    """Where the ink lies, in the file's own upright pixels. A signature has one box."""
+    log10_lr: float | None = None
+    candidates: tuple[Candidate, ...] = ()
+    """Whom it was compared with, best first."""
+    doubts: tuple[Doubt, ...] = ()
+    place: FieldPlace | None = None
+    """None on paper that is not a taught form."""
+    sample: bytes | None = None
+    """The ink as an image file that could become a reference."""
+    copy_key: bytes | None = None
+    """For a signature that could pass: a coarse picture, by which its copies are found."""
+    workings: Workings = field(default=Workings(), compare=False, repr=False)
+
+    @property
+    def signer(self) -> str | None:
+        """The enrolled person whom it fits or resembles."""
+        if self.candidates and self.reason in (Reason.FITS, Reason.UNCLEAR):
+            return self.candidates[0].name
+        return None
+
+    @property
+    def is_claimants(self) -> bool:
+        """Whether the person who hands the document in should have written it."""
+        return self.place is None or self.place.field.rule == "claimant"
+
+    def doubted(self, doubt: Doubt) -> Self:
+        return replace(self, doubts=(*self.doubts, doubt))
+
+
+class PageFindings(NamedTuple):
+    number: int
+    findings: tuple[Finding, ...]
+    form: str | None = None
+
+
+class Circumstances(NamedTuple):
+    """What is known of a document as a whole."""
+
+    label: str = ""
+    """The file's name."""
+    kind: Kind = "signature"
+    claim: str | None = None
+    account: "Account | None" = None
+    """Where the claim names one."""
+    dispute: str = ""
+    """Why the claims do not agree; empty if they do."""
+    gaps: tuple[str, ...] = ()
+    """Each says that pages are missing, or may be."""

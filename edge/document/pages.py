@@ -1,0 +1,50 @@
+"""The pages of a document, which may come in several files."""
+
+from collections.abc import Iterator, Sequence
+
+from edge.errors import Unreadable
+from edge.page.decode import Source, each_page
+from edge.page.sheet import Page
+from edge.runtime.memory import hand_back_memory
+from edge.runtime.worker import still_working
+
+KEPT_PAGES = 2  # both sides of one sheet fit a desk's memory
+
+
+def numbered_pages(files: Sequence[Source]) -> Iterator[tuple[int, Page | Unreadable]]:
+    """Each page with its number in the document, or the error in its place. It gives at least one."""
+    number = 0
+    for file in files:
+        for page in each_page(file):
+            number += 1
+            if isinstance(page, Page):
+                page.number = number
+            still_working()
+            yield number, page
+            del page  # free it before the next is decoded
+            if number > 1:
+                hand_back_memory()
+    if not number:
+        yield 1, Unreadable("The file has no pages")
+
+
+class Pages:
+    """Can be gone through more than once. A document of one sheet is decoded only the first time."""
+
+    def __init__(self, files: Sequence[Source]) -> None:
+        self._files = files
+        self._kept: list[tuple[int, Page | Unreadable]] = []
+
+    def __iter__(self) -> Iterator[tuple[int, Page | Unreadable]]:
+        if self._kept:
+            yield from self._kept
+            return
+        kept = []
+        for number, page in numbered_pages(self._files):
+            if number <= KEPT_PAGES:
+                kept.append((number, page))
+            else:
+                kept.clear()
+            yield number, page
+            del page
+        self._kept = kept

@@ -1,0 +1,88 @@
+"""Draw the evidence behind a page's verdict."""
+
+import io
+import logging
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from PIL import Image
+
+from edge.arrays import Colour
+from edge.document.decide import Severity, deciding_finding, severity_of
+from edge.document.findings import Finding, PageFindings, Reason
+from edge.document.records import Records
+from edge.judges.odds import counted
+from edge.judges.picture import Panel, side_by_side, with_boxes
+from edge.judges.signature import explanation
+from edge.page.sheet import Page
+from edge.store.documents import Picture
+
+log = logging.getLogger(__name__)
+
+PictureFormat = Literal["PNG", "JPEG"]
+
+
+def _page_box(page: Page, box: tuple[int, int, int, int]) -> tuple[int, int, int, int]:
+    """From the file's own pixels to those of `page.grey`."""
+    across, down = page.zoom
+    return round(box[0] / across), round(box[1] / down), round(box[2] / across), round(box[3] / down)
+
+
+def _draw_free_page(records: Records, page: Page, findings: Sequence[Finding]) -> Colour:
+    if explain := findings[0].workings.explain:
+        return explain()
+    boxes = [_page_box(page, box) for finding in findings for box in finding.boxes]
+    columns: list[list[Panel]] = [[(f"Page: {counted(len(boxes), 'signature')}", with_boxes(page.grey, boxes))]]
+    for finding in sorted(findings, key=severity_of):
+        has_a_say = finding.reason != Reason.SET_ASIDE or finding.doubts
+        if finding.workings.weighing and has_a_say:
+            columns += explanation.columns(finding.workings.weighing, records.signature_judge.gallery)
+    return side_by_side(columns)
+
+
+def _sample(findings: Sequence[Finding]) -> bytes | None:
+    """The sample that the console may propose as a reference. A witness's or a clerk's never is."""
+    deciding = deciding_finding(findings)
+    if not deciding.is_claimants or (deciding.workings.questioned and not deciding.workings.weighing):
+        return None
+    return deciding.sample or (deciding.workings.sample() if deciding.workings.sample else None)
+
+
+class _Drawn(NamedTuple):
+    rank: tuple[Severity, float]
+    pictures: list[Picture]
+
+
+class Album:
+    """Keeps the pictures of a document's most telling pages."""
+
+    def __init__(self, records: Records, most_pages: int, picture_format: PictureFormat) -> None:
+        self._records = records
+        self._most_pages = most_pages
+        self._format = picture_format
+        self._drawn: list[_Drawn] = []
+
+    def offer(self, page: Page, found: PageFindings) -> None:
+        """Draw this page, unless enough pages that tell more are drawn. Its findings must have their workings."""
+        deciding = deciding_finding(found.findings)
+        rank = severity_of(deciding), deciding.log10_lr or 0
+        if sum(drawn.rank <= rank for drawn in self._drawn) >= self._most_pages:
+            return
+        try:
+            self._drawn.append(_Drawn(rank, self._pictures_of(page, found)))
+        except Exception:  # the verdict stands without them
+            log.exception("Cannot draw the evidence")
+        self._drawn.sort(key=lambda drawn: drawn.rank)
+        del self._drawn[self._most_pages :]
+
+    def pictures(self) -> list[Picture]:
+        return [picture for drawn in self._drawn for picture in drawn.pictures]
+
+    def _pictures_of(self, page: Page, found: PageFindings) -> list[Picture]:
+        drawing = _draw_free_page(self._records, page, found.findings)
+        file = io.BytesIO()
+        Image.fromarray(drawing).save(file, self._format, quality=75, compress_level=1)
+        pictures = [Picture("explanation", file.getvalue(), found.number)]
+        if sample := _sample(found.findings):
+            pictures.insert(0, Picture("sample", sample, found.number))
+        return pictures

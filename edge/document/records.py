@@ -1,0 +1,40 @@
+"""What a data folder knows, as examining and enrolling need it."""
+
+import importlib
+from typing import TYPE_CHECKING, cast
+
+from edge.errors import InkgateError
+from edge.judges.base import Judge, PageJudge
+from edge.store.database import Database
+from edge.store.people import People
+from edge.store.seen import Seen
+from edge.verdict import KINDS, Kind
+
+if TYPE_CHECKING:
+    from edge.judges.signature.judge import SignatureJudge
+
+
+class Records:
+    """The stores of one data folder, and a judge for each kind. It holds nothing of any document."""
+
+    def __init__(self, database: Database) -> None:
+        self.people = People(database)
+        self.seen = Seen(self.people)
+        self._judges: dict[Kind, Judge] = {}
+
+    def judge(self, kind: Kind) -> Judge:
+        """Loaded on first use: `edge.judges.KIND.judge` holds the class `KindJudge`."""
+        if kind not in KINDS:
+            raise InkgateError(f"Unknown kind {kind!r}: use one of {', '.join(KINDS)}")
+        if kind not in self._judges:
+            module = importlib.import_module(f"edge.judges.{kind}.judge")
+            self._judges[kind] = getattr(module, f"{kind.title()}Judge")(self.people)
+        return self._judges[kind]
+
+    @property
+    def signature_judge(self) -> "SignatureJudge":
+        return cast("SignatureJudge", self.judge("signature"))
+
+    def page_judge(self, kind: Kind) -> PageJudge:
+        """The judge of any kind but signatures."""
+        return cast(PageJudge, self.judge(kind))

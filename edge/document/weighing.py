@@ -1,0 +1,91 @@
+"""Turn what the judges say about one piece of ink into a finding."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from edge.document.findings import Finding, Reason, Workings
+from edge.errors import Unreadable
+from edge.judges.base import PageJudge
+from edge.judges.odds import ranked, search_reason
+from edge.judges.signature import explanation
+from edge.judges.signature.scales import THRESHOLDS, Enrolled, Questioned, Scales, Weighing
+from edge.page.sheet import Page
+from edge.verdict import Outcome
+
+REASONS: dict[Outcome, Reason] = {
+    "match": Reason.FITS,
+    "review": Reason.UNCLEAR,
+    "suspect": Reason.DIFFERS,
+    "missing": Reason.EMPTY,
+    "unknown": Reason.NOBODY_FITS,
+    "unreadable": Reason.POOR_SCAN,
+}
+
+
+def enrolled_among(scales: Scales, names: Sequence[str]) -> list[Enrolled]:
+    """Those of these people who have signature references."""
+    return [person for person in map(scales.enrolled, names) if person]
+
+
+def best_fit(scales: Scales, signature: Questioned, people: Sequence[Enrolled]) -> Weighing:
+    """The signature against whichever of these people it fits best."""
+    weighings = [scales.weigh_any_way_up(signature, person) for person in people]
+    return max(weighings, key=lambda weighing: weighing.log10_lr)
+
+
+def shared_among(weighing: Weighing, tries: float) -> Weighing:
+    """Divide favourable odds by the number of tries, so that more tries give a forger no more chances."""
+    if weighing.log10_lr <= 0 or tries <= 1:
+        return weighing
+    return replace(weighing, log10_lr=max(weighing.log10_lr - math.log10(tries), 0))
+
+
+def unweighed(page: Page, signature: Questioned, reason: Reason, text: str) -> Finding:
+    """The finding on a signature that was compared with nobody."""
+    return Finding(reason, text, boxes=(page.in_file(signature.box),), workings=Workings(signature.image, signature))
+
+
+def _weighed(page: Page, best: Weighing, outcome: Outcome, text: str, compared: Sequence[Weighing]) -> Finding:
+    candidates = ranked({weighing.person.name: weighing.log10_lr for weighing in compared})
+    return Finding(
+        REASONS[outcome],
+        text,
+        boxes=(page.in_file(best.questioned.box),),
+        log10_lr=candidates[0].log10_lr,
+        candidates=tuple(candidates),
+        workings=Workings(best.questioned.image, best.questioned, best),
+    )
+
+
+def claim_finding(page: Page, weighing: Weighing) -> Finding:
+    """The finding on a signature that should be this person's."""
+    return _weighed(page, weighing, weighing.outcome, explanation.reason(weighing), [weighing])
+
+
+def search_finding(page: Page, signature: Questioned, found: Sequence[Weighing], searched: int) -> Finding:
+    """The finding on a signature for which a search among `searched` people gave `found`, best first."""
+    candidates = ranked({weighing.person.name: weighing.log10_lr for weighing in found})
+    outcome = THRESHOLDS.of_search(candidates, searched)
+    text = search_reason(outcome, candidates)
+    if not found:
+        return unweighed(page, signature, Reason.NOT_ENROLLED, text)
+    return _weighed(page, found[0], outcome, text, found)
+
+
+def page_finding(judge: PageJudge, page: Page, claim: str | None) -> Finding:
+    """The finding on a page of handwriting, characters or banknotes."""
+    try:
+        judgement = judge.check(page, claim)
+    except Unreadable as error:
+        return Finding(Reason.POOR_SCAN, str(error), judge.kind)
+    verdict = judgement.verdict
+    return Finding(
+        REASONS[verdict.verdict],
+        verdict.reason,
+        judge.kind,
+        boxes=tuple(region.box for region in verdict.regions),
+        log10_lr=verdict.log10_lr,
+        candidates=tuple(verdict.candidates),
+        workings=Workings(sample=judgement.sample, explain=judgement.explain),
+    )

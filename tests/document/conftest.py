@@ -1,0 +1,1 @@
+from tests.support.enrolled import desk, enrolled_folder  # noqa: F401  (fixtures)

@@ -1,0 +1,107 @@
+"""Whole documents on untaught paper, with the real judge."""
+
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from edge.document import free_ink, pages
+from edge.document.enrol import Enrolling, propose
+from edge.document.findings import Reason
+from edge.page.signatures import survey
+from edge.synthetic.forms import form, saved
+from edge.synthetic.strokes import Signer
+from edge.verdict import deciding_page
+from tests.support.signers import a4_with, forged, genuine, stack
+
+
+def accept(desk, file, claim, verdict_id):
+    """Judge a document and remember it, as a running desk does."""
+    examination = desk.examination(file, claim)
+    assert deciding_page(examination.verdicts).verdict == "match"
+    desk.records.seen.add(verdict_id, examination.accepted)
+
+
+def test_a_signature_that_was_accepted_is_a_repeat_wherever_it_comes_again(desk):
+    signature = Signer(2).sign(9)
+    accept(desk, saved(form(signature), compress_level=1), "c-2", "first")
+    desk.people.set_account("a-1", ["c-1", "c-2"], required=2)
+    again = {
+        "rescanned": (saved(np.rot90(form(signature), 2), file_format="JPEG", quality=85), "c-2"),
+        "on another order": (saved(form(signature, request="End the contract"), compress_level=1), "c-2"),
+        "behind a new page": (stack(genuine(2, 10), signature), "c-2"),
+        "beside a new signature": (saved(a4_with(Signer(2).sign(10), signature), compress_level=1), "c-2"),
+        "beside a second signer's sheet": (stack(genuine(1, 9), signature), "a-1"),
+        "without a claim": (saved(signature), None),
+    }
+    for case, (file, claim) in again.items():
+        verdict = deciding_page(desk.check(file, claim))
+        assert (case, verdict.verdict, verdict.repeat_of) == (case, "review", "first")
+    assert desk.check(genuine(2, 10), "c-2")[0].verdict == "match"
+
+
+def test_a_copy_of_a_reference_older_than_those_in_use_is_known(desk):
+    for attempt in range(20, 32):
+        assert desk.enroll("c-1", genuine(1, attempt))[0].enrolled
+    [verdict] = desk.check(genuine(1, 0), "c-1")
+    assert (verdict.verdict, "copy of one of c-1's references" in verdict.reason) == ("review", True)
+    assert "duplicate" in desk.enroll("c-1", saved(Signer(1).sign(0), file_format="JPEG"))[0].reason
+
+
+def test_one_signature_twice_in_a_file_is_a_copy(desk):
+    signature = Signer(2).sign(9)
+    for file in (stack(signature, signature), saved(a4_with(signature, signature), compress_level=1)):
+        verdict = deciding_page(desk.check(file, "c-2"))
+        assert (verdict.verdict, "copy of another signature on page 1" in verdict.reason) == ("review", True)
+
+
+def test_each_signature_keeps_its_own_finding(desk):
+    examination = desk.examination(saved(a4_with(Signer(20).sign(0), Signer(2).sign(9)), compress_level=1), "c-2")
+    stranger, own = examination.findings[0].findings
+    assert (stranger.reason, stranger.signer, own.reason, own.signer) == (Reason.SET_ASIDE, None, Reason.FITS, "c-2")
+    assert stranger.log10_lr < 0 < own.log10_lr
+    assert stranger.boxes[0][1] < own.boxes[0][1]
+    assert all(Image.open(io.BytesIO(finding.sample)).width > 200 for finding in (stranger, own))
+    assert [(accepted.name, accepted.image) for accepted in examination.accepted] == [("c-2", own.sample)]
+
+
+def test_more_than_24_signatures_are_review(desk, monkeypatch):
+    def crowded(page, zones):
+        found = survey(page, zones)
+        return found._replace(signatures=found.signatures * 25)
+
+    monkeypatch.setattr(free_ink, "survey", crowded)
+    [verdict] = desk.check(genuine(1, 9), "c-1")
+    assert (verdict.verdict, "more than 24" in verdict.reason) == ("review", True)
+
+
+def test_a_page_that_is_refused_hides_no_later_one(desk):
+    too_wide = np.full((8, 30_001), 255, np.uint8)
+    verdicts = desk.check(stack(genuine(1, 9), too_wide, forged(1)), "c-1")
+    assert [(page.page, page.verdict) for page in verdicts] == [(1, "match"), (2, "unreadable"), (3, "suspect")]
+    assert [result.enrolled for result in desk.enroll("c-1", stack(too_wide, genuine(1, 9)))] == [False, True]
+
+
+def test_a_code_on_the_last_page_claims_the_first_and_may_dispute_the_caller(desk):
+    file = stack(forged(1), np.full((300, 800), 255, np.uint8), form(code="c-1", dpi=150))
+    assert [(page.claim, page.document) for page in desk.check(file)] == [("c-1", "suspect")] * 3
+    disputed = deciding_page(desk.check(file, "c-2"))
+    assert (disputed.verdict, "The claims disagree" in disputed.reason) == ("review", True)
+
+
+@pytest.mark.parametrize(("page_count", "decodings"), [(1, 1), (2, 1), (3, 2)])
+def test_a_single_sheet_is_decoded_once(desk, monkeypatch, page_count, decodings):
+    decoded, each_page = [], pages.each_page
+    monkeypatch.setattr(pages, "each_page", lambda file: decoded.append(file) or each_page(file))
+    assert len(desk.check(stack(*(genuine(1, 9 + n) for n in range(page_count))), "c-1")) == page_count
+    assert len(decoded) == decodings
+
+
+def test_proposing_says_what_enrolling_would_and_stores_nothing(desk):
+    files = [genuine(8, 0), genuine(8, 1), saved(Signer(8).sign(0), file_format="JPEG"), genuine(1, 0), b"junk"]
+    proposed = propose(desk.records, Enrolling("c-8", files))
+    assert (desk.people.find("c-8"), desk.check(genuine(8, 5), "c-8")[0].verdict) == (None, "unknown")
+    enrolled = [result for file in files for result in desk.enroll("c-8", file)]
+    assert [result.enrolled for result in enrolled] == [True, True, False, False, False]
+    assert [f"{result.reason} {result.advice}".strip() for result in proposed] == [r.reason for r in enrolled]
