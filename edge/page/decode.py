@@ -1,16 +1,24 @@
 """Decode a file into pages. The content decides the format, never the name."""
 
 import io
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 from edge.errors import Unreadable
 from edge.page.limits import MAX_BYTES
-from edge.page.raster import raster_pages
+from edge.page.polarity import dark_on_light
+from edge.page.raster import is_image, raster_pages
 from edge.page.sheet import Page
+from edge.page.window import window
 
 Source = str | Path | bytes
+
+PDF_HEADER = b"%PDF-"
+MAX_PREAMBLE_BYTES = 65_536  # before the header: a byte order mark, or a mail's or a print job's own headers
+# An image counts only behind text or zeros. In another kind of binary file it would be a mere preview.
+IMAGE_BEHIND_TEXT = re.compile(rb"(?:\xef\xbb\xbf)?[\0\t-\r\x1b -~]*?(?=\xff\xd8\xff|\x89PNG|II\*\0|MM\0\*)")
 
 
 def _open(source: Source) -> BinaryIO:
@@ -33,7 +41,9 @@ def each_page(source: Source) -> Iterator[Page | Unreadable]:
     """
     try:
         with _open(source) as file:
-            yield from _pages_by_format(file)
+            for page in _pages_by_format(file):
+                yield page if isinstance(page, Unreadable) else dark_on_light(page)
+                del page  # free it before the next is decoded
     except Unreadable as error:
         yield error
 
@@ -54,8 +64,19 @@ def _pages_by_format(file: BinaryIO) -> Iterator[Page | Unreadable]:
     if size > MAX_BYTES:
         raise Unreadable(f"The file has {size // 10**6} MB; the limit is {MAX_BYTES // 10**6} MB")
     file.seek(0)
-    if file.read(1024).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"%PDF-"):
-        from edge.page.pdf import pdf_pages  # PDFium costs time and memory that most desks never need
+    head = file.read(MAX_PREAMBLE_BYTES)
+    if is_image(head) or _is_archive(head):
+        return raster_pages(file)
+    if PDF_HEADER in head:
+        from edge.page.pdf.pages import pdf_pages  # its libraries cost time and memory that many desks never need
 
-        return pdf_pages(file)
+        return pdf_pages(window(file, head.index(PDF_HEADER), size))
+    preamble = IMAGE_BEHIND_TEXT.match(head)
+    if preamble:
+        return raster_pages(window(file, preamble.end(), size))
     return raster_pages(file)
+
+
+def _is_archive(head: bytes) -> bool:
+    """A zip or tar file may hold several documents, and reading one of them would hide the others."""
+    return head.startswith(b"PK\x03\x04") or head[257:262] == b"ustar"

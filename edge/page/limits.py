@@ -6,7 +6,10 @@ MAX_BYTES = 500_000_000
 MAX_PIXELS = 50_000_000
 MAX_SIDE = 30_000
 MAX_PAGES = 500
+MAX_MARKS = 200_000  # strokes, fills, runs of text and images on a PDF page; PDFium keeps about 400 bytes for each
+MAX_DRAWING_BYTES = 16_000_000  # of a PDF page's drawing instructions, unpacked
 WORKING_PIXELS = 18_000_000  # a larger scan is halved: 600 dpi A4 becomes 300 dpi
+MAX_PIXEL_ASPECT = 4.5  # of a fax; more unequal pixels are no scan's
 COLOUR_PIXELS = 4_500_000  # above this, colour is kept at half the size of grey
 
 
@@ -20,3 +23,10 @@ def check_pixels(width: int, height: int, most: int = MAX_PIXELS) -> None:
 def check_pages(count: int) -> None:
     if count > MAX_PAGES:
         raise Unreadable(f"The file has more than {MAX_PAGES} pages")
+
+
+def shrink_factors(width: int, height: int) -> tuple[int, int]:
+    """By how much the grey and the colour picture of a scan are reduced while they are decoded."""
+    grey_shrink = 2 if width * height > WORKING_PIXELS else 1
+    grey_pixels = width * height / grey_shrink**2
+    return grey_shrink, 2 * grey_shrink if grey_pixels > COLOUR_PIXELS else grey_shrink

@@ -1,5 +1,7 @@
 """Pages of the image formats."""
 
+import io
+import re
 import struct
 import warnings
 import zlib
@@ -8,21 +10,25 @@ from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 import cv2
-import numpy as np
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 from PIL.TiffImagePlugin import TiffImageFile
 
-from edge.arrays import Array, Colour, Grey
+from edge.arrays import Array
 from edge.errors import Unreadable
 from edge.page import limits
-from edge.page.bands import bands
+from edge.page.jpeg import START_OF_IMAGE, jpeg_pixels, with_true_height
+from edge.page.pixels import pixels_of
 from edge.page.sheet import Page
 
 FORMATS = ("JPEG", "PNG", "PPM", "BMP", "TIFF", "WEBP")
-MAGIC = (b"\xff\xd8", b"\x89PNG", b"II*\0", b"MM\0*")
-# Pillow reports damage in all these ways: half a TIFF is a TypeError.
-DAMAGE = (OSError, SyntaxError, TypeError, ValueError, EOFError, LookupError, OverflowError, struct.error, zlib.error)
-MAX_WEBP_PIXELS = 20_000_000  # its decoder holds four copies
+MAGIC = re.compile(rb"\xff\xd8|\x89PNG|II[*+]\0|MM\0[*+]|P[1-6]\s|BM.{4}\0{4}|RIFF.{4}WEBP", re.DOTALL)
+HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
+# Pillow reports damage in all these ways: half a TIFF is a TypeError, and libheif's faults are RuntimeErrors.
+DAMAGE = (
+    *(OSError, SyntaxError, TypeError, ValueError, EOFError, LookupError, OverflowError, RuntimeError),
+    *(struct.error, zlib.error),
+)
+MAX_PIXELS_BY_FORMAT = {"WEBP": 20_000_000, "HEIF": 25_000_000}  # their decoders hold several copies of the picture
 # For each EXIF orientation: whether to transpose, and then the axis that OpenCV flips about.
 TURNS = {2: (False, 1), 3: (False, -1), 4: (False, 0), 5: (True, None), 6: (True, 1), 7: (True, -1), 8: (True, 0)}
 
@@ -31,14 +37,28 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 warnings.filterwarnings("ignore", category=UserWarning, module="PIL.TiffImagePlugin")
 
 
+def is_image(head: bytes) -> bool:
+    """Whether a file's first bytes announce one of the image formats."""
+    return bool(MAGIC.match(head)) or _is_heif(head)
+
+
+def _is_heif(head: bytes) -> bool:
+    return head[4:8] == b"ftyp" and head[8:12] in HEIF_BRANDS
+
+
 def raster_pages(file: BinaryIO) -> Iterator[Page | Unreadable]:
     """Decode each page of an image file. Raises Unreadable if not even the list of pages can be read."""
-    with _faults_as_unreadable(file):
-        image = _open(file)
+    file.seek(0)
+    head = file.read(12)
+    file.seek(0)
+    if head.startswith(START_OF_IMAGE):
+        file = io.BytesIO(with_true_height(file.read()))
+    with _faults_as_unreadable(head):
+        image = _open_heif(file) if _is_heif(head) else Image.open(file, formats=FORMATS)
         frames = _frames(image)
     for number, frame in enumerate(frames, 1):
         try:
-            with _faults_as_unreadable(file):
+            with _faults_as_unreadable(head):
                 image.seek(frame)
                 page = _page(image, file, number)
         except Unreadable as error:
@@ -49,29 +69,32 @@ def raster_pages(file: BinaryIO) -> Iterator[Page | Unreadable]:
 
 
 @contextmanager
-def _faults_as_unreadable(file: BinaryIO) -> Iterator[None]:
+def _faults_as_unreadable(head: bytes) -> Iterator[None]:
     try:
         yield
     except UnidentifiedImageError as error:
-        file.seek(0)
-        if file.read(4).startswith(MAGIC):
+        if is_image(head):
             raise Unreadable("The file is truncated or damaged: its header cannot be read") from error
-        raise Unreadable("This is not a PDF, PNG, JPEG, TIFF, PNM, BMP or WebP file, whatever its name") from error
+        raise Unreadable(
+            "This is not a PDF, PNG, JPEG, TIFF, HEIC, PNM, BMP or WebP file, whatever its name"
+        ) from error
     except Image.DecompressionBombError as error:
         raise Unreadable(f"The page is past the limit of {limits.MAX_PIXELS // 10**6} million pixels") from error
     except DAMAGE as error:
         raise Unreadable(f"The file is truncated or damaged: {error}") from error
 
 
-def _open(file: BinaryIO) -> ImageFile.ImageFile:
-    file.seek(0)
-    return Image.open(file, formats=FORMATS)
+def _open_heif(file: BinaryIO) -> ImageFile.ImageFile:
+    from pillow_heif import HeifImageFile  # libheif costs time and memory that most desks never need
+
+    image: ImageFile.ImageFile = HeifImageFile(file)  # type: ignore[no-untyped-call]
+    return image
 
 
 def _frames(image: ImageFile.ImageFile) -> list[int]:
     """Only TIFF has pages. Further frames of other formats, and those that a TIFF marks so, are previews."""
     if not isinstance(image, TiffImageFile):
-        return [0]
+        return [image.tell()]
     pages = []
     with suppress(EOFError):
         for frame in range(2 * limits.MAX_PAGES + 1):
@@ -86,7 +109,7 @@ def _frames(image: ImageFile.ImageFile) -> list[int]:
 
 
 def _page(image: ImageFile.ImageFile, file: BinaryIO, number: int) -> Page:
-    limits.check_pixels(*image.size, MAX_WEBP_PIXELS if image.format == "WEBP" else limits.MAX_PIXELS)
+    limits.check_pixels(*image.size, MAX_PIXELS_BY_FORMAT.get(image.format or "", limits.MAX_PIXELS))
     # The base class's method, because PNG's own decodes the whole picture first.
     orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
     transposed, flip = TURNS.get(orientation, (False, None))
@@ -95,18 +118,16 @@ def _page(image: ImageFile.ImageFile, file: BinaryIO, number: int) -> Page:
         across, down = down, across
     if image.format == "TIFF":  # Pillow has turned it already
         transposed, flip = False, None
-    shrink = 2 if width * height > limits.WORKING_PIXELS else 1
-    colour_shrink = shrink * (2 if width * height > limits.COLOUR_PIXELS * shrink**2 else 1)
-    if image.format in ("JPEG", "MPO") and image.mode != "CMYK":
-        colour = _jpeg(_open(file), "RGB", colour_shrink) if image.mode == "RGB" else None
-        grey = _jpeg(_open(file), "L", shrink)
+    if image.format in ("JPEG", "MPO"):
+        file.seek(0)
+        grey, colour = jpeg_pixels(file.read())
     else:
-        grey, colour = _gathered(image, file, shrink, colour_shrink)
+        grey, colour = pixels_of(image, file)
     if transposed:
         width, height = height, width
     grey = _turned(grey, transposed, flip)
     colour = None if colour is None else _turned(colour, transposed, flip)
-    if across and 1.01 < max(across / down, down / across) < 4.5:  # a fax
+    if across and 1.01 < max(across / down, down / across) < limits.MAX_PIXEL_ASPECT:  # a fax
         finest = max(across, down)
         size = round(grey.shape[1] * finest / across), round(grey.shape[0] * finest / down)
         limits.check_pixels(*size)
@@ -125,40 +146,3 @@ def _resolution(image: Image.Image) -> tuple[float, float]:
 def _turned(pixels: Array, transposed: bool, flip: int | None) -> Array:
     pixels = cv2.transpose(pixels) if transposed else pixels
     return pixels if flip is None else cv2.flip(pixels, flip)
-
-
-def _jpeg(image: Image.Image, mode: str, shrink: int) -> Array:
-    """The decoder itself drops the colour or the detail, which is quicker than doing so afterwards."""
-    image.draft(mode, (max(image.width // shrink, 1), max(image.height // shrink, 1)))
-    if image.mode == "L":  # decoded straight into the array, which saves two copies
-        grey = np.empty(image.size[::-1], np.uint8)
-        image.im = target = Image.frombuffer("L", image.size, grey, "raw", "L", 0, 1).im  # type: ignore[arg-type]
-        image.load()
-        if image.im is target:
-            return grey
-    return np.asarray(image if image.mode == mode else image.convert(mode))
-
-
-def _gathered(
-    image: ImageFile.ImageFile, file: BinaryIO, shrink: int, colour_shrink: int
-) -> tuple[Grey, Colour | None]:
-    greys, colours = [], []
-    for band in map(_on_white, bands(image, file)):
-        if band.mode == "RGB":
-            colours.append(np.asarray(band.reduce(colour_shrink)))
-            band = band.convert("L")
-        greys.append(np.asarray(band.reduce(shrink) if shrink > 1 else band))
-    return np.vstack(greys), np.vstack(colours) if colours else None
-
-
-def _on_white(image: Image.Image) -> Image.Image:
-    """As 8-bit L or RGB."""
-    if image.mode.startswith(("I", "F")):
-        levels = np.asarray(image)
-        return Image.fromarray((levels * 255 if image.mode == "F" else levels >> 8).clip(0, 255).astype(np.uint8))
-    mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
-    if image.has_transparency_data:
-        clear, paper = image.convert(f"{mode}A"), Image.new(mode, image.size, "white")
-        paper.paste(clear, mask=clear)
-        return paper
-    return image if image.mode == mode else image.convert(mode)

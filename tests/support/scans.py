@@ -5,7 +5,8 @@ import struct
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image
+import pillow_heif
+from PIL import ExifTags, Image, TiffImagePlugin
 
 
 def encoded(image, file_format="PNG", dpi=300, **options):
@@ -87,6 +88,31 @@ def jbig2_pdf(grey, dpi=300):
         b"<</Subtype/Image/Width %d/Height %d/ColorSpace/DeviceGray/BitsPerComponent 1/Filter/JBIG2Decode/Length %d>>"
         b"\nstream\n%s\nendstream" % (width, height, len(data), data),
     )
+
+
+def heic(grey, **options):
+    out = io.BytesIO()
+    pillow_heif.from_pillow(Image.fromarray(grey).convert("RGB")).save(
+        out, enc_params={"preset": "ultrafast"}, **options
+    )
+    return out.getvalue()
+
+
+def feeder_jpeg(pixels, announced):
+    """The header gives the `announced` height, and the true one follows the data."""
+    data = encoded(pixels, "JPEG")
+    at = data.index(b"\xff\xc0") + 5
+    return data[:at] + announced.to_bytes(2) + data[at + 2 : -2] + b"\xff\xdc\x00\x04" + data[at : at + 2] + data[-2:]
+
+
+def twelve_bit_tiff(grey):
+    """Two pixels in three bytes, which Pillow reads but cannot write."""
+    height, width = grey.shape
+    bits = np.unpackbits((grey.astype(np.uint16) * 16 + 8).astype(">u2").view(np.uint8)).reshape(height, width, 16)
+    data = np.packbits(bits[:, :, 4:].reshape(height, -1), axis=1).tobytes()
+    tags = TiffImagePlugin.ImageFileDirectory_v2()
+    tags.update({256: width, 257: height, 258: 12, 259: 1, 262: 1, 273: (0,), 278: height, 279: (len(data),)})
+    return b"II*\0\x08\0\0\0" + tags.tobytes(8) + data
 
 
 # Each takes a 300 dpi grey sheet and gives a file that decodes to the same upright picture.

@@ -1,0 +1,125 @@
+"""Decode JPEG data, from a file or from inside a PDF, and notice damage that Pillow would paint over."""
+
+import io
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import simplejpeg
+from PIL import Image
+from PIL.JpegImagePlugin import JpegImageFile
+
+from edge.arrays import Array, Colour, Grey
+from edge.errors import Unreadable
+from edge.page import limits
+
+START_OF_IMAGE = b"\xff\xd8"
+END_OF_IMAGE = b"\xff\xd9"
+START_OF_SCAN = 0xDA
+QUANTISATION_TABLES = 0xDB
+FRAME_HEADERS = (0xC0, 0xC1, 0xC2)  # baseline, extended and progressive
+# The "define number of lines" segment, which must be followed by another marker. Coded data cannot hold a marker.
+LATE_HEIGHT = re.compile(rb"\xff\xdc\x00\x04(..)(?=\xff)", re.DOTALL)
+TAIL_BYTES = 1024
+MID_GREY = 128
+OVERSHOOT = 32  # grey levels past white that encoders use on purpose, to hide ringing
+SPARE_BYTES = 8  # that encoders leave before a marker in a sound file
+
+# libjpeg's complaints. Any other concerns the headers, and says nothing about the pixels.
+LOST_DATA = re.compile(r"premature end|bad Huffman|bad arithmetic|instead of RST|Inconsistent progression", re.I)
+LEFT_OVER = re.compile(r"(\d+) extraneous bytes before marker 0xd([0-79])")
+
+
+def with_true_height(data: bytes) -> bytes:
+    """Move a height that follows the coded data into the header, where decoders expect it.
+
+    A feeder does not know the length of the sheet when it starts. It announces zero or the most that it could scan,
+    and gives the true height at the end. Other data is returned as it is.
+    """
+    headers = list(_headers(data))
+    frame = next((start for marker, start, _ in headers if marker in FRAME_HEADERS), None)
+    if frame is None:
+        return data
+    coded_start = headers[-1][2]
+    height_at = frame + 1  # after the sample precision
+    # Searching all of every ordinary file would take a twentieth of the time that decoding does.
+    announced = int.from_bytes(data[height_at : height_at + 2])
+    search_from = max(data.rfind(END_OF_IMAGE) - TAIL_BYTES, coded_start) if announced else coded_start
+    late = LATE_HEIGHT.search(data, search_from)
+    if late is None or END_OF_IMAGE in data[coded_start : late.start()]:  # the latter is in an appended file
+        return data
+    return data[:height_at] + late[1] + data[height_at + 2 : late.start()] + data[late.end() :]
+
+
+def _headers(data: bytes) -> Iterator[tuple[int, int, int]]:
+    """The marker of each segment before the coded data, and where its content starts and ends."""
+    position = len(START_OF_IMAGE)
+    while position + 4 <= len(data) and data[position] == 0xFF and data[position + 1] != START_OF_SCAN:
+        end = position + 2 + int.from_bytes(data[position + 2 : position + 4])
+        yield data[position + 1], position + 4, end
+        position = end
+
+
+def jpeg_pixels(data: bytes) -> tuple[Grey, Colour | None]:
+    """Decode a JPEG at the sizes that `limits` sets. Colour is None for a grey file."""
+    with Image.open(io.BytesIO(data), formats=["JPEG"]) as image:
+        limits.check_pixels(*image.size)
+        grey_shrink, colour_shrink = limits.shrink_factors(*image.size)
+        in_colour = image.mode != "L"
+    colour = _decoded(data, "RGB", colour_shrink) if in_colour else None
+    return _decoded(data, "L", grey_shrink), colour
+
+
+def check_jpeg(data: bytes) -> None:
+    """Raise Unreadable, or one of Pillow's errors, if the data is damaged. It decodes one pixel for each block.
+
+    Each block's brightness is coded as a step from the one before. So slight damage, which the decoder may not notice,
+    can turn the rest of the page whiter than white and erase its ink. Decoding with a smaller step shows that.
+    """
+    with Image.open(io.BytesIO(data), formats=["JPEG"]) as image:
+        assert isinstance(image, JpegImageFile)
+        step = image.quantization[image.layer[0][3]][0]
+        is_cmyk = image.mode == "CMYK"  # whose grey is not in proportion to what is coded
+    blocks = _decoded(_with_unit_brightness_step(data), "L", shrink=8)
+    brightest = MID_GREY + (int(blocks.max()) - MID_GREY - 0.5) * step
+    if brightest > 255 + OVERSHOOT and not is_cmyk:
+        raise Unreadable("The JPEG data is damaged: part of the picture is washed out")
+
+
+def _with_unit_brightness_step(data: bytes) -> bytes:
+    """The same JPEG with 1 as the first entry of each quantisation table."""
+    changed = bytearray(data)
+    for marker, position, end in _headers(data):
+        while marker == QUANTISATION_TABLES and position < end:
+            entry_bytes = 2 if data[position] >> 4 else 1
+            changed[position + 1 : position + 1 + entry_bytes] = (1).to_bytes(entry_bytes)
+            position += 1 + 64 * entry_bytes
+    return bytes(changed)
+
+
+def _decoded(data: bytes, mode: str, shrink: int) -> Array:
+    """The decoder itself drops the colour or the detail, which is quicker than doing so afterwards."""
+    with Image.open(io.BytesIO(data), formats=["JPEG"]) as image:
+        limits.check_pixels(*image.size)
+        width = -(-image.width // shrink)
+        height = -(-image.height // shrink)
+        try:
+            pixels = simplejpeg.decode_jpeg(data, "GRAY" if mode == "L" else mode, min_width=width, min_height=height)
+        except ValueError as complaint:
+            if _is_damage(str(complaint), data):
+                raise Unreadable(f"The JPEG data is truncated or damaged: {complaint}") from complaint
+            # simplejpeg also stops at harmless quirks and at unusual colour sampling, which Pillow accepts.
+            image.draft(mode, (max(image.width // shrink, 1), max(image.height // shrink, 1)))
+            return np.asarray(image.convert(mode))
+    return pixels[:, :, 0] if mode == "L" else pixels
+
+
+def _is_damage(complaint: str, data: bytes) -> bool:
+    left_over = LEFT_OVER.search(complaint)
+    if not left_over:
+        return bool(LOST_DATA.search(complaint))
+    # Coded data that is left over means that the decoder lost its place. Padding with one value is harmless.
+    count = int(left_over[1])
+    marker = bytes([0xFF, 0xD0 + int(left_over[2])])
+    padded = any(bytes([value]) * count + marker in data for value in (0x00, 0xFF))
+    return count > SPARE_BYTES and not padded

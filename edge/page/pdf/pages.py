@@ -1,0 +1,128 @@
+"""Pages of a PDF, as a viewer shows them, at the resolution of the scan inside."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from contextlib import closing
+from typing import BinaryIO
+
+import cv2
+import numpy as np
+import pikepdf
+import pypdfium2
+from pypdfium2 import raw
+
+from edge.arrays import Colour, Grey
+from edge.errors import Unreadable
+from edge.page import limits
+from edge.page.pdf.document import open_for_drawing, open_structure, pdf_work, without_padding
+from edge.page.pdf.images import check_image, layers_of, plain_pixels, size_of
+from edge.page.pdf.resolution import POINTS_PER_INCH, Size, scale_for, visible_objects
+from edge.page.pdf.survey import Survey
+from edge.page.sheet import Page
+
+BAND_ROWS = 444
+SLACK_POINTS = 0.1  # by which a scan that fills the page may miss its edges
+
+
+def pdf_pages(file: BinaryIO) -> Iterator[Page | Unreadable]:
+    """Draw each page of a PDF. Raises Unreadable if not even the list of pages can be read."""
+    file = without_padding(file)
+    with open_for_drawing(file) as document:
+        count = len(document)
+    limits.check_pages(count)
+    with open_structure(file) as structure:
+        with pdf_work():
+            described = list(structure.pages)
+        if len(described) != count:
+            raise Unreadable("The PDF is damaged: its list of pages is inconsistent")
+        for number, description in enumerate(described, 1):
+            yield _page_or_fault(file, description, number)
+
+
+def _page_or_fault(file: BinaryIO, description: pikepdf.Page, number: int) -> Page | Unreadable:
+    try:
+        # Opened anew for each page, because a document keeps every image that it has read.
+        with open_for_drawing(file) as document:
+            survey = Survey(description)
+            if survey.annotated:
+                _draw_form_fields(document)
+            return _page(document[number - 1], survey, number)
+    except Unreadable as error:
+        return Unreadable(str(error))  # a new one, whose traceback does not keep the page's pixels alive
+
+
+def _draw_form_fields(document: pypdfium2.PdfDocument) -> None:
+    """PDFium draws signature fields only as part of a form. `init_forms` would skip a PDF that lost its list of
+    fields when it was split or merged."""
+    config = raw.FPDF_FORMFILLINFO(version=2)
+    document.formenv = pypdfium2.PdfFormEnv(raw.FPDFDOC_InitFormFillEnvironment(document, config), config)
+
+
+def _page(sheet: pypdfium2.PdfPage, survey: Survey, number: int) -> Page:
+    layers = [layer for image in survey.images for layer in layers_of(image)]
+    for layer in layers:
+        limits.check_pixels(*size_of(layer))
+    width, height = sheet.get_size()
+    objects = visible_objects(sheet)
+    scale = scale_for(sheet, objects, _sizes_with_masks(survey), survey.annotated)
+    shrink = 2 if width * height * scale**2 > limits.WORKING_PIXELS else 1
+    scale = scale / shrink * (1 - 1e-6)  # the size is rounded up, and one pixel more would blur the scan
+    across = math.ceil(width * scale)
+    down = math.ceil(height * scale)
+    limits.check_pixels(across, down)
+    pixels = plain_pixels(survey.images[0]) if _is_one_plain_scan(sheet, objects, survey) else None
+    if pixels is None or max(abs(pixels[0].shape[0] - down), abs(pixels[0].shape[1] - across)) > 1:
+        for layer in layers:
+            check_image(layer)
+        pixels = _drawn(sheet, across, down)
+    grey, colour = pixels
+    return Page(grey, round(scale * POINTS_PER_INCH, 1), colour, number, (shrink, shrink))
+
+
+def _sizes_with_masks(survey: Survey) -> dict[Size, Size]:
+    """PDFium tells an image's size but not its mask's. This finds the finer of the two by the former."""
+    sizes: dict[Size, Size] = {}
+    for image in survey.images:
+        own = size_of(image)
+        sizes[own] = max([sizes.get(own, own), *map(size_of, layers_of(image))], key=math.prod)
+    return sizes
+
+
+def _is_one_plain_scan(sheet: pypdfium2.PdfPage, objects: list[pypdfium2.PdfObject], survey: Survey) -> bool:
+    """Whether the page shows just one image, upright, whole and from edge to edge."""
+    if len(objects) != 1 or len(survey.images) != 1 or survey.annotated or sheet.get_rotation():
+        return False
+    image = objects[0]
+    if image.type != raw.FPDF_PAGEOBJ_IMAGE or image.container or raw.FPDFPageObj_HasTransparency(image):
+        return False
+    is_clipped = raw.FPDFClipPath_CountPaths(raw.FPDFPageObj_GetClipPath(image)) > 0
+    may_be_hidden = raw.FPDFPageObj_CountMarks(image) > 0  # in a layer that is switched off
+    left, bottom, right, top = sheet.get_bbox()
+    filling = (right - left, 0, 0, top - bottom, left, bottom)
+    return not is_clipped and not may_be_hidden and np.allclose(image.get_matrix().get(), filling, 0, SLACK_POINTS)
+
+
+def _drawn(sheet: pypdfium2.PdfPage, across: int, down: int) -> tuple[Grey, Colour | None]:
+    grey = np.empty((down, across), np.uint8)
+    small = grey.size <= limits.COLOUR_PIXELS
+    colours = []
+    coloured = False
+    for top, band in _bands(sheet, across, down):
+        grey[top : top + len(band)] = cv2.cvtColor(band, cv2.COLOR_RGB2GRAY)
+        coloured = coloured or bool((band[::3, ::3, 0] != band[::3, ::3, 2]).any())
+        colours.append(band.copy() if small else cv2.resize(band, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+    sheet.close()  # frees the decoded scan
+    return grey, np.vstack(colours) if coloured else None
+
+
+def _bands(sheet: pypdfium2.PdfPage, across: int, down: int) -> Iterator[tuple[int, Colour]]:
+    """Drawing a colour A4 scan in one piece takes 40 MB more, and is no faster."""
+    flags = raw.FPDF_ANNOT | raw.FPDF_REVERSE_BYTE_ORDER | raw.FPDF_RENDER_LIMITEDIMAGECACHE
+    for top, bottom in itertools.pairwise([*range(0, max(down - 1, 1), BAND_ROWS), down]):
+        with closing(pypdfium2.PdfBitmap.new_native(across, bottom - top, raw.FPDFBitmap_BGR, True)) as bitmap:
+            bitmap.fill_rect((255, 255, 255, 255), 0, 0, across, bottom - top)
+            raw.FPDF_RenderPageBitmap(bitmap, sheet, 0, -top, across, down, 0, flags)
+            if sheet.formenv:
+                raw.FPDF_FFLDraw(sheet.formenv, bitmap, sheet, 0, -top, across, down, 0, flags)
+            yield top, bitmap.to_numpy()
