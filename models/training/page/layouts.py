@@ -1,137 +1,228 @@
-"""Whole training pages, as the finder's view and the boxes of their signatures."""
+"""Whole made-up pages: forms, cheques, cards, identity cards, slips, manuscripts and cuttings."""
 
 import numpy as np
 from numpy.random import Generator
 
-from edge.page.layout import VIEW_DPI
-from edge.page.level import darkness, resized
-from models.training.page.compose import Sheet, pick
-from models.training.page.materials import DPI, Letter, Materials
+from models.training.page import blocks, marks
+from models.training.page.materials import DPI as REAL_DPI
+from models.training.page.materials import Materials
+from models.training.page.pictures import pick
+from models.training.page.sheet import PRINT_COLOURS, Field, Sheet
 
+DPI = 160
 A4 = 8.27, 11.69
 
 
-def _finished(sheet: Sheet, panel: tuple[float, float] | None = None) -> Letter:
-    return Letter(sheet.scanned(panel), np.array(sheet.boxes).reshape(-1, 4))
+def _scatter(sheet: Sheet, often: float = 1) -> None:
+    """Add stamps, notes and dirt anywhere."""
+    shares = [(marks.stamp, 0.2), (marks.smudge, 0.15), (blocks.note, 0.35), (marks.show_through, 0.15)]
+    for mark, share in shares:
+        if sheet.chance(share * often):
+            mark(sheet, *sheet.rng.uniform(0, [max(sheet.width - 1, 0.1), sheet.height]))
+    if sheet.chance(0.15 * often):
+        marks.dirt(sheet)
+    signatures = [written for written in sheet.written if written.is_signature]
+    if signatures and sheet.chance(0.15):
+        corner = pick(signatures, sheet.rng).edges[2:] / sheet.dpi
+        marks.stamp(sheet, *(corner - sheet.rng.uniform([0.2, 0.4], [2, 1.2])))
 
 
-def form(materials: Materials, rng: Generator) -> Letter:
-    sheet, left, y = Sheet(materials, rng, VIEW_DPI, *A4), rng.uniform(0.5, 1.1), rng.uniform(1.6, 2.2)
-    width, end = A4[0] - 2 * left, rng.uniform(4, 9.5)
-    sheet.text(left, 0.7, size=rng.uniform(1.3, 2.6))
-    sheet.emblem(rng.uniform(4, 6.5), 0.4)
-    while y < end:
+def _signing_rows(sheet: Sheet, left: float, y: float, style: str) -> float:
+    """One to three places to sign, under a declaration. Returns where they end."""
+    rng = sheet.rng
+    tight = sheet.chance(0.6)
+    if sheet.chance(0.7):
+        y = blocks.paragraph(sheet, left, y, sheet.width - 2 * left, int(rng.integers(1, 5)))
+    for row in range(pick([1, 1, 2, 2, 3], rng)):
+        height = rng.uniform(0.25, 0.4) if tight else rng.uniform(0.4, 0.9)
+        place = Field(left + pick([0, 0, rng.uniform(0.5, 1.5), rng.uniform(2, 4)], rng), y, 0, height)
+        place = place._replace(width=min(rng.uniform(2.2, 4.8), sheet.width - place.x - 0.4))
+        blocks.signing_row(sheet, place, style, signed=0.7 if row else 0.82)
+        y += height + (0 if style in ("box", "comb") else 0.16) + (0 if tight else rng.uniform(0, 0.4))
+        if sheet.chance(0.6):
+            sheet.change_pen()
+    return y
+
+
+def form(materials: Materials, rng: Generator) -> Sheet:
+    sheet = Sheet(materials, rng, DPI, A4)
+    left = rng.uniform(0.4, 1.1)
+    width = sheet.width - 2 * left
+    style = pick(blocks.STYLES, rng)
+    if sheet.chance(0.1):
+        marks.security_pattern(sheet, Field(0, rng.uniform(0, 8), sheet.width, 4))
+    sheet.text(left, 0.6, size=rng.uniform(1.3, 2.8))
+    pick([marks.code, marks.logo, marks.logo], rng)(sheet, rng.uniform(4, 6.5), 0.2)
+    y = rng.uniform(1.3, 2)
+    loose = rng.exponential(0.15)
+    while y < 10.8:
         kind = rng.random()
-        for _ in range(rng.integers(1, 6)):
-            if y > end:
-                break
-            if kind < 0.4:
-                sheet.text(left, y - 0.15, width * rng.uniform(0.7, 1))
-                y += sheet.points / 72 * 1.4
-            elif kind < 0.88:
-                columns = rng.integers(1, 3)
-                for column in range(columns):
-                    sheet.field(left + column * width / 2, y + 0.2, width / columns - 0.2)
-                y += rng.uniform(0.38, 0.6)
-            else:
-                sheet.write(left, y + 0.2, width * rng.uniform(0.6, 1))
-                y += 0.42
-        y += rng.uniform(0.1, 0.5)
-    for _ in range(rng.integers(1, 3)):
-        y += rng.uniform(1, 1.7)
-        if y < 11.2:
-            first, second = rng.permutation([left, left + width / 2 + 0.1])
-            sheet.signing_place(first, y, rng.uniform(2.2, 3.2))
-            if sheet.chance(0.45):
-                sheet.signing_place(second, y, rng.uniform(2.2, 3.2), 0.6)
-            elif sheet.chance(0.7):
-                sheet.rule(second, y, 2)
-                sheet.text(second, y + 0.05, size=0.8)
-                sheet.write(second + 0.2, y, 1.8, figures=True)
-    if sheet.chance(0.4):
-        sheet.note(rng.uniform(3, 6.5), rng.uniform(0, 1))
-    for mark in (sheet.stamp, sheet.smudge):
-        if sheet.chance(0.3):
-            mark(rng.uniform(0, 7), rng.uniform(0, 10))
-    return _finished(sheet, (rng.uniform(0, end), 12) if sheet.chance(0.2) else None)
+        if kind < 0.25:
+            y = blocks.paragraph(sheet, left, y, width, int(rng.integers(1, 8)))
+        elif kind < 0.6:
+            height = rng.uniform(0.25, 0.5)
+            for _ in range(rng.integers(1, 5)):
+                blocks.entry_row(sheet, Field(left, y, width, height), style, 0.7)
+                y += height + (0 if style in ("box", "comb") else 0.13)
+        elif kind < 0.66:
+            pick([marks.picture, marks.chart, marks.logo], rng)(sheet, left + rng.uniform(0, 3), y)
+            y += 2.5
+        else:
+            y = _signing_rows(sheet, left, y, style if sheet.chance(0.6) else pick(blocks.STYLES, rng))
+        y += 0.04 + loose * rng.uniform(0, 3)
+    _scatter(sheet)
+    return sheet
 
 
-def cheque(materials: Materials, rng: Generator) -> Letter:
-    sheet, top, height = Sheet(materials, rng, VIEW_DPI, A4[0], 6), rng.uniform(0.3, 2), rng.uniform(3.1, 3.8)
-    left, right = rng.uniform(0.2, 0.6), rng.uniform(6.6, 8)
-    sheet.points, step = rng.uniform(7, 10), rng.uniform(0.3, 0.42)
-    sheet.emblem(left, top + 0.05)
-    for line in range(rng.integers(4)):
-        sheet.text(rng.uniform(2.5, 3), top + 0.15 + 0.15 * line, rng.uniform(1, 2.5), 0.8)
-    for cell in range(8 * sheet.chance(0.6)):
-        sheet.rule(right - 1.7 + 0.2 * cell, top + 0.25, 0.2, 0.25)
-    sheet.write(right - 1.7, top + 0.5, 1.7, figures=True)
-    y = top + rng.uniform(0.85, 1.15)
+def real_form(materials: Materials, rng: Generator) -> Sheet:
+    """A real blank, filled in, with places to sign let into it."""
+    blank = pick(materials.blanks, rng)
+    sheet = Sheet(materials, rng, DPI, (8.5, 11))
+    sheet.points = rng.uniform(6.5, 9)
+    sheet.paste(blank.picture, 0, 0, REAL_DPI)
+    taken = []
+    for top in rng.uniform([1, 6.5], [5, 9.7]):
+        band = Sheet(materials, rng, DPI, (8.5, 11))
+        band.points, band.hand, band.hand_size = sheet.points, sheet.hand, sheet.hand_size
+        band.pen_colour, band.pen_inches = sheet.pen_colour, sheet.pen_inches
+        bottom = _signing_rows(band, 0.5, top, pick(blocks.STYLES[:-1], rng))
+        rows = slice(round((top - 0.03) * DPI), round((bottom + 0.03) * DPI))
+        sheet.printed[rows] = band.printed[rows]
+        sheet.marks[rows] = band.marks[rows]
+        sheet.written += band.written
+        taken.append((top - 0.2, bottom + 0.05))
+    share = rng.uniform(0.15, 0.7)
+    for x, y, width, height in blank.fields:
+        last = sheet.written[-1].edges / DPI if sheet.written else np.zeros(4)
+        crowded = last[1] < y + height < last[3] + 0.2 and last[0] < x + width and x < last[2]
+        if width > 0.5 and not crowded and not any(top < y < bottom for top, bottom in taken):
+            blocks.fill_in(sheet, Field(x, y, width, height), share, figures=0.5 if width < 1.4 else 0.1)
+    _scatter(sheet, 0.5)
+    return sheet
+
+
+def cheque(materials: Materials, rng: Generator) -> Sheet:
+    sheet = Sheet(materials, rng, DPI, (A4[0], 5))
+    top = rng.uniform(0.1, 1)
+    height = rng.uniform(3.1, 3.8)
+    left = rng.uniform(0.2, 0.6)
+    right = rng.uniform(6.6, 8)
+    step = rng.uniform(0.3, 0.42)
+    sheet.points = rng.uniform(7, 10)
+    sheet.hand_size = rng.uniform(0.8, 1.35)
+    marks.security_pattern(sheet, Field(0, top, sheet.width, height - 0.6 * sheet.chance(0.5)))
+    marks.logo(sheet, left, top)
+    blocks.paragraph(sheet, rng.uniform(2.5, 3), top + 0.15, rng.uniform(1, 2.5), int(rng.integers(1, 4)))
+    sheet.write(blocks.printed_field(sheet, Field(right - 1.7, top + 0.2, 1.7, 0.3), "comb", False), figures=True)
+    y = top + rng.uniform(0.6, 0.85)
     for line in range(3):
-        start = sheet.text(left, y - 0.15) if line < 2 else left
-        sheet.rule(start, y, right - start - rng.uniform(0, 2))
-        if line != 1:
-            sheet.text(right - 1.1 - line, y - 0.15, 0.9)
+        field = blocks.printed_field(sheet, Field(left, y, right - left - line, step), "label before", False)
         if line < 2 or sheet.chance(0.3):
-            sheet.write(start + rng.uniform(0.1, 2), y, rng.uniform(1.3, 3.6 + line))
+            sheet.write(field._replace(x=field.x + rng.uniform(0, 1.5), width=rng.uniform(1.5, 4.2)))
         y += step
-    sheet.rule(right - 1.9, y - step - 0.33, 1.9, 0.38)
-    sheet.write(right - 1.6, y - step, 1.6, figures=True)
-    sheet.field(left, y + 0.1, 3, 0.3)
-    sheet.text(rng.uniform(1, 3), top + height - 0.85, 2.5, 0.8)
+    sheet.write(blocks.printed_field(sheet, Field(right - 1.9, y - step, 1.9, 0.38), "box", False), figures=True)
+    blocks.paragraph(sheet, rng.uniform(1, 3), top + height - 1, 2.3, 2)
     sheet.text(1.8, top + height - 0.35, 4, 1.5)
-    x, y = right - rng.uniform(0.6, 1.2), max(top + height - rng.uniform(0.75, 1.1), y + 0.45)
-    for line in range(rng.integers(1, 3)):
-        sheet.text(x - 0.4, y + 0.15 * line, 1, 0.85)
-    if sheet.chance(0.3):
-        sheet.rule(x - 1, y, 2)
-    if sheet.chance(0.3):
-        sheet.emblem(right + 0.1, y - 1)
-    if sheet.chance(0.85):
-        sheet.sign(x, y - 0.05, 2, 0.95, 0.15)
-    return _finished(sheet, (top, top + height - 0.6 * sheet.chance(0.5)))
+    place = Field(right - 1.8, max(top + height - rng.uniform(1.3, 1.7), y + 0.1), 1.8, 0.55)
+    blocks.paragraph(sheet, place.x + 0.6, place.y + place.height, 1.1, int(rng.integers(1, 3)))
+    if sheet.chance(0.88):
+        sheet.sign(place, plainly=0.2)
+    return sheet
 
 
-def card(materials: Materials, rng: Generator) -> Letter:
-    sheet, step, ruled = Sheet(materials, rng, VIEW_DPI, A4[0], 8), rng.uniform(0.9, 1.7), rng.random()
-    columns, width = rng.integers(1, 3), rng.uniform(2.6, 3.7)
+def card(materials: Materials, rng: Generator) -> Sheet:
+    """Specimen signatures in a grid or a list, or the rows of a sign-in sheet."""
+    sheet = Sheet(materials, rng, DPI, A4)
+    step = rng.uniform(0.45, 1) if sheet.chance(0.35) else rng.uniform(1, 2.6)
+    columns = int(rng.integers(1, 4))
+    width = rng.uniform(6, 7.4) / max(columns, 2)
+    ruled = rng.random()
+    with_names = columns > 1 and sheet.chance(0.25)
+    if sheet.chance(0.7):
+        blocks.entry_row(sheet, Field(rng.uniform(0.5, 4), 0.4, 4, 0.4), "label before", 0.9)
+    for y in np.arange(1.2, 11.3 - step, step)[: rng.integers(2, 12)]:
+        for column in range(columns):
+            cell = Field(0.5 + width * column, y, width, step)
+            if ruled < 0.25:
+                sheet.rule(cell.x, y + step, width - 0.2)
+            for thickening in range(pick([1, 1, 3], rng) if ruled > 0.45 else 0):
+                sheet.rule(cell.x + thickening / DPI, y + thickening / DPI, width, step)
+            if with_names and column == 0:
+                sheet.write(cell)
+            elif sheet.chance(0.92):
+                height = min(step * 0.45, rng.uniform(0.3, 0.8))
+                sheet.sign(Field(cell.x + 0.2, y + (step - height) * 0.65, width - 0.4, height))
+            if sheet.chance(0.3):
+                sheet.change_pen()
+    _scatter(sheet, 0.3)
+    return sheet
+
+
+def identity_card(materials: Materials, rng: Generator) -> Sheet:
+    sheet = Sheet(materials, rng, DPI, (rng.uniform(3.4, 5), rng.uniform(2.2, 3.3)))
+    sheet.fill(Field(0, 0, sheet.width, sheet.height), marks.light_colour(sheet))
     if sheet.chance(0.6):
-        sheet.text(0.6, 0.3, size=1.5)
-        sheet.field(0.6, 1, 5, 0.4)
-    for y in np.arange(1.2 + step, 7.8, step)[: rng.integers(1, 7)]:
-        for x in 0.5 + (width + 0.2) * np.arange(columns):
-            if ruled < 0.6:
-                sheet.rule(x, *((y, width) if ruled < 0.3 else (y - step + 0.15, width + 0.2, step)))
-            if sheet.chance(0.9):
-                sheet.sign(x + width / 2 + rng.normal(0, 0.2), y - rng.uniform(0, 0.3), width, step - 0.2, 0.1)
-    return _finished(sheet)
+        marks.security_pattern(sheet, Field(0, 0, sheet.width, sheet.height))
+    heading = sheet.set_type(length=sheet.width - 0.5, size=rng.uniform(11, 18) / sheet.points)
+    sheet.print(255 - np.pad(heading, 10) if sheet.chance(0.5) else heading, 0.1, 0.05, pick(PRINT_COLOURS, rng))
+    marks.picture(sheet, 0.15, 0.45, 0.3 * sheet.width, 0.48 * sheet.height)
+    for line in range(rng.integers(3, 7)):
+        sheet.text(0.4 * sheet.width, 0.45 + 0.075 * line * sheet.height, rng.uniform(0.7, 1.9))
+    if sheet.chance(0.88):
+        sheet.sign(Field(pick([0.1, 0.45 * sheet.width], rng), sheet.height - 0.42, 1.4, 0.24))
+    return sheet
 
 
-def manuscript(materials: Materials, rng: Generator) -> Letter:
-    sheet = Sheet(materials, rng, VIEW_DPI, *A4)
-    dark = resized(pick(materials.manuscripts, rng), rng.uniform(0.7, 1) * VIEW_DPI / DPI)
-    sheet.put(sheet.pen, dark, 0.2, 0.8)
-    if sheet.chance(0.4):
-        sheet.sign(rng.uniform(2, 6.5), len(dark) / VIEW_DPI + rng.uniform(2, 2.8))
-    return _finished(sheet)
+def manuscript(materials: Materials, rng: Generator) -> Sheet:
+    """A letter by hand or a mere slip, on plain, lined or squared paper."""
+    sheet = Sheet(materials, rng, DPI, (rng.uniform(5, 8.3), rng.uniform(4, 8)))
+    if sheet.chance(0.6):
+        marks.ruling(sheet)
+    step = rng.uniform(0.32, 0.5)
+    y = 0.5
+    for _ in range(rng.integers(10) * sheet.chance(0.6)):
+        y += step
+        sheet.write(Field(0.5, y - step, sheet.width - 1, step))
+    if sheet.chance(0.75):
+        sheet.sign(Field(rng.uniform(0.3, sheet.width - 3), y + rng.uniform(0.3, 1.2), 3, 0.5))
+    _scatter(sheet, 0.5)
+    return sheet
 
 
-def letter(real: Letter) -> Letter:
-    return Letter(darkness(255 - resized(real.dark, VIEW_DPI / DPI)), real.boxes * VIEW_DPI / DPI)
+def cuttings(materials: Materials, rng: Generator) -> Sheet:
+    """What is handed in as a crop, each on its own: signatures of any size and way up, and things that are none."""
+    sheet = Sheet(materials, rng, DPI, (9, 9))
+    for x, y in [(0.4 + 4.3 * column, 0.5 + 2.8 * row) for column in range(2) for row in range(3)]:
+        sheet.change_pen()
+        if sheet.chance(0.65):
+            dark = sheet.signature(rng.uniform(1, 3.8), rng.uniform(0.5, 1.9), plainly=0.05)
+            dark = np.ascontiguousarray(np.rot90(dark, pick([0] * 10 + [1, 2, 3], rng)))
+            written = sheet.add_writing(dark, x, y + len(dark) / DPI, is_signature=True)
+            if sheet.chance(0.2):
+                sheet.rule(x - 0.3, written.edges[3] / DPI - rng.uniform(0, 0.3), dark.shape[1] / DPI + 0.6)
+        elif sheet.chance(0.5):
+            sheet.typeface = pick(materials.typefaces, rng)
+            sheet.text(x, y + 0.5, size=rng.uniform(10, 36) / sheet.points)
+        else:
+            pick([marks.logo, marks.code, marks.stamp, marks.picture, marks.smudge], rng)(sheet, x, y)
+    return sheet
 
 
-def signed_anew(real: Letter, materials: Materials, rng: Generator) -> Letter:
-    """A real letter with other people's signatures, or none, in the place of its own."""
-    view = letter(real)
-    sheet = Sheet(materials, rng, VIEW_DPI, *np.array(view.dark.shape[::-1]) / VIEW_DPI)
-    sheet.other = view.dark
-    for left, top, right, bottom in view.boxes.astype(int):
-        sheet.other[max(top - 1, 0) : bottom + 2, max(left - 2, 0) : right + 3] = 0
-    for left, top, right, bottom in view.boxes / VIEW_DPI:
-        if sheet.chance(0.88):
-            sheet.sign((left + right) / 2, bottom, min(1.4 * (right - left), 3.4), 1.3 * (bottom - top), 0.25)
-    for _ in range(rng.integers(1, 4)):
-        spot = rng.uniform(0, [6.5, pick([2, 9.5], rng)])
-        if not ((spot > view.boxes[:, :2] / VIEW_DPI - 2) & (spot < view.boxes[:, 2:] / VIEW_DPI + 0.2)).all(1).any():
-            sheet.note(*spot)
-    return _finished(sheet)
+def pictures(materials: Materials, rng: Generator) -> Sheet:
+    """A photograph, perhaps with a slip of paper in it, or a page of charts and logos."""
+    sheet = Sheet(materials, rng, DPI, (8, 6))
+    if sheet.chance(0.35):
+        for mark in (marks.chart, marks.logo, marks.logo, marks.code):
+            mark(sheet, *rng.uniform(0, [5, 4]))
+        return sheet
+    marks.picture(sheet, 0, 0, 8, 6)
+    if sheet.chance(0.6):
+        slip = Field(*rng.uniform([0.3, 0.3, 4, 2], [2, 2, 5.8, 3.8]))
+        sheet.fill(slip, marks.light_colour(sheet))
+        if sheet.chance(0.7):
+            sheet.sign(Field(slip.x + 0.4, slip.y + slip.height / 2 - 0.3, 3.2, 0.55))
+    return sheet
+
+
+# Each kind of page, as often as it is drawn.
+KINDS = [form] * 7 + [real_form] * 7 + [card] * 2 + [cuttings] * 3 + [cheque, identity_card, manuscript, pictures] * 2

@@ -1,141 +1,207 @@
-"""What training pages are made of. Every picture here is darkness: uint8, 0 on paper."""
+"""What training pages are made of, read from the `train` splits. Ink is darkness: uint8, 0 on paper."""
 
 import io
 import json
+import math
 from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.random import Generator
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image
 
-from edge.arrays import Array, Grey
-from edge.features.ink import bounds, coverage, cut, despeckle
-from edge.page.level import resized
+from edge.arrays import Array, Colour, Grey
+from edge.features.ink import bounds, cut, despeckle, pen_width, relative_darkness
+from edge.page.layout import SHEET_AREA
+from edge.page.level import darkness, resized
 from edge.synthetic.strokes import Signer
 from models.training.corpora import training_samples
+from models.training.page.pictures import decoded, joined, pick, thinned, trimmed
+from models.training.page.typefaces import Typeface, hand_lettering, typefaces
 
-DPI = 150  # of letters and handwriting
-TYPE_PIXELS = 32  # the em of a phrase
-WORDS = (
-    "the of and to in for is on that by this with you it not or be are from at as your all have new more was will "
-    "Signature Date Name Address Customer Account Number Pay Amount Bearer Order Received Approved Please sign above "
-    "Sincerely, yours, Very truly Regards, Manager Director President Witness By: Title: Place, Bank Branch Limited "
-    "request company contract holder authorised payable months valid only office security application keys alarm "
-    "J. R. M. W. Miller Thompson Quigley Jackson Unterschrift Datum Firma Nom Подпись Дата 12 2019 4071 No. 58-336"
-)
-SIGNATURES = {"dutch2009": 4, "utsig": 14, "hindi": 22, "bengali": 12}  # every so many samples are taken
+DPI = 200  # of real pages
+WIDEST_SIGNATURE = 640  # pixels
+# Every so many samples of each corpus are taken.
+SIGNATURE_STEPS = {"dutch2009": 3, "utsig": 22, "hindi": 50, "bengali": 30, "svc": 7, "media": 30}
+LETTER_HEIGHT = 30  # pixels at DPI: typed letters are smaller
 
 
-@dataclass
-class Letter:
+class Writing(NamedTuple):
     dark: Grey
-    boxes: Array
-    """(N, 4): left, top, right, bottom."""
+    pen: float
+    """The stroke width in pixels."""
 
-    @cached_property
-    def lookalikes(self) -> Array:
-        """(N, 2): the middles of marks that are too tall for print and are no signature, and of the page."""
-        _, _, stats, middles = cv2.connectedComponentsWithStats((self.dark > 70).view(np.uint8))
-        tall = (
-            (stats[:, 3] > 19) & (stats[:, 3] < 160) & (stats[:, 2] > 12) & (stats[:, 4] < 0.45 * stats[:, 2:4].prod(1))
-        )
-        signed = np.asarray(((middles[:, None] > self.boxes[:, :2]) & (middles[:, None] < self.boxes[:, 2:])).all(2))
-        return np.vstack([middles[0], middles[tall & ~signed.any(1)]])
+
+class Blank(NamedTuple):
+    picture: Colour
+    fields: Array
+    """(N, 4): x, y, width and height of its text fields, in inches."""
+
+
+class RealPage(NamedTuple):
+    """A scanned letter or certificate, kept as a file because hundreds of decoded ones would fill the memory."""
+
+    file: bytes
+    boxes: Array
+    """(N, 4): left, top, right and bottom of its signatures, in inches."""
+
+
+class RealSignature(NamedTuple):
+    """The surroundings of a signature on a real page, labelled by rule as far as a rule is sure."""
+
+    picture: Colour
+    pen: Grey
+    printed: Grey
+    edges: Array
 
 
 @dataclass
 class Materials:
-    letters: list[Letter]
-    signatures: list[Grey]
-    handwriting: list[Grey]
-    """Single lines."""
-    manuscripts: list[Grey]
-    phrases: list[list[Grey]]
-    """For each font."""
-    figures: list[Grey]
-    """Dates, amounts and block capitals that look written by hand."""
+    signatures: list[Writing]
+    hands: list[list[Writing]]
+    """Single words, for each writer."""
+    figures: list[Writing]
+    typefaces: list[Typeface]
+    blanks: list[Blank]
+    letters: list[RealPage]
+    papers: list[RealPage]
+    real_print: list[Colour]
+    """Cuttings from real pages, away from their signatures."""
+    real_signatures: list[RealSignature]
+    photographs: list[Colour]
 
 
-def _grey(data: bytes) -> Grey:
-    return np.asarray(Image.open(io.BytesIO(data)).convert("L"))
-
-
-def trimmed(dark: Grey) -> Grey:
-    x, y, width, height = cv2.boundingRect((dark > 60).view(np.uint8))
-    return cut(dark, (x, y, width, height)) if width else dark
-
-
-def _letter(row: dict[str, str], data: bytes) -> Letter:
-    grey, (across, down) = _grey(data), (DPI / float(dpi) for dpi in Image.open(io.BytesIO(data)).info["dpi"])
-    boxes = np.array([signature["box"] for signature in json.loads(row["signatures"])], float).reshape(-1, 4)
-    boxes[:, 2:] += boxes[:, :2]
-    dark = 255 - cv2.resize(grey, None, fx=across, fy=down, interpolation=cv2.INTER_AREA)
-    return Letter(dark, boxes * [across, down, across, down])
+def _writing(dark: Grey) -> Writing:
+    return Writing(dark, max(pen_width((dark / np.float32(160)).clip(0, 1)), 1))
 
 
 def _signature(grey: Grey) -> Grey:
-    ink = despeckle(coverage(grey))
-    ink = cut(ink, bounds(ink))
-    return resized(cv2.convertScaleAbs(ink, alpha=255), min(480 / ink.shape[1], 1))
+    ink = despeckle(relative_darkness(grey))
+    dark = cv2.convertScaleAbs(cut(ink, bounds(ink, 2)), alpha=255) if ink.any() else np.zeros((1, 1), np.uint8)
+    return resized(dark, min(WIDEST_SIGNATURE / dark.shape[1], 1))
 
 
-def _lines(dark: Grey) -> list[Grey]:
-    """Each blot of ink goes to the line that its centre is nearest to."""
-    rows = cv2.GaussianBlur(dark.mean(1, keepdims=True), (1, 0), sigmaX=1, sigmaY=9).ravel()
-    peaks = np.flatnonzero((rows == cv2.dilate(rows[:, None], np.ones((61, 1))).ravel()) & (rows > 0.4 * rows.max()))
-    _, labels, _, centres = cv2.connectedComponentsWithStats((dark > 20).view(np.uint8))
-    line_of = np.abs(centres[:, 1:] - peaks).argmin(1).astype(np.uint8)[labels]
-    lines = [trimmed(dark * (line_of == line)) for line in range(len(peaks))]
-    return [line for line in lines if line.shape[1] > 500 and len(line) < 110]
+def _words(page: Grey) -> list[Writing]:
+    inked = (page < 128).view(np.uint8)
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(cv2.dilate(inked, np.ones((7, 25), np.uint8)))
+    words = []
+    for label, (x, y, width, height, _) in enumerate(stats):
+        if 90 < width < 700 and 45 < height < 160:
+            box = x, y, width, height
+            dark = trimmed(cut(inked, box) * (cut(labels, box) == label) * np.uint8(255))
+            words.append(_writing(dark))
+    return words[:25]
 
 
-def _fonts() -> list[ImageFont.FreeTypeFont | ImageFont.ImageFont]:
-    paths = sorted(path for path in Path("/usr/share/fonts").rglob("*.[ot]tf"))
-    if not paths:
-        raise SystemExit("Install fonts to train with: fonts-dejavu, fonts-liberation and fonts-urw-base35.")
-    paths = [path for path in paths if not any(word in path.name for word in ("Symbol", "D05", "Math", "Emoji"))]
-    paths += [path for path in paths if "Mono" in path.name and "Ital" not in path.name and "Obl" not in path.name] * 2
-    return [*(ImageFont.truetype(path, TYPE_PIXELS) for path in paths), *[ImageFont.load_default(TYPE_PIXELS)] * 5]
+def _hands(rng: Generator) -> list[list[Writing]]:
+    pages = [*training_samples("iam"), *list(training_samples("arabic"))[::5]]
+    hands = [_words(decoded(data)) for _, data in pages]
+    characters = [trimmed(_signature(resized(decoded(data), 3))) for _, data in list(training_samples("hanzi"))[::12]]
+    for _ in range(12):
+        hands.append([_writing(joined([pick(characters, rng) for _ in range(3)], 14)) for _ in range(10)])
+    for _ in range(50):
+        hands.append([_writing(dark) for dark in hand_lettering(rng, 8, as_figures=False)])
+    return [words for words in hands if len(words) > 3]
 
 
-def _set(text: str, font: ImageFont.FreeTypeFont | ImageFont.ImageFont) -> Grey:
-    image = Image.new("L", (int(font.getlength(text)) + 6, TYPE_PIXELS * 5 // 4))
-    ImageDraw.Draw(image).text((2, 0), text, 255, font)
-    return np.asarray(image)
+def _real_page(row: dict[str, str], data: bytes) -> tuple[Array, Array]:
+    """The page at DPI, grey or RGB, and its signatures' edges in inches."""
+    image = Image.open(io.BytesIO(data))
+    guess = math.sqrt(image.width * image.height / SHEET_AREA)
+    across, down = (float(dpi) for dpi in image.info["dpi"]) if image.mode == "1" else (guess, guess)
+    boxes = np.array([signature["box"] for signature in json.loads(row["signatures"])], float).reshape(-1, 4)
+    boxes[:, 2:] += boxes[:, :2]
+    pixels = decoded(data, "L" if image.mode == "1" else "RGB")
+    how = cv2.INTER_AREA if across > DPI else cv2.INTER_LINEAR
+    return cv2.resize(pixels, None, fx=DPI / across, fy=DPI / down, interpolation=how), boxes / ([across, down] * 2)
 
 
-def _phrase(rng: Generator) -> str:
-    text = " ".join(rng.choice(WORDS.split(), rng.integers(1, 4)))
-    return str(rng.choice([text, text.title(), text.upper()], p=[0.65, 0.23, 0.12]))
+def _as_colour(picture: Array) -> Colour:
+    return picture.copy() if picture.ndim == 3 else cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB)
 
 
-def _figures(rng: Generator) -> Grey:
-    day, month, year, amount = rng.integers(1, [29, 13, 99, 9_999_999])
-    text = str(rng.choice([f"{day}/{month}/{year}", f"{day}-{month}-{year}", f"{amount:,}/-", _phrase(rng).upper()]))
-    font = ImageFont.load_default(TYPE_PIXELS)
-    glyphs = [cv2.resize(_set(glyph, font), None, fx=rng.uniform(1.2, 2), fy=2) for glyph in text]
-    dark = np.pad(np.hstack([np.roll(glyph, rng.integers(-5, 6), 0) for glyph in glyphs]), 12)
-    height, width = dark.shape
-    wobble = rng.normal(0, 2.6, (5, width // 24 + 2, 2)).astype(np.float32)
-    grid = np.dstack(np.meshgrid(np.arange(width), np.arange(height))).astype(np.float32)
-    grid += cv2.resize(wobble, (width, height), interpolation=cv2.INTER_CUBIC)
-    x = grid[..., 0] + np.float32(rng.uniform(-0.1, 0.4)) * (grid[..., 1] - height / 2)
-    return trimmed(cv2.erode(cv2.remap(dark, x, grid[..., 1].copy(), cv2.INTER_LINEAR), np.ones((2, 2), np.uint8)))
+def _labelled_by_rule(page: Array, box: Array) -> RealSignature:
+    """Large marks inside the box are the pen's. Small ones outside it, or in a row that leaves it, are print."""
+    corner = np.maximum(box[:2] - [130, 90], 0)
+    picture = _as_colour(page[corner[1] : box[3] + 90, corner[0] : box[2] + 130])
+    edges = box - np.tile(corner, 2)
+    solid = (darkness(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)) > 70).view(np.uint8)
+    straight = cv2.morphologyEx(cv2.dilate(solid, np.ones((3, 3))), cv2.MORPH_OPEN, np.ones((1, 121)))
+    straight = cv2.dilate(straight, np.ones((3, 3)))
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(solid * (straight == 0))
+    start = stats[:, :2]
+    size = stats[:, 2:4]
+    end = start + size
+    nearly_inside = ((start > edges[:2] - 16) & (end < edges[2:] + 16)).all(1)
+    inside = ((start > edges[:2] + 2) & (end < edges[2:] - 2)).all(1)
+    small = size[:, 1] < LETTER_HEIGHT
+    in_row = (np.abs(end[:, 1:] - end[:, 1]) < 3) & small & (size[:, 1] > 9)
+    typed = small & (~inside | ((in_row.sum(1) > 5) & (in_row & ~inside).any(1)))
+    written = nearly_inside & ~typed & (~small | (in_row.sum(1) < 4) & (size.max(1) > 12))
+    if straight[edges[1] : edges[3] + 10].any():  # what is left of a ragged rule may cling to the strokes
+        written &= ~np.isin(np.arange(len(stats)), labels[cv2.dilate(straight, np.ones((3, 3))) > 0])
+    written[0] = typed[0] = False
+    pen, printed = (cv2.dilate(kind[labels].view(np.uint8), np.ones((3, 3))) * 255 for kind in (written, typed))
+    return RealSignature(picture, pen, printed, edges)
+
+
+def _standing_free(real: RealSignature) -> Grey | None:
+    """The signature's own ink, if the rule could label nearly all the ink in its box."""
+    dark = darkness(cv2.cvtColor(real.picture, cv2.COLOR_RGB2GRAY))
+    left, top, right, bottom = real.edges.clip(0)
+    unlabelled = ((dark > 70) & (real.pen == 0) & (real.printed == 0))[top:bottom, left:right].sum()
+    own = trimmed(dark & real.pen)
+    filled = (own > 70).mean()
+    return own if unlabelled < 0.03 * (own > 70).sum() and own.shape[1] > 150 and filled < 0.22 else None
+
+
+def _print_cuttings(page: Array, boxes: Array, count: int, rng: Generator) -> list[Colour]:
+    height, width = 260, 700
+    cuttings = []
+    for _ in range(4 * count):
+        corner = rng.integers([0, 150], [max(page.shape[1] - width, 1), len(page) - height - 100])
+        edges = np.r_[corner, corner + np.array([width, height])] / DPI
+        near = ((edges[:2] < boxes[:, 2:] + 0.3) & (edges[2:] > boxes[:, :2] - 0.3)).all(1)
+        cutting = cut(page, (*corner, width, height))
+        if not near.any() and cutting.std() > 25:
+            cuttings.append(_as_colour(cutting))
+    return cuttings[:count]
+
+
+def _blank(row: dict[str, str], data: bytes) -> Blank:
+    picture = cv2.resize(decoded(data, "RGB"), None, fx=DPI / 300, fy=DPI / 300, interpolation=cv2.INTER_AREA)
+    return Blank(picture, np.array(json.loads(row["texts"]), float).reshape(-1, 4) / 300)
 
 
 def load(rng: Generator) -> Materials:
-    signatures = [_signature(Signer(seed).sign(0, 200)) for seed in range(10_000, 10_500)]
-    for corpus, step in SIGNATURES.items():
-        signatures += [_signature(_grey(data)) for _, data in list(training_samples(corpus))[::step]]
-    english, arabic = ([255 - resized(_grey(data), 0.5) for _, data in training_samples(c)] for c in ("iam", "arabic"))
+    """Read and prepare everything; this takes a minute or two."""
+    signatures = [_signature(Signer(seed).sign(0, 240)) for seed in range(10_000, 10_300)]
+    for corpus, step in SIGNATURE_STEPS.items():
+        signatures += [_signature(decoded(data)) for _, data in list(training_samples(corpus))[::step]]
+    pages: dict[str, list[RealPage]] = {"tobacco": [], "papers": []}
+    real_print: list[Colour] = []
+    real_signatures: list[RealSignature] = []
+    for corpus, cuttings in (("tobacco", 1), ("papers", 4)):
+        for row, data in training_samples(corpus):
+            page, boxes = _real_page(row, data)
+            real_print += _print_cuttings(page, boxes, cuttings, rng)
+            real_signatures += [_labelled_by_rule(page, box) for box in (boxes * DPI).astype(int)]
+            grey = page if page.ndim == 2 else cv2.cvtColor(page, cv2.COLOR_RGB2GRAY)
+            pages[corpus].append(RealPage(cv2.imencode(".png", resized(grey, 0.5))[1].tobytes(), boxes))
+    # These are the only signatures in an American hand, so each counts several times.
+    lifted = [dark for real in real_signatures if (dark := _standing_free(real)) is not None]
+    signatures += 2 * lifted + 3 * [thinned(resized(dark, 1.5), 3) for dark in lifted]
+    notes = [*list(training_samples("rial"))[::6], *list(training_samples("taka"))[::12]]
     return Materials(
-        letters=[_letter(row, data) for row, data in training_samples("tobacco")],
-        signatures=signatures,
-        handwriting=[line for page in english + arabic[::2] for line in _lines(page)],
-        manuscripts=english + arabic,
-        phrases=[[_set(_phrase(rng), font) for _ in range(40)] for font in _fonts()],
-        figures=[_figures(rng) for _ in range(400)],
+        signatures=[_writing(dark) for dark in signatures if min(dark.shape) > 20],
+        hands=_hands(rng),
+        figures=[_writing(dark) for dark in hand_lettering(rng, 400, as_figures=True)],
+        typefaces=typefaces(rng),
+        blanks=[_blank(row, data) for row, data in training_samples("forms")],
+        letters=pages["tobacco"],
+        papers=pages["papers"],
+        real_print=real_print,
+        real_signatures=[real for real in real_signatures if real.pen.any()],
+        photographs=[decoded(data, "RGB") for _, data in notes],
     )

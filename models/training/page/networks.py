@@ -1,8 +1,10 @@
-"""The three networks and their losses. Each takes darkness (N, 1, H, W) from 0 to 1."""
+"""The three networks and their losses."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+from edge.page.ink.planes import PLANES
 
 
 def conv(before: int, after: int, stride: int = 1, dilation: int = 1, size: int = 3) -> nn.Sequential:
@@ -44,53 +46,79 @@ class Layout(nn.Module):
         return functional.cross_entropy(out[:, :4], quarter.long()) + 0.3 * scale.mean()
 
 
+class Merge(nn.Module):
+    """One step up a U-Net: coarse features are enlarged and added to the finer ones."""
+
+    def __init__(self, coarse: int, fine: int) -> None:
+        super().__init__()
+        self.narrow = conv(coarse, fine, size=1)
+        self.mix = Context(fine, 1)
+
+    def forward(self, coarse: Tensor, fine: Tensor) -> Tensor:
+        return self.mix(fine + doubled(self.narrow(coarse)))
+
+
 class Finder(nn.Module):
-    """For each cell of 8 pixels (N, 5, H/8, W/8): a signature's logit, and the logs of the way to its four sides."""
+    """From darkness (N, 1, H, W) to eight logits for each cell of 8 pixels, as `edge.page.ink.segment` lists them."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.fine = nn.Sequential(conv(1, 16, 2, size=4), conv(16, 24, 2), conv(24, 40, 2), Context(40, 1))
-        self.middle = nn.Sequential(conv(40, 64, 2), Context(64, 1, 2))
-        self.coarse = nn.Sequential(conv(64, 48, 2), Context(48, 1, 2), conv(48, 64, size=1))
-        self.merge = nn.Sequential(Context(64, 1), conv(64, 40, size=1))
-        self.head = nn.Sequential(conv(40, 32), nn.Conv2d(32, 5, 1))
-        self.head[-1].bias.data = torch.tensor([-5, 3.8, 2.8, 3.8, 2.8])
+        self.down8 = nn.Sequential(conv(1, 16, 2, size=4), conv(16, 32, 2), conv(32, 48, 2), Context(48, 1))
+        self.down16 = nn.Sequential(conv(48, 72, 2), Context(72, 1, 1))
+        self.down32 = nn.Sequential(conv(72, 80, 2), Context(80, 1, 2, 3))
+        self.up16 = Merge(80, 72)
+        self.up8 = Merge(72, 48)
+        self.head = nn.Conv2d(48, 8, 1)
+        self.head.bias = nn.Parameter(torch.tensor([-5, -4, 3.6, 2.6, 3.6, 2.6, -3, -1]))
+        nn.init.normal_(self.head.weight, std=0.02)
 
     def forward(self, dark: Tensor) -> Tensor:
-        fine = self.fine(dark)
-        middle = self.middle(fine)
-        return self.head(fine + doubled(self.merge(middle + doubled(self.coarse(middle)))))
+        at8 = self.down8(dark)
+        at16 = self.down16(at8)
+        return self.head(self.up8(self.up16(self.down32(at16), at16), at8))
 
-    def loss(self, dark: Tensor, heat: Tensor, sides: Tensor) -> Tensor:
+    def loss(self, dark: Tensor, truth: Tensor, weights: Tensor) -> Tensor:
+        """`truth` has the output's layers, with the sides in pixels; `weights` are zero where a label is unknown."""
         out = self(dark)
-        surprise = functional.binary_cross_entropy_with_logits(out[:, 0], heat, reduction="none")
-        found = (surprise * ((out[:, 0].sigmoid() - heat).abs() + 0.05)).sum()
-        guess, sides = out[:, 1:].clamp(max=6).exp(), sides.clamp(min=0.5)
+        surprise = functional.binary_cross_entropy_with_logits(out, truth.clamp(max=1), reduction="none") * weights
+        focused = surprise[:, :2] * ((out[:, :2].sigmoid() - truth[:, :2]).abs() + 0.05)
+        guess = out[:, 2:6].clamp(max=6).exp()
+        sides = truth[:, 2:6].clamp(min=0.5)
 
         def area(box: Tensor) -> Tensor:
             return (box[:, 0] + box[:, 2]) * (box[:, 1] + box[:, 3])
 
         common = area(torch.minimum(guess, sides))
-        fitted = -(heat * (common / (area(guess) + area(sides) - common)).log()).sum()
-        return (found + fitted) / (12 * len(dark))
+        misfit = -weights[:, 2] * (common / (area(guess) + area(sides) - common)).log()
+        return (focused.sum() + misfit.sum() + surprise[:, 6:].sum()) / (20 * len(dark))
 
 
 class Lifter(nn.Module):
-    """For each pixel (N, 2, H, W): logits that the pen passed there, and that anything else lies there."""
+    """From the planes of `edge.page.ink.planes` to three logits for each pixel (N, 3, H, W).
+
+    They tell the pen's coverage, whether that ink is of the wanted writing, and whether other ink lies there.
+    """
 
     def __init__(self) -> None:
         super().__init__()
-        self.fine = nn.Sequential(conv(1, 16, 2, size=6))
-        self.middle = nn.Sequential(conv(16, 32, 2), Context(32, 1))
-        self.coarse = nn.Sequential(conv(32, 40, 2), Context(40, 1, 2, 4), conv(40, 32, size=1))
-        self.merge = nn.Sequential(Context(32, 1), conv(32, 16, size=1))
-        self.head = nn.Sequential(conv(16, 16), nn.Conv2d(16, 8, 1), nn.PixelShuffle(2))
+        self.down2 = conv(PLANES, 24, 2, size=4)
+        self.down4 = nn.Sequential(conv(24, 32, 2), Context(32, 1))
+        self.down8 = nn.Sequential(conv(32, 48, 2), Context(48, 1))
+        self.down16 = nn.Sequential(conv(48, 56, 2), Context(56, 1))
+        self.down32 = nn.Sequential(conv(56, 56, 2), Context(56, 1, 2))
+        self.up16 = Merge(56, 56)
+        self.up8 = Merge(56, 48)
+        self.up4 = Merge(48, 32)
+        self.up2 = Merge(32, 24)
+        self.head = nn.Sequential(nn.Conv2d(24, 12, 1), nn.PixelShuffle(2))
 
-    def forward(self, dark: Tensor) -> Tensor:
-        fine = self.fine(dark)
-        middle = self.middle(fine)
-        return self.head(fine + doubled(self.merge(middle + doubled(self.coarse(middle)))))
+    def forward(self, planes: Tensor) -> Tensor:
+        at2 = self.down2(planes)
+        at4 = self.down4(at2)
+        at8 = self.down8(at4)
+        at16 = self.down16(at8)
+        features = self.up8(self.up16(self.down32(at16), at16), at8)
+        return self.head(self.up2(self.up4(features, at4), at2))
 
-    def loss(self, dark: Tensor, truth: Tensor, counts: Tensor) -> Tensor:
-        surprise = functional.binary_cross_entropy_with_logits(self(dark), truth, reduction="none")
-        return (surprise * counts * torch.tensor([1, 0.4])[:, None, None]).sum() / counts.sum()
+    def loss(self, planes: Tensor, truth: Tensor, weights: Tensor) -> Tensor:
+        return 10 * functional.binary_cross_entropy_with_logits(self(planes), truth, weights)

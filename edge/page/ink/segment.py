@@ -1,0 +1,2 @@
+FINDER_DPI = 80
+CELL = 8
