@@ -36,7 +36,7 @@ def _by_marks(dark: Grey, inked: Mask, pen: Mask) -> Mask:
 
 def layers(dark: Grey) -> tuple[Mask, Mask]:
     """Where the pen passed, and where anything else lies. Where they cross, both hold."""
-    pen, other = shipped("page-lifter")(dark[None, None] / np.float32(255))[0][0] > 0
+    pen, other = shipped("page-lifter-old")(dark[None, None] / np.float32(255))[0][0] > 0
     inked = dark > INKED
     pen = _by_marks(dark, inked, pen)
     # No pen fills three millimetres each way; the network may take a blot's rim for a stroke.

@@ -24,10 +24,15 @@ def is_writing(ink: Ink) -> bool:
     return area < 0.55 * cv2.contourArea(hull) and longest > 16 * width and min(cv2.minAreaRect(hull)[1]) > 4 * width
 
 
+def too_coarse(dpi: float | None) -> str:
+    """Why a scan of this resolution cannot be searched, or nothing."""
+    return f"The scan has only about {dpi:.0f} dpi" if dpi and dpi < LOWEST_DPI else ""
+
+
 def too_poor(grey: Grey, ink: Ink, dpi: float | None, zoom: float = 1) -> str:
     """Why the signature needs a rescan, or nothing. `grey` and `ink` are `zoom` times the scan, which has `dpi`."""
-    if dpi and dpi < LOWEST_DPI:
-        return f"The scan has only about {dpi:.0f} dpi"
+    if reason := too_coarse(dpi):
+        return reason
     if max(ink.shape) / zoom < FEWEST_PIXELS:
         return f"The signature is only {max(ink.shape) / zoom:.0f} pixels across"
     strokes = (ink > 0.5).view(np.uint8)

@@ -41,3 +41,7 @@ class Lifted:
     """Why it cannot be judged and needs a rescan; empty if it can."""
     upright: bool = False
     """The page's print has shown which way is up."""
+    doubt: str = ""
+    """Why this may not be the whole signature and nothing else; empty if there is no reason to think so."""
+    is_writing: bool = True
+    """False for a tick, a dash or a blot."""

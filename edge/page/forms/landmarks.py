@@ -1,0 +1,100 @@
+"""Corners of a page's print, with ORB descriptors, and an index that finds them among many pages."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from edge.arrays import Array, Grey
+from edge.page.geometry import mapped, resizing
+from edge.page.level import resized
+
+LANDMARK = np.dtype([("xy", "<f4", 2), ("bits", "<u2", 16)])
+PRINT_PIXELS = 210_000  # the print's extent is scaled to this area, so a shrunk form looks like its blank
+BORDER = 19  # pixels that ORB needs around a corner
+LEVEL_STEP = 1.17
+WORDS = 12  # of a descriptor's sixteen 16-bit words, those that are indexed
+COMMON = 48  # a word that more landmarks share says nothing, and is skipped; this bounds the time
+NEAR = 58  # of 256 bits
+NEARLY_AS_NEAR = 12
+
+
+class Pairing(NamedTuple):
+    """Landmarks of a scan that resemble those of one indexed page."""
+
+    page: int
+    on_blank: Array
+    on_scan: Array
+
+
+def _zoom_for(dark: Grey) -> float:
+    """The zoom at which the print, without stray marks around it, covers PRINT_PIXELS."""
+    inked = (dark > 60).view(np.uint8)
+    extent = 1
+    for axis in (0, 1):
+        running = cv2.reduce(inked, axis, cv2.REDUCE_SUM, dtype=cv2.CV_32S).cumsum()
+        first, last = np.searchsorted(running, [0.01 * running[-1], 0.99 * running[-1]])
+        extent *= int(last - first + 1)
+    return math.sqrt(PRINT_PIXELS / max(extent, dark.size / 5))
+
+
+def find_landmarks(dark: Grey, count: int, levels: int, largest: float = 1) -> Array:
+    """Up to `count` LANDMARKs of a picture of darkness, at `levels` sizes from `largest` times the usual down."""
+    small = resized(cv2.GaussianBlur(dark, (3, 3), 0.7), largest * _zoom_for(dark))
+    padded = cv2.copyMakeBorder(small, BORDER, BORDER, BORDER, BORDER, cv2.BORDER_CONSTANT, value=0)
+    orb = cv2.ORB.create(count, LEVEL_STEP, levels, BORDER, scoreType=cv2.ORB_FAST_SCORE, fastThreshold=22)
+    corners, descriptors = orb.detectAndCompute(padded, None)
+    landmarks = np.zeros(len(corners), LANDMARK)
+    if corners:
+        landmarks["xy"] = mapped(resizing(small, dark), np.asarray(cv2.KeyPoint.convert(corners)) - BORDER)
+        landmarks["bits"] = descriptors.view("<u2")
+    return landmarks
+
+
+class LandmarkIndex:
+    """A landmark is compared only with those that share one whole word of its descriptor."""
+
+    def __init__(self, pages: Sequence[Array]) -> None:
+        self._pages = np.repeat(np.arange(len(pages), dtype=np.int32), [len(page) for page in pages])
+        self._xy = np.concatenate([page["xy"] for page in pages])
+        self._bits = np.concatenate([page["bits"] for page in pages])
+        self._sorted = np.empty((WORDS, len(self._bits)), np.int32)
+        self._starts = np.zeros((WORDS, 2**16 + 1), np.int32)
+        for table in range(WORDS):
+            words = np.ascontiguousarray(self._bits[:, table])
+            self._sorted[table] = np.argsort(words, kind="stable")
+            self._starts[table, 1:] = np.bincount(words, minlength=2**16).cumsum()
+
+    def _sharing_a_word(self, bits: Array) -> tuple[Array, Array]:
+        """Index pairs: a landmark of the scan, and an indexed one."""
+        tables = np.arange(WORDS)
+        words = bits[:, :WORDS].astype(np.intp)
+        starts = self._starts[tables, words]
+        sizes = self._starts[tables, words + 1] - starts
+        sizes = np.where(sizes > COMMON, 0, sizes).ravel()
+        firsts = (starts + tables * len(self._bits)).ravel()
+        entries = np.repeat(firsts - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())
+        return np.repeat(np.arange(sizes.size) // WORDS, sizes), self._sorted.take(entries)
+
+    def pairings(self, landmarks: Array, most: int) -> list[Pairing]:
+        """For the `most` pages that share the most landmarks with the scan, best first."""
+        bits = np.ascontiguousarray(landmarks["bits"])
+        ours, theirs = self._sharing_a_word(bits)
+        differing = np.bitwise_count(bits.view("<u8").take(ours, 0) ^ self._bits.view("<u8").take(theirs, 0))
+        distance = differing @ np.ones(4, np.float32)
+        near = np.flatnonzero(distance < NEAR)
+        near = near[np.argsort(distance[near], kind="stable")]
+        # Each landmark of the scan keeps its nearest on each page.
+        _, firsts = np.unique(self._pages[theirs[near]] * np.int64(len(bits)) + ours[near], return_index=True)
+        ours, theirs, distance = (column[near[firsts]] for column in (ours, theirs, distance))
+        nearest = np.full(len(bits), NEAR, np.float32)
+        np.minimum.at(nearest, ours, distance)
+        # A landmark that many pages have, such as a letterhead's, shares its one vote among them.
+        voting = distance <= nearest[ours] + NEARLY_AS_NEAR
+        weight = voting * (NEAR - distance) / np.maximum(np.bincount(ours, voting, len(bits)), 1)[ours]
+        pages = self._pages[theirs]
+        votes = np.bincount(pages, weight)
+        best = [int(page) for page in np.argsort(-votes, kind="stable")[:most] if votes[page] > 0]
+        return [Pairing(page, self._xy[theirs[pages == page]], landmarks["xy"][ours[pages == page]]) for page in best]

@@ -1,0 +1,161 @@
+"""Lift one piece of writing off the page: upright, at one resolution, without the print, and whole under it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from edge.arrays import Array, Grey, Ink, Mask
+from edge.features.ink import bounds, cut, despeckle
+from edge.inference import shipped
+from edge.page.geometry import box_around, corners_of, magnification, mapped, resizing, shifting, window_on
+from edge.page.ink.planes import LIFTER_DPI, LIFTER_STRIDE, lifter_planes
+from edge.page.level import levelled
+from edge.page.quality import is_writing, too_poor
+from edge.page.sheet import Lifted, Page
+
+GROWTH = 0.6 * LIFTER_DPI  # pixels by which a window grows on a side where the writing reaches its edge
+MOST_GROWTHS = 2
+LARGEST_WINDOW = 1_500_000  # pixels
+LEAST_AREA = 60  # pixels of ink; less is a dot or dust
+# A stroke belongs to a reading from this chance on: the likeliest reading, a generous and a sparing one.
+BELONGING = (0.5, 0.1, 0.9)
+OTHER_READING = 0.03  # the share of the ink by which readings must differ to be tried
+# Shares of the ink from which a signature is not wholly lifted.
+MOST_UNSURE = 0.15
+MOST_GUESSED = 0.22
+MOST_HIDDEN = 0.3
+
+
+class Surface(NamedTuple):
+    """A page as seen upright at LIFTER_DPI."""
+
+    page: Page
+    to_page: Array
+    """(3, 3): from the surface's pixels to those of `Page.grey`."""
+    has_true_size: bool
+    is_upright: bool
+    """Its print has shown which way is up."""
+    blank_for: Callable[[Array, Grey], Grey] | None = None
+    """On a taught form: the blank that lies under a window, given the window's edges and pixels."""
+
+
+class Layers(NamedTuple):
+    """What the network sees in a window; all but `grey` are chances from 0 to 1."""
+
+    grey: Grey
+    to_page: Array
+    pen: Ink
+    belongs: Array
+    other: Array
+
+
+def window_of(surface: Surface, edges: Array) -> tuple[Grey, Array]:
+    """The pixels within these whole-numbered edges of the surface, and the map from them to the page."""
+    to_page = surface.to_page @ shifting(*edges[:2])
+    return window_on(surface.page.grey, to_page, tuple(edges[2:] - edges[:2])), to_page
+
+
+def _rounded_up(edges: Array) -> Array:
+    """Whole-numbered edges around these, whose sides the network can take."""
+    size = np.ceil((edges[2:] - edges[:2]) / LIFTER_STRIDE).clip(2) * LIFTER_STRIDE
+    corner = np.round((edges[:2] + edges[2:] - size) / 2)
+    return np.r_[corner, corner + size].astype(int)
+
+
+def _separate(surface: Surface, edges: Array, focus: Array, is_field: bool) -> Layers:
+    page = surface.page
+    grey, to_page = window_of(surface, edges)
+    colour = None
+    if page.colour is not None:
+        colour = window_on(page.colour, resizing(page.grey, page.colour) @ to_page, (grey.shape[1], len(grey)))
+    blank = surface.blank_for(edges, grey) if surface.blank_for else None
+    planes = lifter_planes(grey, colour, blank, focus - np.tile(edges[:2], 2), is_field)
+    logits = shipped("page-lifter")(planes[None])[0][0]
+    pen, belongs, other = 1 / (1 + np.exp(-logits.clip(-20, 20)))
+    return Layers(grey, to_page, pen, belongs, other)
+
+
+def separated(surface: Surface, around: Array, focus: Array, is_field: bool) -> Layers:
+    """Run the network on the window `around` the writing, and on a larger one if the writing runs out of it."""
+    edges = _rounded_up(around)
+    layers = _separate(surface, edges, focus, is_field)
+    for _ in range(MOST_GROWTHS):
+        own = (layers.pen > 0.5) & (layers.belongs > 0.5)
+        reaches = np.array([own[:, :12].sum(), own[:5].sum(), own[:, -12:].sum(), own[-5:].sum()]) > 3
+        if not reaches.any() or own.size > LARGEST_WINDOW:
+            break
+        edges = _rounded_up(edges + GROWTH * reaches * [-1, -0.6, 1, 0.6])
+        layers = _separate(surface, edges, focus, is_field)
+    return layers
+
+
+def _belonging(layers: Layers) -> Array:
+    """For each pixel of ink, the chance that it is of the wanted writing. A small mark is decided as a whole."""
+    inked = layers.pen > 0.1
+    count, labels = cv2.connectedComponents(inked.view(np.uint8))
+    marks, pen, belongs = labels[inked], layers.pen[inked], layers.belongs[inked]
+    mean = (np.bincount(marks, pen * belongs, count) / np.maximum(np.bincount(marks, pen, count), 1e-6))[marks]
+    spread = np.bincount(marks, pen * np.abs(belongs - mean), count) / np.maximum(np.bincount(marks, pen, count), 1e-6)
+    chances = np.zeros_like(layers.pen)
+    # Where two writings touch, the mark holds both, and each pixel keeps its own chance.
+    chances[inked] = np.where(spread[marks] > 0.2, belongs, mean)
+    return chances
+
+
+def _doubt(layers: Layers, own: Mask, chances: Array, page: Page) -> str:
+    """Why this may not be the whole signature and nothing else; empty if there is no reason to think so."""
+    pen = layers.pen
+    area = float(pen[own].sum())
+    x, y, width, height = bounds(pen * own)
+    corners = mapped(layers.to_page, corners_of(np.array([x, y, x + width, y + height])))
+    if (corners < 0).any() or (corners > np.array(page.grey.shape[::-1]) - 1).any():
+        return "it is cut off by the edge of the scan"
+    if pen[(chances > BELONGING[1]) & (chances < BELONGING[2])].sum() > MOST_UNSURE * area:
+        return "it runs into other writing"
+    covered = layers.other > 0.5
+    guessed = np.minimum(pen, 1 - pen)[covered & (chances > BELONGING[0])].sum()
+    if guessed > MOST_GUESSED * area or pen[own & covered].sum() > MOST_HIDDEN * area:
+        return "print or a stamp hides much of it"
+    return ""
+
+
+def _lifted(surface: Surface, layers: Layers, own: Mask, chances: Array) -> Lifted | None:
+    ink = despeckle(layers.pen * own)
+    box = bounds(ink, 4)
+    if not box[2] or cv2.sumElems(ink)[0] < LEAST_AREA:
+        return None
+    ink = cut(ink, box)
+    strokes = np.asarray(cv2.findNonZero((ink > 0.3).view(np.uint8))).reshape(-1, 2)
+    outline = mapped(layers.to_page, cv2.convexHull(strokes).reshape(-1, 2) + box[:2])
+    scan_dpi = LIFTER_DPI * magnification(layers.to_page, np.array(box[:2]))
+    covered = cut(layers.other, box) > 0.5
+    # The scan's sharpness and the ink's strength show only where nothing else lies.
+    alone = np.where(cv2.dilate(covered.view(np.uint8), np.ones((3, 3), np.uint8)), 0, ink)
+    grey = levelled(cut(layers.grey, box))
+    grey[covered] = np.percentile(grey[::3, ::3], 75)
+    return Lifted(
+        box=box_around(outline, surface.page.grey.shape, 0.03 * scan_dpi),
+        ink=ink,
+        dpi=LIFTER_DPI if surface.has_true_size else None,
+        lost=covered & (ink > 0.2) & (ink < 0.5),
+        too_poor=too_poor(grey, alone, scan_dpi if surface.has_true_size else None, LIFTER_DPI / scan_dpi),
+        upright=surface.is_upright,
+        doubt=_doubt(layers, own, chances, surface.page),
+        is_writing=is_writing(ink),
+    )
+
+
+def readings(surface: Surface, layers: Layers) -> list[Lifted]:
+    """The few plausible answers to which strokes make up the writing, the likeliest first; none if there is none."""
+    chances = _belonging(layers)
+    found = []
+    areas: list[float] = []
+    for needed in BELONGING:
+        own = chances > needed
+        area = float(layers.pen[own].sum())
+        if all(abs(area - other) > OTHER_READING * other for other in areas):
+            areas.append(area)
+            found.append(_lifted(surface, layers, own, chances))
+    return [lifted for lifted in found if lifted] if found[0] else []
