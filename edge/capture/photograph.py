@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import cv2
-import numpy as np
 
 from edge.arrays import Array
 from edge.capture.device import DeviceError
 from edge.config import CameraConfig
+from edge.page.outline import flattened
 
 STALE_FRAMES = 6  # more than a driver buffers; the exposure settles meanwhile
 STILL_FRAMES = 3
@@ -37,44 +37,13 @@ def still_frame(frames: Iterable[Array]) -> Array | None:
     return None
 
 
-def sheet_corners(frame: Array) -> Array | None:
-    """(4, 2), clockwise from the top left, of a light sheet that lies wholly in view on a darker desk."""
-    small = cv2.morphologyEx(_small(frame), cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))  # without the print
-    _, light = cv2.threshold(small, 0, 255, cv2.THRESH_BINARY | cv2.THRESH_OTSU)
-    outlines, _ = cv2.findContours(light, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    if not outlines:
-        return None
-    hull = cv2.convexHull(max(outlines, key=cv2.contourArea))
-    corners = cv2.approxPolyDP(hull, 0.02 * cv2.arcLength(hull, True), True)[:, 0].astype(np.float32)
-    if len(corners) != 4 or not 0.08 < cv2.contourArea(corners) / small.size < 0.97:
-        return None
-    offsets = corners - corners.mean(0)
-    corners = corners[np.argsort(np.arctan2(offsets[:, 1], offsets[:, 0]))]
-    return np.asarray((corners + 0.5) * max(frame.shape[:2]) / SMALL - 0.5, np.float32)
-
-
-def _proportion(corners: Array, frame: Array) -> float:
-    """Width over height. The sides alone would miss the foreshortening of a sheet that is seen at a slant."""
-    square = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
-    view = cv2.getPerspectiveTransform(square, corners - np.array(frame.shape[1::-1], np.float32) / 2)
-    view[2] *= max(frame.shape[:2])  # a focal length as long as the frame, as document cameras roughly have
-    return float(np.linalg.norm(view[:, 0]) / np.linalg.norm(view[:, 1]))
-
-
 def straightened(frame: Array) -> Array:
     """The sheet as seen from above; the whole frame where it has no clear outline."""
-    corners = sheet_corners(frame)
-    if corners is None:
+    sheet = flattened(cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY))
+    if not sheet.is_cut_out:
         return frame
-    proportion = _proportion(corners, frame)
-    height = round((cv2.contourArea(corners) / proportion) ** 0.5)
-    width = round(height * proportion)
-    rim = 0.006 * max(width, height)  # cut off, so that no dark edge of the desk is left
-    target = np.array(
-        [[-rim, -rim], [width + rim, -rim], [width + rim, height + rim], [-rim, height + rim]], np.float32
-    )
-    warp = cv2.getPerspectiveTransform(corners, target)
-    return cv2.warpPerspective(frame, warp, (width, height), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+    return cv2.warpPerspective(frame, sheet.to_picture, sheet.size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _frames(camera: cv2.VideoCapture, seconds: float) -> Iterator[Array]:

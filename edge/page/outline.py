@@ -6,19 +6,33 @@ import cv2
 import numpy as np
 
 from edge.arrays import Array, Grey
-from edge.page.geometry import corners_of, mapped, resizing
-from edge.page.level import resized
+from edge.page.geometry import corners_of, mapped, resizing, window_on, zooming
+from edge.page.level import darkness, resized
 
 SMALL = 400  # pixels along the picture in which the outline is sought
 DARKER_DESK = 0.8  # a desk has at most this share of the paper's brightness
 RIM = 0.006  # the share of the sheet's length that is cut off, so that no dark edge of the desk is left
 
 
-class Flattening(NamedTuple):
+class FlatSheet(NamedTuple):
+    """A sheet as seen from above, at the picture's own resolution."""
+
+    picture: Grey
     to_picture: Array
-    """(3, 3): from pixels of the flat sheet to those of the photograph."""
+    """(3, 3): from pixels of the flat sheet to those of the picture."""
     size: tuple[int, int]
-    """The flat sheet's width and height."""
+    """Width and height."""
+    is_cut_out: bool = False
+    """It lies on a desk. Otherwise it is the whole picture, as in a scan."""
+
+    def darkness_at(self, zoom: float) -> tuple[Grey, Array]:
+        """The sheet's darkness at this zoom, and the map from that to the picture."""
+        if not self.is_cut_out:
+            small = resized(self.picture, zoom)
+            return darkness(small), resizing(small, self.picture)
+        to_picture = self.to_picture @ zooming(1 / zoom)
+        size = max(round(self.size[0] * zoom), 1), max(round(self.size[1] * zoom), 1)
+        return darkness(window_on(self.picture, to_picture, size)), to_picture
 
 
 def _quadrangle(small: Grey, level: float) -> Array | None:
@@ -71,14 +85,15 @@ def _proportion(corners: Array, shape: tuple[int, ...]) -> float:
     return float(np.linalg.norm(view[:, 0]) / np.linalg.norm(view[:, 1]))
 
 
-def flattening(grey: Grey) -> Flattening | None:
-    """How to see the sheet from above, at the photograph's resolution; None where it has no clear outline."""
+def flattened(grey: Grey) -> FlatSheet:
+    """The sheet in a photograph; the whole picture where no sheet has a clear outline."""
     corners = sheet_corners(grey)
     if corners is None:
-        return None
+        return FlatSheet(grey, np.eye(3), (grey.shape[1], grey.shape[0]))
     proportion = _proportion(corners, grey.shape)
     height = round((cv2.contourArea(corners.astype(np.float32)) / proportion) ** 0.5)
     width = round(height * proportion)
     rim = RIM * max(width, height)
     flat = corners_of(np.array([-rim, -rim, width + rim, height + rim]))
-    return Flattening(cv2.getPerspectiveTransform(flat.astype(np.float32), corners.astype(np.float32)), (width, height))
+    to_picture = cv2.getPerspectiveTransform(flat.astype(np.float32), corners.astype(np.float32))
+    return FlatSheet(grey, to_picture, (width, height), is_cut_out=True)

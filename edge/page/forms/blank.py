@@ -8,7 +8,7 @@ import numpy as np
 
 from edge.arrays import Array, Grey, Mask
 from edge.errors import Refused
-from edge.page.forms.landmarks import LANDMARK, find_landmarks
+from edge.page.forms.landmarks import BLANK_SIZES, LANDMARK, find_landmarks
 from edge.page.geometry import mapped, resizing
 from edge.page.ink.planes import LIFTER_DPI
 from edge.page.layout import layouts_of
@@ -20,7 +20,6 @@ BLANK_DPI = LIFTER_DPI
 VIEW_SHRINK = 3  # a blank is compared with a scan at a third of its size
 MOST_PIXELS = 8_500_000  # A3 at BLANK_DPI
 LANDMARK_COUNT = 1800
-LANDMARK_LEVELS = 6
 FEWEST_LANDMARKS = 150
 FIRM = 200  # the darkness of print that every scanner and copier keeps
 ANCHOR_CELL = 56  # pixels of the view; each cell with print gives one point to align on
@@ -63,7 +62,7 @@ def landmarks_of(blank: bytes) -> bytes:
     if min(grey.shape) < 4 * VIEW_SHRINK:
         return b""
     view = _view_of(grey)
-    landmarks = find_landmarks(view, LANDMARK_COUNT, LANDMARK_LEVELS, largest=1.17)
+    landmarks = find_landmarks(view, LANDMARK_COUNT, BLANK_SIZES)
     landmarks["xy"] = mapped(resizing(view, grey), landmarks["xy"])
     return landmarks.tobytes() if len(landmarks) >= FEWEST_LANDMARKS else b""
 
@@ -83,7 +82,7 @@ def anchors_in(dark: Grey, cell: int) -> Array:
     strength = cv2.cornerMinEigenVal(small, 7)
     side = cell // 2
     rows, columns = len(small) // side, small.shape[1] // side
-    cells = strength[: rows * side, : columns * side].reshape(rows, side, columns, side).swapaxes(1, 2)
+    cells: Array = strength[: rows * side, : columns * side].reshape(rows, side, columns, side).swapaxes(1, 2)
     cells = cells.reshape(rows, columns, side * side)
     row, column = np.nonzero(cells.max(2, initial=0) > 4e-4)
     down, across = np.divmod(cells[row, column].argmax(1), side)

@@ -131,5 +131,6 @@ def field_page(page: Page, placement: Placement, field: Field) -> Page:
     count, labels, _, middles = cv2.connectedComponentsWithStats(inked.view(np.uint8))
     middles = mapped(np.linalg.inv(surface.to_page) @ layers.to_page, np.nan_to_num(middles))
     inside = ((middles > edges[:2]) & (middles < edges[2:])).all(1) & (np.arange(count) > 0)
-    ink = cv2.resize(layers.pen * inside[labels], None, fx=300 / BLANK_DPI, fy=300 / BLANK_DPI)
+    ink: Array = layers.pen * inside[labels.astype(int)]
+    ink = cv2.resize(ink, None, fx=300 / BLANK_DPI, fy=300 / BLANK_DPI)
     return Page(255 - cv2.convertScaleAbs(ink, alpha=255), 300, number=page.number)

@@ -12,13 +12,25 @@ from edge.page.geometry import mapped, resizing
 from edge.page.level import resized
 
 LANDMARK = np.dtype([("xy", "<f4", 2), ("bits", "<u2", 16)])
-PRINT_PIXELS = 210_000  # the print's extent is scaled to this area, so a shrunk form looks like its blank
+PAGE_PIXELS = 280_000  # a page is scaled to this area: A4 at 54 dpi
 BORDER = 19  # pixels that ORB needs around a corner
-LEVEL_STEP = 1.17
 WORDS = 12  # of a descriptor's sixteen 16-bit words, those that are indexed
 COMMON = 48  # a word that more landmarks share says nothing, and is skipped; this bounds the time
 NEAR = 58  # of 256 bits
 NEARLY_AS_NEAR = 12
+
+
+class Sizes(NamedTuple):
+    """The sizes at which a page is searched for landmarks, relative to PAGE_PIXELS."""
+
+    largest: float
+    step: float
+    levels: int
+
+
+# Together these find a form that fills from half to twice as much of the scan's width as of its blank's.
+BLANK_SIZES = Sizes(1.17, 1.17, 7)
+SCAN_SIZES = Sizes(1, 1.4, 3)
 
 
 class Pairing(NamedTuple):
@@ -29,22 +41,11 @@ class Pairing(NamedTuple):
     on_scan: Array
 
 
-def _zoom_for(dark: Grey) -> float:
-    """The zoom at which the print, without stray marks around it, covers PRINT_PIXELS."""
-    inked = (dark > 60).view(np.uint8)
-    extent = 1
-    for axis in (0, 1):
-        running = cv2.reduce(inked, axis, cv2.REDUCE_SUM, dtype=cv2.CV_32S).cumsum()
-        first, last = np.searchsorted(running, [0.01 * running[-1], 0.99 * running[-1]])
-        extent *= int(last - first + 1)
-    return math.sqrt(PRINT_PIXELS / max(extent, dark.size / 5))
-
-
-def find_landmarks(dark: Grey, count: int, levels: int, largest: float = 1) -> Array:
-    """Up to `count` LANDMARKs of a picture of darkness, at `levels` sizes from `largest` times the usual down."""
-    small = resized(cv2.GaussianBlur(dark, (3, 3), 0.7), largest * _zoom_for(dark))
+def find_landmarks(dark: Grey, count: int, sizes: Sizes) -> Array:
+    """Up to `count` LANDMARKs of a whole page's darkness, in its pixels."""
+    small = resized(cv2.GaussianBlur(dark, (3, 3), 0.7), sizes.largest * math.sqrt(PAGE_PIXELS / dark.size))
     padded = cv2.copyMakeBorder(small, BORDER, BORDER, BORDER, BORDER, cv2.BORDER_CONSTANT, value=0)
-    orb = cv2.ORB.create(count, LEVEL_STEP, levels, BORDER, scoreType=cv2.ORB_FAST_SCORE, fastThreshold=22)
+    orb = cv2.ORB.create(count, sizes.step, sizes.levels, BORDER, scoreType=cv2.ORB_FAST_SCORE, fastThreshold=22)
     corners, descriptors = orb.detectAndCompute(padded, None)
     landmarks = np.zeros(len(corners), LANDMARK)
     if corners:

@@ -11,10 +11,10 @@ import numpy as np
 from edge.arrays import Array, Box, Grey, Mask
 from edge.page.forms.blank import BLANK_DPI, VIEW_SHRINK, Blank, decoded, landmarks_from
 from edge.page.forms.form import PageKey
-from edge.page.forms.landmarks import LandmarkIndex, Pairing, find_landmarks
+from edge.page.forms.landmarks import SCAN_SIZES, LandmarkIndex, Pairing, find_landmarks
 from edge.page.forms.register import Bend, bend_through, tracked
 from edge.page.geometry import box_around, corners_of, magnification, mapped, resizing, window_on
-from edge.page.level import darkness, resized
+from edge.page.outline import flattened
 from edge.page.sheet import Page, Zone
 
 OVERVIEW_PIXELS = 620_000  # A4 at 80 dpi
@@ -57,13 +57,12 @@ class Placement:
 
 
 class Overview:
-    """A scan's darkness at a low resolution, and its landmarks."""
+    """A sheet's darkness at a low resolution, and its landmarks."""
 
     def __init__(self, page: Page) -> None:
-        self.page = page
-        self.dark = darkness(resized(page.grey, min(math.sqrt(OVERVIEW_PIXELS / page.grey.size), 1)))
-        self.to_page = resizing(self.dark, page.grey)
-        self.landmarks = find_landmarks(self.dark, SCAN_LANDMARKS, levels=2)
+        self.flat = flattened(page.grey)
+        self.dark, self.to_page = self.flat.darkness_at(min(math.sqrt(OVERVIEW_PIXELS / math.prod(self.flat.size)), 1))
+        self.landmarks = find_landmarks(self.dark, SCAN_LANDMARKS, SCAN_SIZES)
 
 
 def _rough_map(pairing: Pairing) -> tuple[Array, int]:
@@ -87,10 +86,12 @@ def _rough_map(pairing: Pairing) -> tuple[Array, int]:
     return matrix, int(fitting.sum())
 
 
-def _correlation(first: Array, second: Array) -> float:
-    first = first.astype(np.float32) - first.mean(dtype=np.float32)
-    second = second.astype(np.float32) - second.mean(dtype=np.float32)
-    return float(first @ second / (math.sqrt(float(first @ first) * float(second @ second)) + 1e-6))
+def _correlation(first: Grey, second: Grey, where: Grey | None = None) -> float:
+    """Of the whole pictures, or of the pixels `where` is not zero."""
+    mean, spread = cv2.meanStdDev(first, mask=where)
+    other_mean, other_spread = cv2.meanStdDev(second, mask=where)
+    product = cv2.mean(cv2.multiply(first, second, dtype=cv2.CV_16U), where)[0]
+    return float((product - mean.item() * other_mean.item()) / (spread.item() * other_spread.item() + 1e-6))
 
 
 def _shows_the_blank(blank: Blank, scan: Grey, in_view: Mask) -> bool:
@@ -98,11 +99,10 @@ def _shows_the_blank(blank: Blank, scan: Grey, in_view: Mask) -> bool:
     firm = blank.firm & in_view
     if np.count_nonzero(firm) <= LEAST_IN_VIEW * np.count_nonzero(blank.firm):
         return False
-    if _correlation(*(picture[cv2.dilate(firm.view(np.uint8), None).view(bool)] for picture in (blank.view, scan))) < (  # type: ignore[call-overload]
-        LEAST_LIKENESS
-    ):
+    printed = cv2.dilate(firm.view(np.uint8), np.ones((3, 3), np.uint8))
+    if _correlation(blank.view, scan, printed) < LEAST_LIKENESS:
         return False
-    strength = float(scan[firm].mean() / blank.view[firm].mean())
+    strength = cv2.mean(scan, printed)[0] / cv2.mean(blank.view, printed)[0]
     nearby = cv2.dilate(scan, np.ones((3, 3), np.uint8))
     absent = firm & (nearby < cv2.convertScaleAbs(blank.view, alpha=0.35 * min(strength, 1)))
     if np.count_nonzero(absent) > MOST_ABSENT * np.count_nonzero(firm):
@@ -125,7 +125,7 @@ def _placed(key: PageKey, blank: Blank, overview: Overview, rough: Array) -> Pla
     if not 0.15 < zoom < 8:
         return None
     if zoom < 0.8:  # a small form on a large bed
-        source = darkness(resized(overview.page.grey, min(1 / (zoom * overview.to_page[0, 0]), 1)))
+        source, _ = overview.flat.darkness_at(min(len(overview.dark) / overview.flat.size[1] / zoom, 1))
         to_source = resizing(overview.dark, source)
     # The landmarks may all lie in one part of the page, so the map is first corrected over all of it.
     scan = window_on(source, to_source @ to_overview, size, outside=0)
@@ -141,8 +141,8 @@ def _placed(key: PageKey, blank: Blank, overview: Overview, rough: Array) -> Pla
     in_view = cv2.fillConvexPoly(np.zeros_like(scan), frame.clip(-1e5, 1e5).astype(np.int32), 1).view(bool)
     if not _shows_the_blank(blank, scan, in_view):
         return None
-    likeness = _correlation(blank.view.ravel(), scan.ravel())
-    return Placement(key, blank, overview.to_page @ to_overview, bend, overview.page.grey.shape, likeness)
+    likeness = _correlation(blank.view, scan)
+    return Placement(key, blank, overview.to_page @ to_overview, bend, overview.flat.picture.shape, likeness)
 
 
 class Catalogue:

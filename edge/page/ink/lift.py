@@ -95,7 +95,7 @@ def _belonging(layers: Layers) -> Array:
     """For each pixel of ink, the chance that it is of the wanted writing. A small mark is decided as a whole."""
     inked = layers.pen > 0.1
     count, labels = cv2.connectedComponents(inked.view(np.uint8))
-    marks, pen, belongs = labels[inked], layers.pen[inked], layers.belongs[inked]
+    marks, pen, belongs = labels[inked].astype(int), layers.pen[inked], layers.belongs[inked]
     mean = (np.bincount(marks, pen * belongs, count) / np.maximum(np.bincount(marks, pen, count), 1e-6))[marks]
     spread = np.bincount(marks, pen * np.abs(belongs - mean), count) / np.maximum(np.bincount(marks, pen, count), 1e-6)
     chances = np.zeros_like(layers.pen)

@@ -81,8 +81,8 @@ def logo(sheet: Sheet, x: float, y: float) -> None:
     for _ in range(rng.integers(2, 6)):
         thick = pick([-1, *[max(round(side * rng.uniform(0.01, 0.07)), 1)] * 3], rng)
         if sheet.chance(0.6):
-            centre = (side * rng.uniform(0.4, 0.6, 2)).astype(int)
-            axes = (side * rng.uniform(0.1, 0.4, 2)).astype(int)
+            centre = (side * rng.uniform(0.4, 0.6, 2)).astype(int).tolist()
+            axes = (side * rng.uniform(0.1, 0.4, 2)).astype(int).tolist()
             arc = pick([360, rng.uniform(90, 300)], rng)
             cv2.ellipse(dark, centre, axes, rng.uniform(0, 360), 0, arc, 255, thick, cv2.LINE_AA)
         else:
@@ -118,11 +118,11 @@ def scenery(sheet: Sheet, height: int, width: int) -> Colour:
     kind = rng.random()
     if kind < 0.35:
         return cv2.resize(pick(sheet.materials.photographs, rng), (width, height))
-    picture = np.empty((height, width, 3), np.uint8)
+    picture: Colour = np.empty((height, width, 3), np.uint8)
     cv2.rectangle(picture, (0, 0), (width, height), (rng.uniform(40, 200) * np.array([1.2, 0.9, 0.7])).tolist(), -1)
     for _ in range(rng.integers(2, 30) if kind > 0.65 else 0):
-        centre = rng.integers([width, height])
-        axes = (min(height, width) * rng.uniform(0.03, 0.4, 2)).astype(int)
+        centre = rng.integers([width, height]).tolist()
+        axes = (min(height, width) * rng.uniform(0.03, 0.4, 2)).astype(int).tolist()
         cv2.ellipse(picture, centre, axes, rng.uniform(0, 180), 0, 360, rng.uniform(20, 250, 3).tolist(), -1)
     grain = clouds((height, max(width // int(rng.integers(2, 30)), 2)), rng.uniform(1.5, 6), rng)
     grain = cv2.resize(cv2.convertScaleAbs(grain.clip(-3, 3), alpha=rng.uniform(3, 35), beta=170), (width, height))

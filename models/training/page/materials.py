@@ -163,7 +163,7 @@ def _print_cuttings(page: Array, boxes: Array, count: int, rng: Generator) -> li
         corner = rng.integers([0, 150], [max(page.shape[1] - width, 1), len(page) - height - 100])
         edges = np.r_[corner, corner + np.array([width, height])] / DPI
         near = ((edges[:2] < boxes[:, 2:] + 0.3) & (edges[2:] > boxes[:, :2] - 0.3)).all(1)
-        cutting = cut(page, (*corner, width, height))
+        cutting = cut(page, (corner[0], corner[1], width, height))
         if not near.any() and cutting.std() > 25:
             cuttings.append(_as_colour(cutting))
     return cuttings[:count]

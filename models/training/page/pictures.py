@@ -25,8 +25,8 @@ def decoded(data: bytes, mode: str = "L") -> Array:
 
 def trimmed(dark: Grey) -> Grey:
     """The picture without its blank margins."""
-    box = cv2.boundingRect((dark > 50).view(np.uint8))
-    return cut(dark, box) if box[2] else dark
+    x, y, width, height = cv2.boundingRect((dark > 50).view(np.uint8))
+    return cut(dark, (x, y, width, height)) if width else dark
 
 
 def transformed(dark: Grey, linear: Array) -> Grey:

@@ -50,14 +50,15 @@ def _unevenly_lit(picture: Array, dpi: float, rng: Generator) -> Array:
 
 def _noise(shape: tuple[int, ...], strength: float, rng: Generator) -> Array:
     cv2.setRNGSeed(int(rng.integers(2**31)))
-    return cv2.randn(np.empty((shape[0], int(np.prod(shape[1:]))), np.int8), 0, strength).reshape(shape)
+    rows = np.empty((shape[0], int(np.prod(shape[1:]))), np.int8)
+    return cv2.randn(rows, np.zeros(1), np.array([strength])).reshape(shape)
 
 
 def _bilevel(picture: Array, dpi: float, rng: Generator) -> Array:
     grey = picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
     across, down = pick([(300, 300)] * 5 + [(200, 200)] * 3 + [(150, 150), (204, 98)], rng)
     if dpi < 200:  # a whole page, which is looked at coarsely anyway
-        across, down = min(across, dpi), min(down, dpi)
+        across, down = min(across, int(dpi)), min(down, int(dpi))
     fine = cv2.resize(grey, None, fx=across / dpi, fy=down / dpi, interpolation=cv2.INTER_CUBIC)
     fine = cv2.add(fine, _noise(fine.shape, rng.uniform(2, 12), rng), dtype=cv2.CV_8U)
     fine = cv2.threshold(fine, rng.uniform(140, 195), 255, cv2.THRESH_BINARY)[1]

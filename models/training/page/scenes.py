@@ -79,6 +79,7 @@ def _composed(materials: Materials, rng: Generator, size: tuple[float, float]) -
         marks.security_pattern(sheet, Field(0, 0, *size))
     if ground > 0.5 or sheet.chance(0.2):
         _surroundings(sheet, place, style)
+    own: Written | None
     if sheet.chance(0.12):  # bare paper
         field, own = place, sheet.sign(place)
     else:
@@ -150,7 +151,7 @@ def _made_up(materials: Materials, rng: Generator, shape: tuple[int, int]) -> Sc
         edges = _roughly(own.edges, rng) if own else edges
     # The writing is laid on print that is a little askew, so that its rules are not all exactly level.
     if sheet.chance(0.7):
-        turn = cv2.getRotationMatrix2D((shape[1] / 2, shape[0] / 2), rng.normal(0, 0.4 if is_field else 1.2), 1)
+        turn: Array = cv2.getRotationMatrix2D((shape[1] / 2, shape[0] / 2), rng.normal(0, 0.4 if is_field else 1.2), 1)
         turn[:, 2] += rng.random(2)
         sheet.printed = cv2.warpAffine(sheet.printed, turn, shape[::-1], borderMode=cv2.BORDER_REPLICATE)
     paper, bare = on_paper(sheet)

@@ -63,7 +63,7 @@ class Sheet:
         self.dpi = dpi
         self.width, self.height = size
         shape = (round(self.height * dpi), round(self.width * dpi), *([3] if in_colour else []))
-        self.printed = np.full(shape, 255, np.uint8)
+        self.printed: Array = np.full(shape, 255, np.uint8)
         self.marks = np.full(shape, 255, np.uint8)
         self.written: list[Written] = []
         self.typeface = pick(materials.typefaces, rng)
@@ -140,7 +140,8 @@ class Sheet:
         strongest = np.percentile(dark[dark > 25], 65) if dark.max() > 25 else 255
         pressure = self.rng.uniform(0.8, 1.1) * 255 / max(strongest, 100)
         if self.chance(0.5):
-            uneven = self.rng.uniform(0.08, 0.28) * clouds(dark.shape, self.rng.uniform(0.02, 0.15) * self.dpi, self.rng)
+            grain = self.rng.uniform(0.02, 0.15) * self.dpi
+            uneven = self.rng.uniform(0.08, 0.28) * clouds(dark.shape, grain, self.rng)
             return cv2.convertScaleAbs(dark * (pressure * (0.92 + uneven).clip(0.25, 1.1)))
         return cv2.convertScaleAbs(dark, alpha=pressure)
 
@@ -156,7 +157,7 @@ class Sheet:
         rng = self.rng
         if self.chance(plainly):
             words = [pick(self.hand, rng) for _ in range(2)]
-            return Writing(joined([word.dark for word in words], rng.integers(15, 60)), words[0].pen)
+            return Writing(joined([word.dark for word in words], int(rng.integers(15, 60))), words[0].pen)
         dark, pen = pick(self.materials.signatures, rng)
         if self.chance(0.15) and dark.shape[1] < 2.8 * len(dark):  # a first name and a last name, well apart
             second = pick(self.materials.signatures, rng).dark
@@ -201,7 +202,7 @@ class Sheet:
             zoom = self.hand_size * rng.uniform(0.9, 1.1) * self.dpi / 300
             while len(words) > 1 and sum(word.dark.shape[1] + 40 for word in words) * zoom > length * self.dpi:
                 words.pop()
-            writing = Writing(joined([word.dark for word in words], rng.integers(22, 60)), words[0].pen)
+            writing = Writing(joined([word.dark for word in words], int(rng.integers(22, 60))), words[0].pen)
         zoom = max(min(zoom, length * self.dpi / writing.dark.shape[1]), 0.7 * zoom)
         return trimmed(self.inked(writing, zoom)[:, : max(round(length * self.dpi), 8)])
 
