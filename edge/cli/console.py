@@ -109,9 +109,10 @@ def list_logins(data: Data = DATA) -> None:
 
 @console.command("import")
 def import_people(site: str, source: Annotated[Path, typer.Argument(metavar="DESK_DATA")], data: Data = DATA) -> None:
-    """Take over the people and accounts of a desk's data folder. Names that the site knows are left alone."""
+    """Take over the people, accounts and forms of a desk's data folder. Names that the site knows are left alone."""
     with _opened(data, create=True) as opened:
         print(f"People new to {site}: {opened.enrolment.import_people(site, source, BY)}")
+        print(f"Forms new to {site}: {opened.sites.forms(site).take_over(source, BY)}")
 
 
 @console.command()

@@ -8,7 +8,7 @@ from edge.console.core import Console
 from edge.console.desks import Desk
 from edge.console.inbox import Due, Inbox
 from edge.mqtt.link import Acknowledged, Link, LinkDown, Received
-from edge.mqtt.messages import Position
+from edge.mqtt.messages import FormsStatus, Position
 from edge.mqtt.topics import EVERY_DESK, FROM_DESK, Address
 
 log = logging.getLogger(__name__)
@@ -28,6 +28,8 @@ class Hub:
         self._alerts_flying: dict[int, int] = {}
         self._people_sent: dict[Desk, tuple[Position, float]] = {}
         self._unshared: dict[Desk, int] = {}
+        self._forms_sent: dict[Desk, tuple[FormsStatus, float]] = {}
+        self._unshared_forms: dict[Desk, list[str]] = {}
         self._turned_at = self._tick_due = time.monotonic()
         console.store.wake = self._wake
 
@@ -56,6 +58,7 @@ class Hub:
                     self._link.connect([EVERY_DESK.topic(leaf) for leaf in FROM_DESK])
                     self._alerts_flying.clear()
                     self._people_sent.clear()
+                    self._forms_sent.clear()
                     console.listening_since, console.problem, pause_s = time.time(), "", 0.25
                 self._turn()
             except LinkDown as error:
@@ -98,6 +101,7 @@ class Hub:
         for desk in due.announced:
             self._send_decisions(desk)
             self._send_people(desk)
+            self._send_forms(desk)
 
     def _speak(self) -> None:
         """Publish what people and rules have brought about."""
@@ -106,6 +110,7 @@ class Hub:
         if time.monotonic() >= self._tick_due:
             self._tick_due = time.monotonic() + TICK_S
             console.cases.escalate()
+            console.sites.notice_form_changes()
         for alert_id, alert in console.alerts.unpublished():
             if alert_id not in self._alerts_flying.values():
                 self._alerts_flying[self._link.publish(Address(alert.site, alert.desk).topic("alert"), alert)] = (
@@ -117,7 +122,9 @@ class Hub:
         while console.sites.changed:
             for view in console.desks.all(site=console.sites.changed.pop()):
                 self._people_sent.pop(view.desk, None)
+                self._forms_sent.pop(view.desk, None)
                 self._send_people(view.desk)
+                self._send_forms(view.desk)
         while console.cases.newly_decided:
             self._send_decisions(console.cases.newly_decided.pop())
 
@@ -140,6 +147,27 @@ class Hub:
                 text = f"It judges by {status.unshared} references that its site does not hold: fetch them under Desks"
                 self.console.alerts.add(desk, "unshared", text)
             self._unshared[desk] = status.unshared
+
+    def _send_forms(self, desk: Desk) -> None:
+        """Send the next update to a desk whose status asks for forms. That of release 0.1.0 does not."""
+        status = self.console.desks.status(desk)
+        if not status or not status.online or not status.forms:
+            return
+        now = time.monotonic()
+        sent_for, sent_at = self._forms_sent.get(desk, (None, 0))
+        if sent_for == status.forms and now < sent_at + REPEAT_S:
+            return
+        update = self.console.sites.forms(desk.address.site).update_for(status.forms)
+        if update:
+            # Forms share the topic of people, so that brokers need no new rights for them.
+            self._link.publish(desk.address.topic("people"), update)
+            self._forms_sent[desk] = status.forms, now
+            return
+        unshared = status.forms.unshared
+        if set(unshared) - set(self._unshared_forms.get(desk, [])):
+            text = f"It has forms that its site does not: {', '.join(unshared)}. Teach them to the site, or remove them"
+            self.console.alerts.add(desk, "unshared forms", text)
+        self._unshared_forms[desk] = unshared
 
     def _tidy(self) -> None:
         """Slow work, kept away from arriving verdicts."""

@@ -168,7 +168,7 @@ class Inbox:
                 console.alerts.add(desk, "ledger diverged", text)
             elif entry.type == "conflict":
                 console.alerts.add(
-                    desk, "conflict", f"A change to people failed there: {str(body.get('reason'))[:500]}"
+                    desk, "conflict", f"A change from the console met a conflict there: {str(body.get('reason'))[:500]}"
                 )
             elif entry.type == "fleet" and body.get("change") == "leave":
                 console.alerts.add(desk, "left the fleet", "It now keeps its own people, and takes local enrolment")

@@ -1,4 +1,4 @@
-"""Each site's people, with the log of changes that its desks follow."""
+"""Each site's people, with the log of changes that its desks follow, and the way to its forms."""
 
 import hmac
 import threading
@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from edge.console.cases import Cases
+from edge.console.site_forms import SiteForms
 from edge.console.store import Store
 from edge.errors import InkgateError
 from edge.mqtt import topics
@@ -38,6 +39,8 @@ class Sites:
         self.changed = set[str]()
         """Sites whose desks have not been told yet."""
         self._open: dict[str, People] = {}
+        self._forms: dict[str, SiteForms] = {}
+        self._form_revisions: dict[str, int] = {}
         self._lock = threading.Lock()
         self._secret: bytes = store.value("SELECT key FROM secret")
 
@@ -59,6 +62,20 @@ class Sites:
                 self._open[site] = People(database)
                 self._open[site].ledger.set_fleet(site)  # keeps `inkgate enroll --data` from going round the log
             return self._open[site]
+
+    def forms(self, site: str) -> SiteForms:
+        database = self.people(site).database
+        if site not in self._forms:
+            self._forms[site] = SiteForms(database, site, self.store)
+        return self._forms[site]
+
+    def notice_form_changes(self) -> None:
+        """Mark the sites whose forms have changed, which the command line does from another process."""
+        for site, forms in list(self._forms.items()):
+            revision = forms.revision()
+            if revision != self._form_revisions.get(site, 0):
+                self._form_revisions[site] = revision
+                self.changed.add(site)
 
     @contextmanager
     def editing(self, site: str) -> Iterator[People]:

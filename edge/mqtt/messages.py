@@ -96,10 +96,19 @@ class Offer(Message):
 
 
 class Position(Message):
-    """A place in a site's log of changes to people."""
+    """A place in a site's log of changes to people, or in its log of changes to forms."""
 
     number: Number = 0
     id: Short = ""
+
+
+class FormsStatus(Message):
+    """How far a desk has followed its site's forms."""
+
+    position: Position
+    wanted: Short = Field(default="", description="The SHA-256 of a blank that the next change needs.")
+    received: Number = Field(default=0, description="How many bytes of that blank the desk has.")
+    unshared: list[Short] = Field(default=[], description="Some of the forms that this desk has and its site has not.")
 
 
 class Status(Message):
@@ -120,6 +129,7 @@ class Status(Message):
     backlog: Number = Field(description="Verdicts not yet delivered.")
     people: Position | None = Field(default=None, description="Null for a desk that keeps its own people.")
     unshared: Number = Field(default=0, description="References that this desk holds and its site does not.")
+    forms: FormsStatus | None = Field(default=None, description="Null for a desk that takes no forms from the console.")
 
 
 class Health(Message):
@@ -194,6 +204,52 @@ class Changes(Message):
     changes: list[Change]
 
 
+class FormField(Message):
+    label: Short
+    box: tuple[float, float, float, float] = Field(description="x, y, width and height as shares of the page.")
+    page: Number
+    rule: Short
+    required: bool
+    kind: Short
+
+
+class FormChange(Message):
+    """A form as it is now. Without blanks, it has been removed."""
+
+    name: Short
+    by: Text
+    fields: list[FormField] = []
+    blanks: list[Short] = Field(default=[], description="The SHA-256 of each page's PNG.")
+
+
+class BlankPiece(Message):
+    """Part of a blank page's PNG, which may be too large for one message."""
+
+    digest: Short
+    start: Number
+    data: bytes
+    last: bool
+
+
+class FormsUpdate(Message):
+    """On `people`: what takes a desk's forms from `since` to `until`. A `since` at 0 starts again.
+
+    It is sent again with each piece that the desk's status asks for.
+    """
+
+    type: Literal["forms"] = "forms"
+    since: Position
+    until: Position
+    change: FormChange | None = None
+    piece: BlankPiece | None = None
+
+
+class Typed(Message):
+    """Tells apart the messages that share a topic."""
+
+    type: Short = ""
+
+
 class Alert(Message):
     """From the console: something needs a person now."""
 
@@ -219,6 +275,7 @@ SCHEMAS: dict[str, type[BaseModel]] = {
     "response": Response,
     "decision": Decision,
     "people": Changes,
+    "forms": FormsUpdate,
     "alert": Alert,
 }
 

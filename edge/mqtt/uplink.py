@@ -38,17 +38,20 @@ from pydantic import BaseModel, ValidationError
 
 from edge.errors import InkgateError
 from edge.mqtt import home_assistant
+from edge.mqtt.form_replica import FormReplica
 from edge.mqtt.link import Acknowledged, Link, LinkDown, Received
 from edge.mqtt.messages import (
     LARGEST_MESSAGE,
     Changes,
     Decision,
+    FormsUpdate,
     Health,
     Offer,
     Receipt,
     Request,
     Response,
     Status,
+    Typed,
     complaint,
 )
 from edge.mqtt.outbox import Outbox
@@ -56,6 +59,7 @@ from edge.mqtt.replica import Replica
 from edge.mqtt.settings import MqttSettings
 from edge.mqtt.topics import TO_DESK
 from edge.store.database import Database
+from edge.store.forms import Forms
 from edge.store.ledger import utc_now
 from edge.store.people import People
 from edge.verdict import Offered
@@ -83,6 +87,7 @@ class Uplink:
         self._handlers = dict(handlers or {})
         people = People(database)
         self.ledger, self._replica = people.ledger, Replica(people)
+        self._form_replica = FormReplica(Forms(database))
         self._link = Link(settings, str(self.address))
         self._outbox = Outbox(self.ledger, self.address, self._link.publish)
         self._thread = threading.Thread(target=self._run, name="uplink", daemon=True)
@@ -232,6 +237,7 @@ class Uplink:
             backlog=self.backlog,
             people=self._replica.position() if fleet else None,
             unshared=self._replica.unshared_count() if fleet else 0,
+            forms=self._form_replica.status() if fleet else None,
         )
 
     def _report(self) -> None:
@@ -263,7 +269,7 @@ class Uplink:
                 if self._outbox.delivery != before:
                     self._ask_after_s, self._ask_due = TICK_S, time.monotonic() + TICK_S
             elif leaf == "people":
-                if self.settings.fleet and self._replica.receive(Changes.model_validate_json(payload)):
+                if self.settings.fleet and self._follow_site(payload):
                     self._announced = None
             elif leaf == "request/decision":
                 self._note(Decision.model_validate_json(payload))
@@ -274,6 +280,12 @@ class Uplink:
             log.warning("Ignored a malformed message on %s (%s)", message.topic, detail)
             if leaf.startswith("request/"):
                 self._respond(leaf.removeprefix("request/"), "", False, detail)
+
+    def _follow_site(self, payload: bytes) -> bool:
+        """Take a change to the site's people or forms. True if the console should hear the new status."""
+        if Typed.model_validate_json(payload).type == "forms":
+            return self._form_replica.receive(FormsUpdate.model_validate_json(payload))
+        return self._replica.receive(Changes.model_validate_json(payload))
 
     def _note(self, decision: Decision) -> None:
         if not self.ledger.find(f"decision {decision.id}"):

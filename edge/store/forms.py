@@ -100,6 +100,9 @@ class Forms:
         rows = self.database.rows("SELECT digest FROM form_pages WHERE form = ? ORDER BY page", name)
         return [digest for (digest,) in rows]
 
+    def has_blank(self, digest: str) -> bool:
+        return bool(self.database.value("SELECT 1 FROM blanks WHERE digest = ?", digest))
+
     def blank_by_digest(self, digest: str) -> bytes | None:
         image: bytes | None = self.database.value("SELECT image FROM blanks WHERE digest = ?", digest)
         return image
@@ -126,6 +129,10 @@ class Forms:
             self._drop_unused_blanks()
             self._record("replace form" if replaced else "add form", form.name, by, blanks=digests, **_fields_of(form))
         return form
+
+    def blanks(self, name: str) -> list[bytes]:
+        form = self.require(name)
+        return [self.blank(PageKey(form.name, page)) for page in range(1, form.pages + 1)]
 
     def check_may_add(self, name: str, *, replace: bool, by: str) -> None:
         """Raise what `add` would raise about the name, so that a caller can ask before any slow work."""
