@@ -15,6 +15,7 @@ from edge.document.claims import Claim, CodePolicy, as_name
 from edge.document.enrol import Enrolling, enrol
 from edge.document.examine import Examination, Settings, Submission, examine
 from edge.document.records import Records
+from edge.document.teach import Teacher
 from edge.judges.base import Judge, Judgement
 from edge.page.decode import Source
 from edge.page.limits import MAX_PAGES
@@ -39,6 +40,7 @@ class Inkgate:
         self.database = Database(Path(data).expanduser())
         self.records = Records(self.database)
         self.people = self.records.people
+        self.forms = Teacher(self.records.forms)
         self.zones = zones
         self.codes = codes
 

@@ -56,7 +56,7 @@ def serve(
 
 
 @contextmanager
-def _opened(data: Path, create: bool = False) -> Iterator["Console"]:
+def opened_console(data: Path, create: bool = False) -> Iterator["Console"]:
     with needs("console"):
         from edge.console.core import Console
         from edge.console.settings import ConsoleSettings
@@ -79,7 +79,7 @@ def add(
     name: str, role: Literal["viewer", "reviewer", "admin"] = "viewer", stdin: Stdin = False, data: Data = DATA
 ) -> None:
     """Make a login, and print its password."""
-    with _opened(data, create=True) as opened:
+    with opened_console(data, create=True) as opened:
         opened.logins.add(name, role, password := _password(stdin), BY)
     print("Added." if stdin else password)
 
@@ -87,7 +87,7 @@ def add(
 @login.command()
 def reset(name: str, stdin: Stdin = False, data: Data = DATA) -> None:
     """Give a login a new password, and end its sessions."""
-    with _opened(data) as opened:
+    with opened_console(data) as opened:
         opened.logins.set_password(name, password := _password(stdin), BY)
     print("Changed." if stdin else password)
 
@@ -95,7 +95,7 @@ def reset(name: str, stdin: Stdin = False, data: Data = DATA) -> None:
 @login.command()
 def remove(name: str, data: Data = DATA) -> None:
     """Remove a login."""
-    with _opened(data) as opened:
+    with opened_console(data) as opened:
         opened.logins.remove(name, BY)
     print("Removed.")
 
@@ -103,14 +103,14 @@ def remove(name: str, data: Data = DATA) -> None:
 @login.command("list")
 def list_logins(data: Data = DATA) -> None:
     """The logins and their roles."""
-    with _opened(data) as opened:
+    with opened_console(data) as opened:
         print_table(("Login", "Role"), [(entry.name, entry.role) for entry in opened.logins.all()])
 
 
 @console.command("import")
 def import_people(site: str, source: Annotated[Path, typer.Argument(metavar="DESK_DATA")], data: Data = DATA) -> None:
     """Take over the people, accounts and forms of a desk's data folder. Names that the site knows are left alone."""
-    with _opened(data, create=True) as opened:
+    with opened_console(data, create=True) as opened:
         print(f"People new to {site}: {opened.enrolment.import_people(site, source, BY)}")
         print(f"Forms new to {site}: {opened.sites.forms(site).take_over(source, BY)}")
 
@@ -118,6 +118,6 @@ def import_people(site: str, source: Annotated[Path, typer.Argument(metavar="DES
 @console.command()
 def backup(out: Annotated[Path, typer.Argument(metavar="DIR")], data: Data = DATA) -> None:
     """Copy the data folder, also while the console runs. To restore, put the copy in its place."""
-    with _opened(data) as opened:
+    with opened_console(data) as opened:
         opened.back_up(out)
     print(f"Saved to {out}")

@@ -12,6 +12,7 @@ from edge.errors import COULD_NOT_RUN, InkgateError
 MODULES = [
     "judging",
     "people",
+    "forms",
     "fitting",
     "desk",
     "backup",

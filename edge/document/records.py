@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, cast
 from edge.errors import InkgateError
 from edge.judges.base import Judge, PageJudge
 from edge.store.database import Database
+from edge.store.forms import Forms
 from edge.store.people import People
 from edge.store.seen import Seen
 from edge.verdict import KINDS, Kind
@@ -19,6 +20,7 @@ class Records:
 
     def __init__(self, database: Database) -> None:
         self.people = People(database)
+        self.forms = Forms(database)
         self.seen = Seen(self.people)
         self._judges: dict[Kind, Judge] = {}
 

@@ -10,7 +10,7 @@ from edge.errors import Unreadable
 from edge.page.limits import MAX_BYTES
 from edge.page.polarity import dark_on_light
 from edge.page.raster import is_image, raster_pages
-from edge.page.sheet import Page
+from edge.page.sheet import Page, Widget
 from edge.page.window import window
 
 Source = str | Path | bytes
@@ -57,24 +57,46 @@ def read_pages(source: Source) -> Iterator[Page]:
         del page  # free it before the next is decoded
 
 
+def read_widgets(source: Source) -> list[Widget]:
+    """The signature and text fields of a fillable PDF. Any other file has none."""
+    with _open(source) as file:
+        pdf = _pdf_in(file)
+        if pdf is None:
+            return []
+        from edge.page.pdf.widgets import pdf_widgets
+
+        return pdf_widgets(pdf)
+
+
 def _pages_by_format(file: BinaryIO) -> Iterator[Page | Unreadable]:
     size = file.seek(0, io.SEEK_END)
     if not size:
         raise Unreadable("The file is empty")
     if size > MAX_BYTES:
         raise Unreadable(f"The file has {size // 10**6} MB; the limit is {MAX_BYTES // 10**6} MB")
-    file.seek(0)
-    head = file.read(MAX_PREAMBLE_BYTES)
-    if is_image(head) or _is_archive(head):
-        return raster_pages(file)
-    if PDF_HEADER in head:
+    pdf = _pdf_in(file)
+    if pdf is not None:
         from edge.page.pdf.pages import pdf_pages  # its libraries cost time and memory that many desks never need
 
-        return pdf_pages(window(file, head.index(PDF_HEADER), size))
-    preamble = IMAGE_BEHIND_TEXT.match(head)
-    if preamble:
+        return pdf_pages(pdf)
+    head = _head_of(file)
+    preamble = None if is_image(head) else IMAGE_BEHIND_TEXT.match(head)
+    if preamble and not _is_archive(head):
         return raster_pages(window(file, preamble.end(), size))
     return raster_pages(file)
+
+
+def _pdf_in(file: BinaryIO) -> BinaryIO | None:
+    """The file from its PDF header on, or None if it is no PDF."""
+    head = _head_of(file)
+    if is_image(head) or _is_archive(head) or PDF_HEADER not in head:
+        return None
+    return window(file, head.index(PDF_HEADER), file.seek(0, io.SEEK_END))
+
+
+def _head_of(file: BinaryIO) -> bytes:
+    file.seek(0)
+    return file.read(MAX_PREAMBLE_BYTES)
 
 
 def _is_archive(head: bytes) -> bool:

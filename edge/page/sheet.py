@@ -26,6 +26,17 @@ class Page:
         return round(box[0] * across), round(box[1] * down), round(box[2] * across), round(box[3] * down)
 
 
+@dataclass(frozen=True)
+class Widget:
+    """A signature field or a text field of a fillable PDF."""
+
+    page: int
+    box: Zone
+    name: str
+    tooltip: str
+    is_signature: bool
+
+
 @dataclass(eq=False)
 class Lifted:
     """One signature, upright and free of print, rules and stamps."""
