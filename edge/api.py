@@ -18,6 +18,7 @@ from edge.document.records import Records
 from edge.document.teach import Teacher
 from edge.judges.base import Judge, Judgement
 from edge.page.decode import Source
+from edge.page.forms.form import Field as Field
 from edge.page.limits import MAX_PAGES
 from edge.page.sheet import Zone
 from edge.store.database import Database

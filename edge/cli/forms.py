@@ -26,7 +26,7 @@ commands.add_typer(forms, name="forms")
 FIELD_HELP = (
     "A place to judge, as shares of the page from its top left corner. After the box may follow: page=N; "
     "rule=claimant (the default), staff, anybody, initials or search; kind=signature, handwriting or characters; "
-    "optional or required. Example: witness=0.5,0.8,0.4,0.05,page=2,rule=anybody,optional"
+    "optional or required. Separate them with commas."
 )
 Fields = Annotated[list[str] | None, typer.Option("--field", metavar="LABEL=X,Y,WIDTH,HEIGHT", help=FIELD_HELP)]
 Replace = Annotated[bool, typer.Option("--replace", help="Teach anew a name that is taught already.")]
@@ -100,7 +100,7 @@ def _print_taught(taught: "Taught", as_json: bool) -> None:
 @forms.command()
 def add(
     name: str,
-    blank: Annotated[list[Path], typer.Argument(metavar="BLANK...", help="A PDF or a scan, or one for each page.")],
+    blank: Annotated[list[Path], typer.Argument(help="A PDF or a scan, or one for each page.")],
     field: Fields = None,
     replace: Replace = False,
     site: Site = None,
@@ -116,7 +116,7 @@ def add(
 @forms.command()
 def learn(
     name: str,
-    scans: Annotated[list[Path], typer.Argument(metavar="SCAN...", help="Five or more filled-in copies.")],
+    scans: Annotated[list[Path], typer.Argument(help="Five or more filled-in copies.")],
     field: Fields = None,
     pages: Annotated[int | None, typer.Option(min=1, help="Pages of one copy, where a file holds several.")] = None,
     replace: Replace = False,
@@ -166,7 +166,7 @@ def list_forms(site: Site = None, data: Data = None, as_json: Json = False) -> N
 @forms.command()
 def show(
     name: str,
-    out: Annotated[Path | None, typer.Argument(metavar="[OUT.png]", help="Later pages go to OUT-2.png etc.")] = None,
+    out: Annotated[Path | None, typer.Argument(metavar="OUT.png", help="Later pages go to OUT-2.png etc.")] = None,
     site: Site = None,
     data: Data = None,
     as_json: Json = False,

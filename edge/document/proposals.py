@@ -13,9 +13,11 @@ SIGNATURE = re.compile(r"\b(signatures?|sign|sig|signed|unterschrift|handtekenin
 INITIALS = re.compile(r"\b(initials|initial here|paraphe)\b|^initial( \d+)?$")
 # What stands beside a signature, and often mentions it: "Date of signature", "Signature: print name".
 BESIDE = re.compile(
-    r"\b(dated?|datum|day|month|year|time|place|city|title|capacity|pin|phone|printed|middle|first name|last name|"
-    r"print (your |full )?name|name of|name and initials)\b|\bname( \d+)?$"
+    r"\b(dated?|datum|day|month|year|time|place|city|title|capacity|pin|phone|email|address|printed|middle|"
+    r"first name|last name|print (your |full )?name|name of|name and initials)\b|\bname( \d+)?$"
 )
+# A tooltip may start with the heading of its section: "Sign here. Your occupation."
+HEADING = re.compile(r"\bsign here\.\s+(?=\w)", re.IGNORECASE)
 SIGNATURE_AND_DATE = re.compile(r"\b(signature|sign) and (date|title)\b")
 WITNESS = re.compile(r"\b(witness|witnesses|notary)\b")
 STAFF = re.compile(r"\b(staff|clerk|office use|official use|received by|accepted by)\b")
@@ -52,7 +54,7 @@ def _words(text: str) -> str:
 
 
 def _asks_for_ink(widget: Widget) -> bool:
-    texts = [_words(widget.name), _words(widget.tooltip)]
+    texts = [_words(widget.name), _words(HEADING.sub("", widget.tooltip))]
     if any(BESIDE.search(SIGNATURE_AND_DATE.sub("signature", text)) for text in texts):
         return False
     return any(SIGNATURE.search(text) or INITIALS.search(text) for text in texts)

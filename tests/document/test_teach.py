@@ -151,6 +151,8 @@ def test_a_proposed_field_lies_where_it_is_drawn(rotation, crop):
         ("signature", "Date signed", None),
         ("Text4", "Your first name and middle initial", None),
         ("Text4", "Surname, name and initials", None),
+        ("f2_33[0]", "Page 2. Sign Here. Your occupation.", None),
+        ("f2_34[0]", "Page 2. Sign Here. Your signature.", ("claimant", True)),
         ("SignatureName", "", None),
         ("Text4", "Designation of the assignee", None),
         ("Text4", "Initial deposit", None),
