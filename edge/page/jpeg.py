@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import simplejpeg
-from PIL import Image
+from PIL.Image import DecompressionBombError
 from PIL.JpegImagePlugin import JpegImageFile
 
 from edge.arrays import Array, Colour, Grey
@@ -62,8 +62,7 @@ def _headers(data: bytes) -> Iterator[tuple[int, int, int]]:
 
 def jpeg_pixels(data: bytes) -> tuple[Grey, Colour | None]:
     """Decode a JPEG at the sizes that `limits` sets. Colour is None for a grey file."""
-    with Image.open(io.BytesIO(data), formats=["JPEG"]) as image:
-        limits.check_pixels(*image.size)
+    with _opened(data) as image:
         grey_shrink, colour_shrink = limits.shrink_factors(*image.size)
         in_colour = image.mode != "L"
     colour = _decoded(data, "RGB", colour_shrink) if in_colour else None
@@ -76,13 +75,13 @@ def check_jpeg(data: bytes) -> None:
     Each block's brightness is coded as a step from the one before. So slight damage, which the decoder may not notice,
     can turn the rest of the page whiter than white and erase its ink. Decoding with a smaller step shows that.
     """
-    with Image.open(io.BytesIO(data), formats=["JPEG"]) as image:
-        assert isinstance(image, JpegImageFile)
+    with _opened(data) as image:
         step = image.quantization[image.layer[0][3]][0]
-        is_cmyk = image.mode == "CMYK"  # whose grey is not in proportion to what is coded
+        # CMYK's grey is not in proportion to what is coded, and a tiny picture is not decoded block by block.
+        shows_blocks = image.mode != "CMYK" and min(image.size) >= 16
     blocks = _decoded(_with_unit_brightness_step(data), "L", shrink=8)
     brightest = MID_GREY + (int(blocks.max()) - MID_GREY - 0.5) * step
-    if brightest > 255 + OVERSHOOT and not is_cmyk:
+    if shows_blocks and brightest > 255 + OVERSHOOT:
         raise Unreadable("The JPEG data is damaged: part of the picture is washed out")
 
 
@@ -97,10 +96,21 @@ def _with_unit_brightness_step(data: bytes) -> bytes:
     return bytes(changed)
 
 
+def _opened(data: bytes) -> JpegImageFile:
+    """The headers of a JPEG that is within the limits."""
+    try:
+        image = JpegImageFile(io.BytesIO(data))
+    except SyntaxError as error:
+        raise Unreadable("The JPEG data is truncated or damaged: its header cannot be read") from error
+    except DecompressionBombError as error:
+        raise Unreadable(f"The page is past the limit of {limits.MAX_PIXELS // 10**6} million pixels") from error
+    limits.check_pixels(*image.size)
+    return image
+
+
 def _decoded(data: bytes, mode: str, shrink: int) -> Array:
     """The decoder itself drops the colour or the detail, which is quicker than doing so afterwards."""
-    with Image.open(io.BytesIO(data), formats=["JPEG"]) as image:
-        limits.check_pixels(*image.size)
+    with _opened(data) as image:
         width = -(-image.width // shrink)
         height = -(-image.height // shrink)
         try:

@@ -25,7 +25,7 @@ MAGIC = re.compile(rb"\xff\xd8|\x89PNG|II[*+]\0|MM\0[*+]|P[1-6]\s|BM.{4}\0{4}|RI
 HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 # Pillow reports damage in all these ways: half a TIFF is a TypeError, and libheif's faults are RuntimeErrors.
 DAMAGE = (
-    *(OSError, SyntaxError, TypeError, ValueError, EOFError, LookupError, OverflowError, RuntimeError),
+    *(OSError, SyntaxError, TypeError, ValueError, EOFError, LookupError, ArithmeticError, RuntimeError),
     *(struct.error, zlib.error),
 )
 MAX_PIXELS_BY_FORMAT = {"WEBP": 20_000_000, "HEIF": 25_000_000}  # their decoders hold several copies of the picture

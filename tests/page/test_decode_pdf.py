@@ -250,6 +250,27 @@ def test_a_sheet_that_ends_before_its_announced_height_is_no_damage():
     assert np.array_equal(page.grey[:600], bilevel(GREY))
 
 
+@pytest.mark.parametrize("shape", [(1, 4), (7, 10), (17, 20)], ids=str)
+@pytest.mark.parametrize("quality", [1, 75, 100])
+def test_a_small_or_rough_jpeg_is_no_damage(shape, quality):
+    pixels = np.where(np.random.default_rng(0).random(shape) < 0.3, 0, 255).astype(np.uint8)
+    assert faults(encoded(pixels, "PDF", quality=quality)) == [None]
+
+
+def test_unusual_names_and_empty_streams_are_no_damage():
+    pdf = Pdf()
+    page = pdf.page(SIZE, f"{FILL} /Bild#20#E4 Do")
+    page.Resources.XObject[pikepdf.Object.parse(b"/Bild#20#E4")] = pdf.image(GREY)
+    page.Contents = [page.Contents, pdf.pdf.make_stream(b"", Filter=pikepdf.Name.FlateDecode)]
+    assert_sharp(pdf.saved())
+
+
+def test_a_jpeg_larger_than_its_pdf_says_is_held_to_the_limit():
+    data = encoded(GREY, "PDF")
+    at = data.index(b"\xff\xc0") + 5
+    assert "limit" in faults(data[:at] + (20_000).to_bytes(2) * 2 + data[at + 4 :])[0]
+
+
 def test_an_image_that_is_missing_makes_its_page_unreadable():
     pdf = Pdf()
     pdf.page(SIZE, f"{FILL} /Scan Do")

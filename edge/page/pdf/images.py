@@ -26,12 +26,17 @@ JPEG_2000 = "/JPXDecode"
 PNG = range(10, 16)  # the predictors that filter rows as PNG does
 END_OF_CODESTREAM = b"\xff\xd9"
 MOST_BYTES_PER_PIXEL = 8  # CMYK of 16 bits
+MOST_WHOLE_PIXELS = 11_000_000  # Legal at 300 dpi; a larger image takes less memory when it is drawn in bands
 PIECE_BYTES = 1 << 14  # inflates to 17 MB at most
 CHANNELS = {"/DeviceRGB": 3, "/CalRGB": 3, "/Lab": 3, "/DeviceCMYK": 4}
 
 
 def size_of(image: pikepdf.Object) -> tuple[int, int]:
-    return int(image["/Width"]), int(image["/Height"])
+    width = entry(image, "/Width")
+    height = entry(image, "/Height")
+    if width is None or height is None:
+        raise Unreadable("The PDF is damaged: an image on the page has no size")
+    return int(width), int(height)
 
 
 def layers_of(image: pikepdf.Object) -> list[pikepdf.Object]:
@@ -72,7 +77,7 @@ def plain_pixels(image: pikepdf.Object) -> tuple[Grey, Colour | None] | None:
     if codec == JPEG and entry(options, "/ColorTransform") is None:
         check_image(image)
         return jpeg_pixels(with_true_height(_coded(image)))
-    if math.prod(size_of(image)) > limits.WORKING_PIXELS:
+    if math.prod(size_of(image)) > MOST_WHOLE_PIXELS:
         return None
     if codec == FLATE and entry(image, "/BitsPerComponent") == 8 and entry(options, "/Predictor") in (None, 1, *PNG):
         return _flate_pixels(image, "L" if space == "/DeviceGray" else "RGB")

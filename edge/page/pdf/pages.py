@@ -64,14 +64,13 @@ def _page(sheet: pypdfium2.PdfPage, survey: Survey, number: int) -> Page:
     for layer in layers:
         limits.check_pixels(*size_of(layer))
     width, height = sheet.get_size()
-    objects = visible_objects(sheet)
-    scale = scale_for(sheet, objects, _sizes_with_masks(survey), survey.annotated)
+    scale = scale_for(sheet, _sizes_with_masks(survey), survey.annotated)
     shrink = 2 if width * height * scale**2 > limits.WORKING_PIXELS else 1
     scale = scale / shrink * (1 - 1e-6)  # the size is rounded up, and one pixel more would blur the scan
     across = math.ceil(width * scale)
     down = math.ceil(height * scale)
     limits.check_pixels(across, down)
-    pixels = plain_pixels(survey.images[0]) if _is_one_plain_scan(sheet, objects, survey) else None
+    pixels = plain_pixels(survey.images[0]) if _is_one_plain_scan(sheet, survey) else None
     if pixels is None or max(abs(pixels[0].shape[0] - down), abs(pixels[0].shape[1] - across)) > 1:
         for layer in layers:
             check_image(layer)
@@ -89,8 +88,9 @@ def _sizes_with_masks(survey: Survey) -> dict[Size, Size]:
     return sizes
 
 
-def _is_one_plain_scan(sheet: pypdfium2.PdfPage, objects: list[pypdfium2.PdfObject], survey: Survey) -> bool:
+def _is_one_plain_scan(sheet: pypdfium2.PdfPage, survey: Survey) -> bool:
     """Whether the page shows just one image, upright, whole and from edge to edge."""
+    objects = list(itertools.islice(visible_objects(sheet), 2))
     if len(objects) != 1 or len(survey.images) != 1 or survey.annotated or sheet.get_rotation():
         return False
     image = objects[0]

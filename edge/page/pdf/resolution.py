@@ -1,7 +1,7 @@
 """Choose how finely a PDF page is drawn: like the scan in it, unless that would blur something sharper."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import pypdfium2
@@ -28,26 +28,22 @@ class _Scan(NamedTuple):
     """Of the page's area."""
 
 
-def visible_objects(sheet: pypdfium2.PdfPage) -> list[pypdfium2.PdfObject]:
+def visible_objects(sheet: pypdfium2.PdfPage) -> Iterator[pypdfium2.PdfObject]:
     """All that is drawn, also inside form objects. The hidden text of a searchable scan is left out."""
-    return [
-        drawn
-        for drawn in sheet.get_objects()
-        if drawn.type != raw.FPDF_PAGEOBJ_FORM
-        and raw.FPDFTextObj_GetTextRenderMode(drawn) != raw.FPDF_TEXTRENDERMODE_INVISIBLE
-    ]
+    for drawn in sheet.get_objects():
+        is_hidden = raw.FPDFTextObj_GetTextRenderMode(drawn) == raw.FPDF_TEXTRENDERMODE_INVISIBLE
+        if drawn.type != raw.FPDF_PAGEOBJ_FORM and not is_hidden:
+            yield drawn
 
 
-def scale_for(
-    sheet: pypdfium2.PdfPage, objects: list[pypdfium2.PdfObject], with_masks: Mapping[Size, Size], annotated: bool
-) -> float:
+def scale_for(sheet: pypdfium2.PdfPage, with_masks: Mapping[Size, Size], annotated: bool) -> float:
     """Pixels for each point. `with_masks` gives, by an image's size, the size of the finest of it and its masks."""
     width, height = sheet.get_size()
     area = width * height
     drawn_scale = min(DRAWN_DPI / POINTS_PER_INCH, math.sqrt(2 * A4_PIXELS / area))
     scans = []
     has_more = annotated
-    for drawn in objects:
+    for drawn in visible_objects(sheet):
         scan = _as_scan(drawn, with_masks, area) if drawn.type == raw.FPDF_PAGEOBJ_IMAGE else None
         if scan:
             scans.append(scan)
