@@ -57,12 +57,18 @@ def _show(verdict: VerdictMessage) -> None:
     odds = "" if verdict.log10_lr is None else f"{verdict.log10_lr:+.1f}"
     line = f"  {verdict.file:24} {verdict.claim or '-':8} {verdict.verdict:10} {odds:>5}  {verdict.reason}"
     print("".join(filter(str.isprintable, line)), flush=True)
+    for field in verdict.fields:
+        odds = "" if field.log10_lr is None else f"{field.log10_lr:+.1f}"
+        label = field.label if field.required else f"{field.label} (optional)"
+        line = f"      {label:20} {field.name or '':8} {field.verdict:10} {odds:>5}"
+        print("".join(filter(str.isprintable, line)).rstrip(), flush=True)
 
 
 def _play(folder: Path, once: bool) -> None:
     inbox = folder / "inbox"
     print(f"Enrolling {', '.join(script.CUSTOMERS)} with {script.REFERENCES} made-up signatures each.", flush=True)
-    script.enrol(folder / "desk")
+    print(f"Teaching the form {script.TAUGHT_FORM}, which the last three sheets fill in by hand.", flush=True)
+    script.prepare(folder / "desk")
     with ExitStack() as running:
         port = running.enter_context(embedded_broker())
         (folder / "desk.toml").write_text(CONFIG.format(port=port))

@@ -8,12 +8,14 @@ from dataclasses import dataclass, replace
 
 from edge.document.claims import Claim, CodePolicy, SheetClaims, agree
 from edge.document.decide import decide, to_remember
+from edge.document.field_ink import FieldReader
 from edge.document.findings import Circumstances, Finding, PageFindings, Reason, Workings
 from edge.document.free_ink import free_ink_findings
 from edge.document.originality import Originality
 from edge.document.pages import Pages
 from edge.document.pictures import Album, PictureFormat
 from edge.document.records import Records
+from edge.document.taught_pages import TaughtPage, TaughtPages
 from edge.document.weighing import page_finding
 from edge.errors import Unreadable
 from edge.page.codes import read_codes
@@ -41,6 +43,7 @@ class Submission:
 @dataclass(frozen=True)
 class Settings:
     zones: Sequence[Zone] = ()
+    """Where signatures are sought on paper that is not a taught form."""
     codes: CodePolicy = "ids"
     pictured_pages: int = 0
     """How many pages get pictures. The most telling are chosen."""
@@ -80,21 +83,23 @@ def examine(records: Records, submission: Submission, settings: Settings) -> Exa
     records.judge(submission.kind)  # refuses an unknown kind before any work
     stopwatch = _Stopwatch()
     pages = Pages(submission.files)
+    taught_pages = TaughtPages(records.forms)
     originality = Originality(records)
-    album = Album(records, settings.pictured_pages, settings.picture_format)
     found: list[PageFindings] = []
 
     with stopwatch.stage("decode"):
-        # A code on the last page claims the whole document, so all codes are read before anything is judged.
-        circumstances = _read_circumstances(records, pages, submission, settings.codes, stopwatch)
+        # The last page may hold the claim, or tell which form this is. So all are seen before any is judged.
+        circumstances = _read_circumstances(records, pages, taught_pages, submission, settings.codes, stopwatch)
+        album = Album(records, settings.pictured_pages, settings.picture_format, claimed=bool(circumstances.claim))
         for number, page in pages:
             if isinstance(page, Unreadable):
                 found.append(PageFindings(number, (Finding(Reason.BROKEN, str(page), circumstances.kind),)))
                 continue
             with stopwatch.stage("judge"):
-                findings = _findings_on(records, page, circumstances, settings.zones)
+                taught = taught_pages.taught(page)
+                findings = _findings_on(records, page, taught, circumstances, settings.zones)
                 findings = [originality.checked(_with_sample(finding), number) for finding in findings]
-                page_findings = PageFindings(number, tuple(findings))
+                page_findings = PageFindings(number, tuple(findings), taught.form.name if taught else None)
             with stopwatch.stage("evidence"):
                 album.offer(page, page_findings)
             found.append(_without_workings(page_findings))
@@ -106,22 +111,37 @@ def examine(records: Records, submission: Submission, settings: Settings) -> Exa
 
 
 def _read_circumstances(
-    records: Records, pages: Pages, submission: Submission, policy: CodePolicy, stopwatch: _Stopwatch
+    records: Records,
+    pages: Pages,
+    taught_pages: TaughtPages,
+    submission: Submission,
+    policy: CodePolicy,
+    stopwatch: _Stopwatch,
 ) -> Circumstances:
+    """Go through all pages for their codes, and show them to `taught_pages`."""
     claims = SheetClaims(records.people, policy, submission.claims)
-    if policy != "off":
+    if policy != "off" or taught_pages.any_taught:
         for number, page in pages:
             if isinstance(page, Page):
                 with stopwatch.stage("codes"):
-                    claims.add(read_codes(page), number)
+                    claims.add([] if policy == "off" else read_codes(page), number)
+                with stopwatch.stage("judge"):
+                    taught_pages.note(page)
             del page
     agreed = agree(claims.all(), submission.kind)
     account = records.people.account(agreed.name) if agreed.name and agreed.kind != "banknote" else None
-    gaps = (f"{submission.incomplete}, so pages may be missing: scan it again",) if submission.incomplete else ()
-    return Circumstances(submission.label, agreed.kind, agreed.name, account, agreed.dispute, gaps)
+    taught_pages.settle(agreed.kind)
+    gaps = taught_pages.missing_pages()
+    if submission.incomplete:
+        gaps.insert(0, f"{submission.incomplete}, so pages may be missing: scan it again")
+    return Circumstances(submission.label, agreed.kind, agreed.name, account, agreed.dispute, tuple(gaps))
 
 
-def _findings_on(records: Records, page: Page, circumstances: Circumstances, zones: Sequence[Zone]) -> list[Finding]:
+def _findings_on(
+    records: Records, page: Page, taught: TaughtPage | None, circumstances: Circumstances, zones: Sequence[Zone]
+) -> list[Finding]:
+    if taught:
+        return FieldReader(records, page, taught, circumstances).findings()
     if circumstances.kind == "signature":
         return free_ink_findings(records, page, circumstances, zones)
     return [page_finding(records.page_judge(circumstances.kind), page, circumstances.claim)]

@@ -11,7 +11,7 @@ from edge.runtime.worker import still_working
 KEPT_PAGES = 2  # both sides of one sheet fit a desk's memory
 
 
-def numbered_pages(files: Sequence[Source]) -> Iterator[tuple[int, Page | Unreadable]]:
+def _numbered_pages(files: Sequence[Source]) -> Iterator[tuple[int, Page | Unreadable]]:
     """Each page with its number in the document, or the error in its place. It gives at least one."""
     number = 0
     for file in files:
@@ -40,7 +40,7 @@ class Pages:
             yield from self._kept
             return
         kept = []
-        for number, page in numbered_pages(self._files):
+        for number, page in _numbered_pages(self._files):
             if number <= KEPT_PAGES:
                 kept.append((number, page))
             else:

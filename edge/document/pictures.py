@@ -9,10 +9,11 @@ from PIL import Image
 
 from edge.arrays import Colour
 from edge.document.decide import Severity, deciding_finding, severity_of
+from edge.document.field_picture import on_page, page_with_fields
 from edge.document.findings import Finding, PageFindings, Reason
 from edge.document.records import Records
 from edge.judges.odds import counted
-from edge.judges.picture import Panel, side_by_side, with_boxes
+from edge.judges.picture import Panel, beside_rows, fitted, side_by_side, with_boxes
 from edge.judges.signature import explanation
 from edge.page.sheet import Page
 from edge.store.documents import Picture
@@ -20,24 +21,37 @@ from edge.store.documents import Picture
 log = logging.getLogger(__name__)
 
 PictureFormat = Literal["PNG", "JPEG"]
-
-
-def _page_box(page: Page, box: tuple[int, int, int, int]) -> tuple[int, int, int, int]:
-    """From the file's own pixels to those of `page.grey`."""
-    across, down = page.zoom
-    return round(box[0] / across), round(box[1] / down), round(box[2] / across), round(box[3] / down)
+MOST_FIELDS_DRAWN = 4
+ROW_WIDTH = 820  # pixels, as a signature beside its references takes
 
 
 def _draw_free_page(records: Records, page: Page, findings: Sequence[Finding]) -> Colour:
     if explain := findings[0].workings.explain:
         return explain()
-    boxes = [_page_box(page, box) for finding in findings for box in finding.boxes]
+    boxes = [on_page(page, box) for finding in findings for box in finding.boxes]
     columns: list[list[Panel]] = [[(f"Page: {counted(len(boxes), 'signature')}", with_boxes(page.grey, boxes))]]
     for finding in sorted(findings, key=severity_of):
         has_a_say = finding.reason != Reason.SET_ASIDE or finding.doubts
         if finding.workings.weighing and has_a_say:
             columns += explanation.columns(finding.workings.weighing, records.signature_judge.gallery)
     return side_by_side(columns)
+
+
+def _draw_taught_page(records: Records, page: Page, found: PageFindings, claimed: bool) -> Colour:
+    """The page with all its fields, and a row for each of the most telling ones that were compared."""
+    rows: list[list[list[Panel]]] = []
+    for finding in sorted(found.findings, key=lambda finding: (severity_of(finding), not finding.is_claimants)):
+        # References are drawn only of people whom the verdict names, so that removing them erases the picture.
+        is_named = finding.signer or (claimed and finding.is_claimants)
+        if not finding.place or not is_named or len(rows) == MOST_FIELDS_DRAWN:
+            continue
+        label = finding.place.field.label
+        if finding.workings.weighing:
+            rows.append(explanation.columns(finding.workings.weighing, records.signature_judge.gallery, label))
+        elif finding.workings.explain:
+            rows.append([[(label, fitted(finding.workings.explain(), ROW_WIDTH, ROW_WIDTH)[0])]])
+    overview = [[(f"Form {found.form}", page_with_fields(page, found.findings))]]
+    return beside_rows(side_by_side(overview), [side_by_side(row) for row in rows])
 
 
 def _sample(findings: Sequence[Finding]) -> bytes | None:
@@ -56,7 +70,8 @@ class _Drawn(NamedTuple):
 class Album:
     """Keeps the pictures of a document's most telling pages."""
 
-    def __init__(self, records: Records, most_pages: int, picture_format: PictureFormat) -> None:
+    def __init__(self, records: Records, most_pages: int, picture_format: PictureFormat, *, claimed: bool) -> None:
+        self._claimed = claimed
         self._records = records
         self._most_pages = most_pages
         self._format = picture_format
@@ -79,7 +94,10 @@ class Album:
         return [picture for drawn in self._drawn for picture in drawn.pictures]
 
     def _pictures_of(self, page: Page, found: PageFindings) -> list[Picture]:
-        drawing = _draw_free_page(self._records, page, found.findings)
+        if found.form:
+            drawing = _draw_taught_page(self._records, page, found, self._claimed)
+        else:
+            drawing = _draw_free_page(self._records, page, found.findings)
         file = io.BytesIO()
         Image.fromarray(drawing).save(file, self._format, quality=75, compress_level=1)
         pictures = [Picture("explanation", file.getvalue(), found.number)]

@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 from edge.arrays import Array, Box, Colour
 
 BLUE, RED, GREY = (20, 100, 200), (215, 40, 30), (110, 110, 110)
+GROUND = (243, 244, 246)
 GAP, CAPTION = 12, 24
 
 Panel = tuple[str, Array]
@@ -42,7 +43,7 @@ def side_by_side(columns: Sequence[Sequence[Panel]]) -> Colour:
     columns = [column for column in columns if column]
     widths = [max(max(picture.shape[1] for _, picture in column), 260) for column in columns]
     height = max(sum(len(picture) + CAPTION + GAP for _, picture in column) for column in columns)
-    sheet = Image.new("RGB", (sum(widths) + GAP * (len(columns) + 1), height + GAP), (243, 244, 246))
+    sheet = Image.new("RGB", (sum(widths) + GAP * (len(columns) + 1), height + GAP), GROUND)
     pen, font, x = ImageDraw.Draw(sheet), ImageFont.load_default(15), GAP
     for column, width in zip(columns, widths, strict=True):
         y = GAP
@@ -52,3 +53,15 @@ def side_by_side(columns: Sequence[Sequence[Panel]]) -> Colour:
             y += len(picture) + CAPTION + GAP
         x += width + GAP
     return np.asarray(sheet)
+
+
+def beside_rows(left: Colour, rows: Sequence[Colour]) -> Colour:
+    """One picture on the left, and the others below each other on its right."""
+    width = left.shape[1] + max((row.shape[1] for row in rows), default=0)
+    sheet = np.full((max(len(left), sum(map(len, rows))), width, 3), GROUND, np.uint8)
+    sheet[: len(left), : left.shape[1]] = left
+    top = 0
+    for row in rows:
+        sheet[top : top + len(row), left.shape[1] : left.shape[1] + row.shape[1]] = row
+        top += len(row)
+    return sheet

@@ -84,7 +84,9 @@ class Document(Conclusion):
 
     def people_shown(self) -> set[str]:
         """Whose writing the pictures may show. Removing any of them erases the pictures."""
-        return self.people_concerned() | {field.name for field in self.fields if field.name}
+        in_fields = {field.name for field in self.fields if field.name}
+        compared = {candidate.name for page in self.pages if page.form and page.claim for candidate in page.candidates}
+        return self.people_concerned() | in_fields | compared
 
     def chosen(self, pictures: Sequence[Picture]) -> list[Picture]:
         """As many pictures as one message holds, the deciding page's first."""

@@ -20,6 +20,15 @@ TERMS = (
 )
 
 
+def add_code(page: Grey, code: str, dpi: int = 300) -> None:
+    """Print a QR code near the top right corner."""
+    symbol = zxingcpp.create_barcode(code, zxingcpp.BarcodeFormat.QRCode)
+    pixels = np.asarray(zxingcpp.write_barcode_to_image(symbol, scale=dpi // 30))
+    top = round(0.05 * page.shape[0])
+    left = round(0.72 * page.shape[1])
+    page[top : top + pixels.shape[0], left : left + pixels.shape[1]] = pixels
+
+
 def form(
     signature: Grey | None = None,
     code: str = "",
@@ -43,11 +52,9 @@ def form(
     for (x, _, across, _), label in ((CUSTOMER_ZONE, "Customer's signature"), (CLERK_ZONE, "Received by")):
         pen.line([((x + 0.02) * width, 0.8 * height), ((x + across - 0.02) * width, 0.8 * height)], 20, dpi // 100)
         text(x + 0.02, 0.823, label, 9)
-    if code:
-        symbol = zxingcpp.create_barcode(code, zxingcpp.BarcodeFormat.QRCode)
-        pixels = np.asarray(zxingcpp.write_barcode_to_image(symbol, scale=dpi // 30))
-        image.paste(Image.fromarray(pixels), (round(0.72 * width), round(0.05 * height)))
     page = np.array(image)
+    if code:
+        add_code(page, code, dpi)
     for ink, (x, _, across, _) in ((signature, CUSTOMER_ZONE), (clerk, CLERK_ZONE)):
         if ink is not None:
             top, left = round(0.8 * height) - len(ink), round((x + across / 2) * width) - ink.shape[1] // 2

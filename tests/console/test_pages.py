@@ -21,6 +21,7 @@ from edge.fleet.authority import Authority
 from edge.store.database import Database
 from edge.store.documents import Picture
 from edge.store.people import People
+from edge.verdict import FieldVerdict
 from tests.support.console import PASSWORD, Feeder, Visitor, enrol, png
 from tests.support.mosquitto import free_port
 
@@ -189,3 +190,21 @@ def test_the_command_tells_systemd_and_stops_cleanly(tmp_path, broker):
         finally:
             process.kill()
     assert (tmp_path / "data").stat().st_mode & 0o777 == 0o700
+
+
+def test_a_case_and_its_report_list_the_fields_of_a_form(server):
+    field = FieldVerdict(
+        label="<b>clerk",
+        page=1,
+        required=False,
+        verdict="review",
+        log10_lr=0.4,
+        name="s-1",
+        reason="Why",
+        box=(0, 0, 9, 9),
+    )
+    n = Feeder(server.console).judge("review", form="<i>order", fields=[field])
+    viewer = Visitor(server, "viewer")
+    for path in (f"/cases/{n}", f"/cases/{n}/report"):
+        table = viewer.get(path).text.partition('<table class="fields">')[2].partition("</table>")[0]
+        assert all(words in table for words in ("&lt;i&gt;order", "&lt;b&gt;clerk", "optional", "+0.4", "s-1", "Why"))

@@ -15,7 +15,7 @@ from edge.console.search import Filters, search
 from edge.console.settings import ConsoleSettings
 from edge.mqtt.link import Received
 from edge.store.documents import Picture
-from edge.verdict import Candidate, Signers
+from edge.verdict import Candidate, FieldVerdict, Signers
 from tests.support.console import Feeder, alert_types, png
 
 
@@ -148,3 +148,15 @@ def test_a_damaged_verdict_never_costs_its_neighbour(console, damage):
     batch = [fields | {"id": f"x{good.n}"} | damage, fields | {"id": f"y{good.n}"}]
     Inbox(console).take([Received(topic, json.dumps(message).encode(), False) for message in batch])
     assert search(console.store, Filters(), 1)[0].message.id == f"y{good.n}"
+
+
+def test_a_clerk_who_countersigned_is_erased_with_the_pictures_but_never_suspected(console):
+    clerk = FieldVerdict(label="clerk", page=1, required=True, verdict="match", name="s-1", reason="", box=(0, 0, 9, 9))
+    desk = Feeder(console)
+    first = desk.judge(
+        "suspect", "c-1", form="order", fields=[clerk], pictures=[Picture("sample", png(1))], hours_ago=1
+    )
+    assert console.cases.get(desk.judge("match", "c-2", form="order", fields=[clerk])).outcome == "match"
+    assert console.cases.pictures(first)
+    console.cases.erase_pictures("north", "s-1")
+    assert not console.cases.pictures(first)

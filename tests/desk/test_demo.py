@@ -18,7 +18,18 @@ def test_the_demo_judges_its_script_serves_the_console_and_keeps_a_newcomers_sca
                 assert line, shown
                 shown += line
             verdicts = re.findall(r"\.png +\S+ +(\w+)", shown)
-            assert verdicts == ["match", "suspect", "missing", "match", "unknown", "review"]
+            assert verdicts == [
+                "match",
+                "suspect",
+                "missing",
+                "match",
+                "unknown",
+                "review",
+                "match",
+                "suspect",
+                "missing",
+            ]
+            assert re.search(r"applicant +c-3105 +match", shown)
             url = re.search(r"(http://127\.0\.0\.1:\d+) .* password: \S{12}", shown)[1]
             with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as page:
                 assert b"password" in page.read()

@@ -10,12 +10,17 @@ from pathlib import Path
 
 from PIL import Image
 
+from edge.api import Inkgate
 from edge.synthetic.forms import CUSTOMER_ZONE, form
+from edge.synthetic.order import APPLICANT, WITNESS, filled_order, scanned
+from edge.synthetic.strokes import Signer
+from edge.synthetic.writing import Writer
 from firmware_bridge.firmware import wire
 from firmware_bridge.host import HostLink
 from tests.support.command import inkgate
 from tests.support.desk import QUICK, desk_process, drop, recorded, running, wait_for_verdicts, write_config
 from tests.support.mosquitto import Mosquitto, Subscriber, wait_until
+from tests.support.orders import teach
 from tests.support.pico import Pico, raw_pty
 
 
@@ -56,6 +61,37 @@ def test_pages_from_sane_reach_a_subscriber_through_an_outage_and_a_kill(data, t
             desk.kill()
         station.wait_for("status", where=lambda status: status["state"] == "offline")
         assert not pico.was_lit("buzzer")
+
+
+def test_filled_in_forms_go_from_sane_through_mosquitto_to_a_subscriber(data, tmp_path):
+    with Inkgate(data) as api:
+        teach(api)
+    witness = Signer(7)
+    copies = [
+        {APPLICANT: Signer(2).sign(9), WITNESS: witness.sign(0)},
+        {APPLICANT: Signer(2).forge(0), WITNESS: witness.sign(1)},
+        {WITNESS: Signer(2).sign(10)},
+        {APPLICANT: Signer(2).sign(9), WITNESS: witness.sign(2)},
+    ]
+    with Mosquitto(tmp_path) as broker, Subscriber(broker.settings()) as station:
+        config = write_config(tmp_path, scanner=pnm_scanner(tmp_path), mqtt={"port": broker.port})
+        with desk_process(config):
+            station.wait_for("status")
+            for count, signatures in enumerate(copies, 1):
+                Image.fromarray(scanned(filled_order(signatures, Writer(count), "c-2"))).save(tmp_path / "glass.pgm")
+                station.publish("inkgate/v1/main/desk-1/request/scan", {})
+                verdicts = station.wait_for("verdict", count)
+    assert {(verdict["form"], verdict["claim"]) for verdict in verdicts} == {("order", "c-2")}
+    assert [verdict["verdict"] for verdict in verdicts] == ["match", "suspect", "missing", "review"]
+    assert [(field["label"], field["verdict"], field["name"]) for field in verdicts[0]["fields"]] == [
+        ("applicant", "match", "c-2"),
+        ("witness", "match", None),
+        ("clerk", "missing", None),
+    ]
+    assert verdicts[2]["reason"] == "applicant: The field is empty"
+    assert verdicts[3]["repeat_of"] == verdicts[0]["id"]
+    assert [verdict["fields"] for verdict in recorded(data)] == [verdict["fields"] for verdict in verdicts]
+    assert inkgate("ledger", "verify", "--data", data).returncode == 0
 
 
 def test_a_reader_claims_a_head_scans_and_an_image_sent_twice_counts_once(data, tmp_path, sheets):

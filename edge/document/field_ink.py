@@ -1,0 +1,133 @@
+"""Weigh the ink in each field of a taught page against whomever the field's rule names."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from edge.document.findings import Circumstances, Doubt, DoubtCode, FieldPlace, Finding, Reason
+from edge.document.records import Records
+from edge.document.taught_pages import TaughtPage
+from edge.document.weighing import (
+    best_fit,
+    claim_finding,
+    enrolled_among,
+    page_finding,
+    search_finding,
+    shared_among,
+    unweighed,
+)
+from edge.judges.signature.scales import Questioned
+from edge.page.forms.fields import field_page, read_field
+from edge.page.forms.form import Field
+from edge.page.sheet import Lifted, Page
+
+FILLED = "Filled in"
+EMPTY = "The field is empty"
+NO_STAFF_FITS = "No enrolled staff member fits"
+
+
+def _odds(finding: Finding) -> float:
+    return -math.inf if finding.log10_lr is None else finding.log10_lr
+
+
+def _with_doubt(finding: Finding, doubt: str) -> Finding:
+    return finding.doubted(Doubt(DoubtCode.UNSURE_INK, doubt)) if doubt else finding
+
+
+def best_reading(readings: Sequence[Lifted], weigh: Callable[[Lifted, int], Finding]) -> Finding:
+    """The finding on the likeliest reading or, if that was compared and does not match, on the one that fits best.
+
+    `weigh` takes a reading and the number of tries by which favourable odds are to be divided.
+    """
+    first = weigh(readings[0], 1)
+    if first.reason == Reason.FITS or first.log10_lr is None:
+        return first
+    usable = [reading for reading in readings[1:] if not reading.too_poor]
+    later = [_with_doubt(weigh(reading, len(readings)), reading.doubt) for reading in usable]
+    return max([first, *later], key=_odds)
+
+
+class FieldReader:
+    """Gives the findings on the fields of one taught page."""
+
+    def __init__(self, records: Records, page: Page, taught: TaughtPage, circumstances: Circumstances) -> None:
+        self._records = records
+        self._page = page
+        self._taught = taught
+        self._circumstances = circumstances
+
+    def findings(self) -> list[Finding]:
+        """One for each field, in the form's order."""
+        findings = [self._finding(field) for field in self._taught.fields]
+        if not self._taught.doubt:
+            return findings
+        doubt = Doubt(DoubtCode.UNSURE_FORM, self._taught.doubt)
+        return [finding.doubted(doubt) for finding in findings or [Finding(Reason.EMPTY, EMPTY)]]
+
+    def _finding(self, field: Field) -> Finding:
+        place = FieldPlace(field, self._page.in_file(self._taught.placement.box_on_page(field.box)))
+        finding = self._signature(field) if field.kind == "signature" else self._other_kind(place)
+        if field.rule == "staff" and finding.reason == Reason.DIFFERS:
+            # A clerk who is not enrolled yet is no reason to ask the customer for ID.
+            finding = replace(finding, reason=Reason.NOBODY_FITS, text=NO_STAFF_FITS)
+        return replace(finding, place=place)
+
+    def _expected(self, field: Field) -> list[str] | None:
+        """The people who may fill a field; None where it takes a search."""
+        account, claim = self._circumstances.account, self._circumstances.claim
+        if field.rule == "staff":
+            return self._records.people.staff()
+        if field.rule == "claimant" and claim:
+            return account.signers if account else [claim]
+        return None
+
+    def _not_enrolled(self, field: Field) -> str:
+        whom = "any staff member" if field.rule == "staff" else self._circumstances.claim
+        return f"No {field.kind} reference is enrolled for {whom}"
+
+    def _signature(self, field: Field) -> Finding:
+        ink = read_field(self._page, self._taught.placement, field, self._taught.neighbours_of(field))
+        # Initials are often too small to compare, and need only be seen.
+        if ink.unreadable and not (field.rule == "initials" and ink.readings):
+            return Finding(Reason.POOR_SCAN, ink.unreadable)
+        if ink.readings:
+            finding = best_reading(ink.readings, lambda reading, tries: self._weigh(field, reading, tries))
+        else:
+            finding = Finding(Reason.EMPTY, EMPTY)
+        return _with_doubt(finding, ink.doubt)
+
+    def _weigh(self, field: Field, reading: Lifted, tries: int) -> Finding:
+        scales = self._records.signature_judge.scales
+        signature = Questioned.of(reading)
+        if field.rule in ("anybody", "initials"):
+            return unweighed(self._page, signature, Reason.PRESENT, FILLED)
+        expected = self._expected(field)
+        if expected is None:
+            # As on other paper, a search for the applicant leaves the staff out. One on a key log finds them too.
+            left_out = self._records.people.staff() if field.rule == "claimant" else []
+            found = [shared_among(fit, tries) for fit in scales.search(signature) if fit.person.name not in left_out]
+            return search_finding(self._page, signature, found, scales.gallery.size())
+        people = enrolled_among(scales, expected)
+        if not people:
+            return unweighed(self._page, signature, Reason.NOT_ENROLLED, self._not_enrolled(field))
+        return claim_finding(self._page, shared_among(best_fit(scales, signature, people), tries))
+
+    def _other_kind(self, place: FieldPlace) -> Finding:
+        field = place.field
+        judge = self._records.page_judge(field.kind)
+        writing = field_page(self._page, self._taught.placement, field)
+        expected = self._expected(field)
+        claims: Sequence[str | None] = expected or [None]
+        finding = max((page_finding(judge, writing, claim) for claim in claims), key=_odds)
+        if finding.reason == Reason.EMPTY:
+            ink = read_field(self._page, self._taught.placement, field, self._taught.neighbours_of(field))
+            if ink.unreadable:
+                return Finding(Reason.POOR_SCAN, ink.unreadable, field.kind)
+            return Finding(Reason.EMPTY, EMPTY, field.kind)
+        if finding.reason == Reason.POOR_SCAN:
+            return replace(finding, boxes=(place.box,))
+        if field.rule in ("anybody", "initials"):
+            return Finding(Reason.PRESENT, FILLED, field.kind, boxes=(place.box,))
+        if expected == []:
+            return Finding(Reason.NOT_ENROLLED, self._not_enrolled(field), field.kind, boxes=(place.box,))
+        return replace(finding, boxes=(place.box,))  # the judge saw the field alone, and knows no place on the page
