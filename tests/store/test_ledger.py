@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 
 from edge.errors import Refused
 from edge.store.database import Database
-from edge.store.documents import LARGEST_EVIDENCE, Document, Picture
+from edge.store.documents import LARGEST_VERDICT, LARGEST_EVIDENCE, Document, Picture
 from edge.store.ledger import Ledger, chain_hash
 from edge.store.people import People
-from edge.verdict import Candidate, Verdict
+from edge.verdict import FieldVerdict, Candidate, Verdict
 from tests.support.console import document, png
 
 
@@ -137,3 +137,13 @@ def test_the_commands(tmp_path):
     ledger.database.rows("DELETE FROM ledger WHERE seq = 2")
     broken = run("verify")
     assert (broken.returncode, broken.stdout) == (1, "Entry 2 is missing\n")
+
+
+def test_a_verdict_with_thousands_of_fields_fits_one_message_and_keeps_the_bad_one():
+    row = FieldVerdict(label="row", page=1, required=True, verdict="match", reason="x" * 50, box=(0, 0, 9, 9))
+    bad = row.model_copy(update={"verdict": "suspect"})
+    pages = [Verdict(kind="signature", verdict="match", reason="", fields=[row] * 200) for _ in range(30)]
+    pages.append(Verdict(kind="signature", verdict="suspect", reason="", fields=[bad]))
+    fitted = Document.of(pages).fitted()
+    assert len(fitted.model_dump_json()) <= LARGEST_VERDICT
+    assert (fitted.verdict, bad in fitted.fields) == ("suspect", True)

@@ -5,7 +5,7 @@ import numpy as np
 from edge.features.elastic import match
 from edge.judges.base import Judge
 from edge.judges.odds import counted
-from edge.judges.signature.copies import MOST_ALIGNED, same_strokes
+from edge.judges.signature.copies import same_strokes
 from edge.judges.signature.evidence import MOST_REFERENCES, Profile
 from edge.judges.signature.scales import THRESHOLDS, UNRELATED, Enrolled, Scales, Weighing, template_of
 from edge.judges.signature.traits import Traits, traits_version
@@ -42,9 +42,10 @@ class SignatureJudge(Judge):
                 if reference not in distances:
                     cells = Traits.from_bytes(template.body).cells
                     distances[reference] = match(questioned.traits.cells, cells).distance
-        nearest = sorted(distances, key=distances.__getitem__)[:MOST_ALIGNED]
-        images = (self.gallery.image(reference) for reference in nearest if distances[reference] < COPY_DISTANCE)
-        return any(same_strokes(questioned.ink, from_image(image)[0]) for image in images if image)
+        # Aligning strokes is slow, and a copy lies nearest to its original.
+        nearest = min(distances, key=distances.__getitem__)
+        image = self.gallery.image(nearest) if distances[nearest] < COPY_DISTANCE else None
+        return image is not None and same_strokes(questioned.ink, from_image(image)[0])
 
     def advice(self, name: str) -> str:
         person = self.scales.enrolled(name)
