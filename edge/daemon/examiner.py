@@ -39,6 +39,7 @@ class Examiner:
         for kind in self._config.kinds():
             self._records.judge(kind).version()
             yield None
+        self._records.forms.catalogue()
 
     def _examine(self, job: Examine) -> Examined:
         submission = Submission(job.files, job.label, job.kind, job.claims, job.incomplete)

@@ -25,12 +25,13 @@ MOST_FIELDS_DRAWN = 4
 ROW_WIDTH = 820  # pixels, as a signature beside its references takes
 
 
-def _draw_free_page(records: Records, page: Page, findings: Sequence[Finding]) -> Colour:
+def _draw_free_page(records: Records, page: Page, findings: Sequence[Finding], claimed: bool) -> Colour:
     if explain := findings[0].workings.explain:
         return explain()
     boxes = [on_page(page, box) for finding in findings for box in finding.boxes]
     columns: list[list[Panel]] = [[(f"Page: {counted(len(boxes), 'signature')}", with_boxes(page.grey, boxes))]]
-    for finding in sorted(findings, key=severity_of):
+    # A search names only one person, and references are drawn only of people whom the verdict names.
+    for finding in sorted(findings, key=severity_of) if claimed else [deciding_finding(findings)]:
         has_a_say = finding.reason != Reason.SET_ASIDE or finding.doubts
         if finding.workings.weighing and has_a_say:
             columns += explanation.columns(finding.workings.weighing, records.signature_judge.gallery)
@@ -97,7 +98,7 @@ class Album:
         if found.form:
             drawing = _draw_taught_page(self._records, page, found, self._claimed)
         else:
-            drawing = _draw_free_page(self._records, page, found.findings)
+            drawing = _draw_free_page(self._records, page, found.findings, self._claimed)
         file = io.BytesIO()
         Image.fromarray(drawing).save(file, self._format, quality=75, compress_level=1)
         pictures = [Picture("explanation", file.getvalue(), found.number)]

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 
 from edge.errors import Refused
 from edge.store.database import Database
-from edge.store.documents import LARGEST_VERDICT, LARGEST_EVIDENCE, Document, Picture
+from edge.store.documents import LARGEST_EVIDENCE, LARGEST_VERDICT, Document, Picture
 from edge.store.ledger import Ledger, chain_hash
 from edge.store.people import People
-from edge.verdict import FieldVerdict, Candidate, Verdict
+from edge.verdict import Candidate, FieldVerdict, Verdict
 from tests.support.console import document, png
 
 
