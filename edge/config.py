@@ -87,6 +87,7 @@ class Config(Table):
     claim_s: Seconds = 120
     min_free_mb: Count = 200
     keep_scans_mb: Count = 2000
+    keep_unreadable_mb: Count = 500
     folder: FolderConfig | None = None
     scanner: ScannerConfig | None = None
     camera: CameraConfig | None = None

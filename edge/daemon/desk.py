@@ -24,6 +24,7 @@ from edge.daemon.jobs import ExaminerProcess, start_examiner
 from edge.daemon.judging import PATIENCE_S, Judging
 from edge.daemon.lamp import Lamp, colour_of
 from edge.daemon.requests import Requests
+from edge.daemon.upkeep import Upkeep
 from edge.errors import InkgateError
 from edge.mqtt.uplink import Uplink
 from edge.runtime.part import STEP_S, Fault, Part
@@ -54,9 +55,16 @@ class Desk:
         )
         self._examiner = examiner or Worker(partial(start_examiner, config), PATIENCE_S)
         self._spool, self._measurements, people = Spool(config.data / "spool"), Measurements(), People(self.database)
-        scans = Scans(people, config.keep_scans_mb * 10**6)
+        self._upkeep = Upkeep(people, config)
         self.judging = Judging(
-            self._examiner, people.ledger, scans, Seen(people), self._measurements, self.has_room, self._concluded
+            self._examiner,
+            people.ledger,
+            Scans(people),
+            Seen(people),
+            self._upkeep,
+            self._measurements,
+            self.has_room,
+            self._concluded,
         )
 
         self.devices: dict[str, Device] = {}
@@ -130,6 +138,8 @@ class Desk:
         faults = [part.fault._replace(detail=f"{part.name}: {part.fault.detail}") for part in self.parts if part.fault]
         if not self.has_room():
             faults.insert(0, Fault("disk full", f"Under {self.config.min_free_mb} MB are free: no sheets are taken in"))
+        if self._upkeep.fault:
+            faults.append(self._upkeep.fault)
         return faults
 
     def health(self) -> dict[str, object]:

@@ -53,6 +53,7 @@ class Examiner:
             accepted=examination.accepted,
             torn=any(finding.reason == Reason.BROKEN for finding in findings),
             stages_s=examination.stages_s,
+            may_show=examination.may_show,
         )
 
     def _lift(self, job: Lift) -> Offered:

@@ -36,6 +36,7 @@ class Examined(NamedTuple):
     torn: bool = True
     """A page did not decode, so the file may still be on its way."""
     stages_s: Mapping[str, float] = {}
+    may_show: Sequence[str] = ()
 
 
 class Lift(NamedTuple):

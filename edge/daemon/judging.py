@@ -12,6 +12,7 @@ from contextlib import suppress
 from edge.capture.scan import Scan
 from edge.daemon.health import Measurements, clock_is_set
 from edge.daemon.jobs import Answer, Examine, Examined, ExaminerProcess, Job, Lift, Load
+from edge.daemon.upkeep import Upkeep
 from edge.document.claims import agree
 from edge.document.decide import decide_failed
 from edge.document.findings import Circumstances
@@ -26,7 +27,6 @@ from edge.verdict import Offered
 log = logging.getLogger(__name__)
 
 PATIENCE_S = 120  # for one page
-ERASE_EVERY_S, EXPIRE_EVERY_S = 5, 60
 
 
 class Interrupted(Exception):
@@ -52,6 +52,7 @@ class Judging(Part):
         ledger: Ledger,
         scans: Scans,
         seen: Seen,
+        upkeep: Upkeep,
         measurements: Measurements,
         has_room: Callable[[], bool],
         concluded: Callable[[Scan, Document | None], None],
@@ -59,9 +60,9 @@ class Judging(Part):
         super().__init__()
         self._examiner, self._ledger, self._scans, self._measurements = examiner, ledger, scans, measurements
         self._seen = seen
+        self._upkeep = upkeep
         self._has_room, self._concluded = has_room, concluded
         self.queue = deque[Scan]()
-        self._erase_at = self._expire_at = 0.0
         examiner.on_progress = self._progressing
 
     def _progressing(self) -> None:
@@ -77,14 +78,9 @@ class Judging(Part):
         self.wake()
 
     def step(self) -> None:
-        if (now := time.monotonic()) >= self._erase_at:
-            if now >= self._expire_at:
-                self._expire_at = now + EXPIRE_EVERY_S
-                self._scans.expire()
-            self._erase_at = now + ERASE_EVERY_S
-            self._scans.erase_expired()
+        self._upkeep.run()
         if not self.queue:
-            self.rest(ERASE_EVERY_S)
+            self.rest(self._upkeep.due_in_s())
             return
         scan = self.queue[0]  # it stays there through an error, and is tried again
         try:
@@ -121,7 +117,8 @@ class Judging(Part):
         if not self._has_room():
             raise OSError(f"Judging failed while the disk is full: {problem}")
         name, kind, _ = agree(scan.claims, scan.kind)
-        return Examined(decide_failed(problem, Circumstances(scan.label, kind, name)))
+        claimed = sorted({claim.name for claim in scan.claims if claim.name})
+        return Examined(decide_failed(problem, Circumstances(scan.label, kind, name)), may_show=claimed)
 
     def _earlier_verdict(self, scan: Scan, sha256: str) -> Known | None:
         if scan.key:
@@ -139,8 +136,6 @@ class Judging(Part):
             if not scan.unchanged():
                 return False
             log.info("%r was delivered before: verdict %s stands", scan.label, known.verdict_id)
-            if not (self._scans.folder(known) / scan.files[0].name).exists():
-                self._scans.note_again(key, known, size)
             self._measurements.duplicates += 1
             self._concluded(scan, None)
             return self._put_away(scan, known)
@@ -152,6 +147,7 @@ class Judging(Part):
         document = Document.of(
             examined.verdicts,
             model=examined.model,
+            may_show=examined.may_show,
             source=scan.source,
             sha256=sha256,
             seconds=seconds,
@@ -171,7 +167,8 @@ class Judging(Part):
                 with self._ledger.database.transaction():
                     self._ledger.record(verdict_id, document, examined.pictures)
                     self._seen.add(verdict_id, examined.accepted)
-                    return self._scans.note(key, verdict_id, document, size)
+                    self._upkeep.scans.note(verdict_id, document, size)
+                    return self._scans.note(key, verdict_id, document)
             except sqlite3.OperationalError as error:
                 self.report(Fault("storage error", f"Cannot record a verdict: {error}"))
                 self.rest(RETRY_S)
@@ -181,7 +178,7 @@ class Judging(Part):
     def _put_away(self, scan: Scan, known: Known) -> bool:
         try:
             if scan.unchanged():  # else it has gained pages since, and is judged again with them
-                self._scans.keep(known, scan.files)
+                self._upkeep.scans.keep(known.verdict_id, scan.files)
         except OSError as error:
             self.report(Fault("file stuck", f"{scan.label} is judged but cannot be moved: {error.strerror}"))
             return False

@@ -61,6 +61,8 @@ class Examination:
     """The signatures to remember, in the transaction that records the verdict."""
     stages_s: dict[str, float]
     """The time spent, by stage."""
+    may_show: list[str]
+    """The people and accounts whose writing the scan or the pictures may show."""
 
 
 class _Stopwatch:
@@ -107,7 +109,19 @@ def examine(records: Records, submission: Submission, settings: Settings) -> Exa
 
     verdicts = decide(found, circumstances)
     accepted = to_remember(found, deciding_page(verdicts).verdict)
-    return Examination(verdicts, found, album.pictures(), accepted, dict(stopwatch.stages_s))
+    may_show = _may_show(records, found, circumstances)
+    return Examination(verdicts, found, album.pictures(), accepted, dict(stopwatch.stages_s), may_show)
+
+
+def _may_show(records: Records, found: Sequence[PageFindings], circumstances: Circumstances) -> list[str]:
+    """Every claim, every signer of a claimed account, and the nearest person to each piece of writing."""
+    names = set(circumstances.claimed)
+    for claim in circumstances.claimed:
+        if account := records.people.account(claim):
+            names.update(account.signers)
+    for page in found:
+        names.update(finding.candidates[0].name for finding in page.findings if finding.candidates)
+    return sorted(names)
 
 
 def _read_circumstances(
@@ -134,7 +148,8 @@ def _read_circumstances(
     gaps = taught_pages.missing_pages()
     if submission.incomplete:
         gaps.insert(0, f"{submission.incomplete}, so pages may be missing: scan it again")
-    return Circumstances(submission.label, agreed.kind, agreed.name, account, agreed.dispute, tuple(gaps))
+    claimed = tuple(claim.name for claim in claims.all() if claim.name)
+    return Circumstances(submission.label, agreed.kind, agreed.name, account, agreed.dispute, tuple(gaps), claimed)
 
 
 def _findings_on(

@@ -129,3 +129,5 @@ class Circumstances(NamedTuple):
     """Why the claims do not agree; empty if they do."""
     gaps: tuple[str, ...] = ()
     """Each says that pages are missing, or may be."""
+    claimed: tuple[str, ...] = ()
+    """The name in every claim, also in those that are disputed."""

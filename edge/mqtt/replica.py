@@ -22,10 +22,8 @@ def owner_of(people: People, digest: str | None) -> str | None:
 
 
 def has_target(people: People, removal: Change) -> bool:
-    """Whether these people include the person or reference that a removal names."""
-    if removal.change == "remove":
-        return people.find(removal.name) is not None
-    return owner_of(people, removal.reference) == removal.name
+    """Whether there is anything to do for a removal. A person who is not enrolled may still be on scans."""
+    return removal.change == "remove" or owner_of(people, removal.reference) == removal.name
 
 
 def apply(people: People, change: Change) -> None:
@@ -37,7 +35,7 @@ def apply(people: People, change: Change) -> None:
         case "staff":
             people.set_staff(name, change.staff, by)
         case "remove":
-            people.remove(name, by)
+            people.erase(name, by)
         case "remove reference":
             people.remove_reference(change.reference or "", by)
         case "account":
@@ -102,12 +100,10 @@ class Replica:
                 return
             for enrolment in change.undoes:
                 database.rows("INSERT OR IGNORE INTO undone VALUES (?)", enrolment)
-            if change.change == "remove":
-                people.ledger.erase_pictures_of(change.name)
             if has_target(people, change):
                 apply(people, change)
                 if not change.undoes and people.find(change.name) and not people.references(change.name):
-                    people.remove(change.name, change.by)  # the site has turned down all that this desk had of them
+                    people.erase(change.name, change.by)  # the site has turned down all that this desk had of them
         elif change.change == "account":
             self._set_account(change)
         elif people.find(change.name) or people.account(change.name):

@@ -13,6 +13,9 @@ from edge.errors import InkgateError
 from edge.store.database import DESK_FILE
 from edge.store.files import sole_use, sync
 
+SET_ASIDE = "before-restore-"
+"""Begins the name of the folder to which a restore moves the earlier data."""
+
 
 def back_up(data: Path, archive: Path) -> None:
     try:
@@ -48,21 +51,29 @@ def _unpack(archive: Path, folder: Path) -> Path:
     return snapshot
 
 
+def _give_to_owner_of(data: Path, path: Path) -> None:
+    if os.geteuid() == 0:
+        owner = data.stat()
+        os.chown(path, owner.st_uid, owner.st_gid)
+
+
 def restore(archive: Path, data: Path, replace: bool = False) -> Path | None:
     """Nothing is changed unless the backup is whole. Returns where the earlier data went, if there was any."""
     try:
         with sole_use(data), tempfile.TemporaryDirectory(dir=data) as scratch:
-            present, aside, owner = sorted(data.glob(f"{DESK_FILE}*")), None, data.stat()
+            present = sorted(data.glob(f"{DESK_FILE}*"))
             if present and not replace:
                 raise InkgateError(f"{data} already holds data: give --replace to set it aside")
             snapshot = _unpack(archive, Path(scratch))
             snapshot.chmod(0o600)
-            if os.geteuid() == 0:
-                os.chown(snapshot, owner.st_uid, owner.st_gid)
+            _give_to_owner_of(data, snapshot)
             sync(snapshot)
-            if present:
-                aside = Path(tempfile.mkdtemp(prefix="before-restore-", dir=data))
-                for path in [*present, *data.glob("scans")]:  # the backup would not know whose the newer scans are
+            earlier = [*present, *data.glob("scans")]  # the backup would not know whose the newer scans are
+            aside = None
+            if earlier:
+                aside = Path(tempfile.mkdtemp(prefix=SET_ASIDE, dir=data))
+                _give_to_owner_of(data, aside)  # the daemon must erase in it
+                for path in earlier:
                     path.rename(aside / path.name)
             data.chmod(0o700)
             snapshot.rename(data / DESK_FILE)

@@ -2,7 +2,7 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,9 @@ from typing import Any
 from edge.errors import InkgateError
 
 DESK_FILE = "inkgate.db"
+
+Migration = Sequence[str | Callable[["Database"], None]]
+"""SQL statements, and functions for the steps that SQL cannot take."""
 
 
 class Database:
@@ -31,7 +34,7 @@ class Database:
         except (OSError, sqlite3.Error) as error:
             raise InkgateError(f"Cannot open the data folder {folder}: {error}") from error
 
-    def require(self, store: str, migrations: Sequence[Sequence[str]]) -> None:
+    def require(self, store: str, migrations: Sequence[Migration]) -> None:
         """Bring a store's tables to the newest format. `migrations[n]` leads from version n to n + 1."""
 
         def version() -> int:
@@ -42,8 +45,11 @@ class Database:
         if version() < len(migrations):
             with self.transaction():
                 for migration in migrations[version() :]:
-                    for statement in migration:
-                        self.rows(statement)
+                    for step in migration:
+                        if callable(step):
+                            step(self)
+                        else:
+                            self.rows(step)
                 self.rows("REPLACE INTO formats VALUES (?, ?)", store, len(migrations))
 
     def rows(self, statement: str, *values: object) -> list[Any]:

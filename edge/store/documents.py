@@ -1,15 +1,17 @@
 """The verdict on one document, and the pictures behind it, as the ledger keeps them."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, Self, TypeVar
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from edge.verdict import Conclusion, Verdict, deciding_page
 
 LARGEST_VERDICT = 500_000
 LARGEST_EVIDENCE = 1_400_000
 """Bytes of pictures for one document. In base64 they still fit one message."""
+MOST_NAMES_SENT = 1000
 
 Role = Literal["explanation", "sample"]
 Item = TypeVar("Item")
@@ -17,6 +19,12 @@ Item = TypeVar("Item")
 
 def _shortened(items: list[Item]) -> list[Item]:
     return items[: len(items) * 3 // 4]
+
+
+def _disputed_names(reason: str) -> list[str]:
+    """Verdicts of release 0.1.0 have no `may_show`, and name the claims that disagree only in their reason."""
+    _, _, dispute = reason.partition("The claims disagree: ")
+    return re.findall(r" says (.+?)(?=, the |\. |$)", dispute)
 
 
 class Picture(NamedTuple):
@@ -39,6 +47,10 @@ class Document(Conclusion):
     seconds: float | None = Field(default=None, description="Spent on judging.")
     time_trusted: bool = Field(default=True, description="False while the desk's clock is not known to be right.")
     pages: list[Verdict] = Field(default_factory=list)
+    may_show: list[str] = Field(
+        default_factory=list,
+        description="Every claim, an account's signers, and whom the writing is nearest.",
+    )
 
     @classmethod
     def of(cls, pages: Sequence[Verdict], **details: Any) -> Self:
@@ -60,13 +72,14 @@ class Document(Conclusion):
         A very long document gives up the pages' further candidates and their copies of the fields. If that is not
         enough, it gives up late pages, and late fields, those that did not match last.
         """
-        document = self
+        whole = self.model_copy(update={"may_show": self.may_show[:MOST_NAMES_SENT]})
+        document = whole
         if len(document.model_dump_json()) > LARGEST_VERDICT:
             pages = [page.model_copy(update={"candidates": page.candidates[:1], "fields": []}) for page in self.pages]
-            document = self.model_copy(update={"pages": pages})
+            document = whole.model_copy(update={"pages": pages})
         while (document.pages or document.fields) and len(document.model_dump_json()) > LARGEST_VERDICT:
             fields = sorted(document.fields, key=lambda field: field.verdict in ("match", "missing"))
-            document = self.model_copy(update={"pages": _shortened(document.pages), "fields": _shortened(fields)})
+            document = whole.model_copy(update={"pages": _shortened(document.pages), "fields": _shortened(fields)})
         return document
 
     def people_concerned(self) -> set[str]:
@@ -83,10 +96,16 @@ class Document(Conclusion):
         return concerned
 
     def people_shown(self) -> set[str]:
-        """Whose writing the pictures may show. Removing any of them erases the pictures."""
-        in_fields = {field.name for field in self.fields if field.name}
-        compared = {candidate.name for page in self.pages if page.form and page.claim for candidate in page.candidates}
-        return self.people_concerned() | in_fields | compared
+        """Whose writing the scan and the pictures may show. Removing any of them erases both."""
+        shown = self.people_concerned() | set(self.may_show)
+        shown.update(field.name for field in self.fields if field.name)
+        for conclusion in (self, *self.pages):
+            compared = [candidate.name for candidate in conclusion.candidates]
+            all_are_signers = conclusion.claim and (conclusion.kind == "signature" or conclusion.form)
+            shown.update(compared if all_are_signers else compared[:1])
+            if not self.may_show:
+                shown.update(_disputed_names(conclusion.reason))
+        return shown
 
     def chosen(self, pictures: Sequence[Picture]) -> list[Picture]:
         """As many pictures as one message holds, the deciding page's first."""
@@ -96,3 +115,11 @@ class Document(Conclusion):
                 kept.append(picture)
                 room -= len(picture.image)
         return kept
+
+
+def people_shown_in(stored: str) -> set[str]:
+    """`Document.people_shown` of a verdict in JSON. A damaged one names nobody, and must not stop a migration."""
+    try:
+        return Document.model_validate_json(stored).people_shown()
+    except ValidationError:
+        return set()

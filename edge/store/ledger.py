@@ -6,10 +6,30 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from edge.store.database import Database
-from edge.store.documents import Document, Picture
+from edge.store.database import Database, Migration
+from edge.store.documents import Document, Picture, people_shown_in
+from edge.store.shown import Shown
 
-MIGRATIONS = [
+
+def _record_whom_pictures_show(database: Database) -> None:
+    """Format 1 missed some of the people in a picture, and kept those of sheets that came after a removal."""
+    shown = Shown(database)
+    for change, name in database.rows(
+        """SELECT json_extract(body, '$.change'), json_extract(body, '$.name') FROM ledger
+           WHERE type = 'people' AND json_valid(body) ORDER BY seq"""
+    ):
+        if change == "remove":
+            shown.erase(name)
+        elif change in ("enrol", "account"):
+            shown.admit(name)
+    for seq, verdict_id in database.rows("SELECT seq, id FROM ledger WHERE seq IN (SELECT seq FROM evidence)"):
+        names = {name for (name,) in database.rows("SELECT name FROM shown WHERE seq = ?", seq)}
+        names |= people_shown_in(database.value("SELECT body FROM ledger WHERE seq = ?", seq))
+        if not shown.note(verdict_id, names):
+            database.rows("DELETE FROM evidence WHERE seq = ?", seq)
+
+
+MIGRATIONS: list[Migration] = [
     [
         """CREATE TABLE ledger (
             seq INTEGER PRIMARY KEY AUTOINCREMENT, time TEXT NOT NULL, type TEXT NOT NULL,
@@ -26,7 +46,13 @@ MIGRATIONS = [
             stream TEXT NOT NULL, published INT NOT NULL, receipted INT, head TEXT NOT NULL,
             pruned INT NOT NULL, pruned_hash TEXT NOT NULL, fleet TEXT)""",
         "INSERT INTO delivery VALUES (lower(hex(randomblob(8))), 0, NULL, '', 0, '', NULL)",
-    ]
+    ],
+    [
+        _record_whom_pictures_show,
+        "DROP TABLE shown",
+        """CREATE TRIGGER erase_evidence AFTER DELETE ON may_show BEGIN
+            DELETE FROM evidence WHERE seq = (SELECT seq FROM ledger WHERE id = old.verdict); END""",
+    ],
 ]
 
 
@@ -77,6 +103,8 @@ class Delivery(NamedTuple):
 class Ledger:
     def __init__(self, database: Database) -> None:
         self.database = database
+        self.shown = Shown(database)
+        self.shown.create_tables()
         database.require("ledger", MIGRATIONS)
 
     def append(self, entry_type: str, body: Mapping[str, object], entry_id: str | None = None) -> int:
@@ -98,20 +126,20 @@ class Ledger:
         return int(seq)
 
     def record(self, verdict_id: str, document: Document, pictures: Sequence[Picture] = ()) -> int:
-        """Commit a verdict with its pictures, as `append` does."""
+        """Commit a verdict with its pictures, as `append` does. Pictures of somebody who was removed are left out."""
         document = Document.model_validate_json(canonical(document.model_dump()))
         pictures = document.chosen(pictures)
-        body = document.fitted().model_dump(mode="json") | {"id": verdict_id, "pictures": len(pictures)}
+        body = document.fitted().model_dump(mode="json") | {"id": verdict_id}
         with self.database.transaction():
             if known := self.find(verdict_id):
                 return known.seq
-            seq = self.append("verdict", body, verdict_id)
+            if pictures and not self.shown.note(verdict_id, document.people_shown()):
+                pictures = []
+            seq = self.append("verdict", body | {"pictures": len(pictures)}, verdict_id)
             for picture in pictures:
                 self.database.rows(
                     "INSERT INTO evidence VALUES (?, ?, ?, ?)", seq, picture.role, picture.page, picture.image
                 )
-            for name in document.people_shown() if pictures else ():
-                self.database.rows("INSERT INTO shown VALUES (?, ?)", seq, name)
         return seq
 
     def _select(self, rest: str, *values: object) -> list[Entry]:
@@ -140,10 +168,6 @@ class Ledger:
     def pictures(self, seq: int) -> list[Picture]:
         rows = self.database.rows("SELECT role, image, page FROM evidence WHERE seq = ? ORDER BY rowid", seq)
         return [Picture(*row) for row in rows]
-
-    def erase_pictures_of(self, name: str) -> None:
-        self.database.rows("DELETE FROM evidence WHERE seq IN (SELECT seq FROM shown WHERE name = ?)", name)
-        self.database.rows("DELETE FROM shown WHERE name = ?", name)
 
     def delivery(self) -> Delivery:
         return Delivery(*self.database.rows("SELECT stream, published, receipted, head FROM delivery")[0])

@@ -2,12 +2,17 @@
 
 import hashlib
 import re
+import sqlite3
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 
 from edge import names
 from edge.errors import InkgateError, Refused
-from edge.store.database import Database
+from edge.store.backup import SET_ASIDE
+from edge.store.database import DESK_FILE, Database
+from edge.store.kept_scans import KeptScans
 from edge.store.ledger import Ledger, utc_now
 from edge.verdict import Kind
 
@@ -69,11 +74,13 @@ class People:
     """Each change is written to the ledger in the same transaction.
 
     Other stores tie what they hold about a person to `people` or `refs` with ON DELETE CASCADE.
+    The images of documents go by `edge.store.shown`.
     """
 
     def __init__(self, database: Database) -> None:
         self.database, self.ledger = database, Ledger(database)
         database.require("people", MIGRATIONS)
+        self.kept_scans = KeptScans(self.ledger)
 
     def _record(self, change: str, name: str, by: str, **details: object) -> None:
         if by == "local" and (site := self.ledger.fleet()):
@@ -87,6 +94,7 @@ class People:
             self.check_may_add(name, kind, image)
             self.database.rows("INSERT OR IGNORE INTO people VALUES (?, 0, ?)", name, utc_now())
             self.database.rows("INSERT INTO refs VALUES (NULL, ?, ?, ?, ?, ?)", name, kind, digest, utc_now(), image)
+            self.ledger.shown.admit(name)
             self._record("enrol", name, by, kind=kind, reference=digest)
         return digest
 
@@ -105,13 +113,42 @@ class People:
                 self._record("staff", person.name, by, staff=staff)
 
     def remove(self, name: str, by: str = "local") -> None:
-        """Erase a person with all their images. Accounts keep the number of signers that they require."""
+        """Erase a person with all their images, also one who handed in sheets and was never enrolled.
+
+        Accounts keep the number of signers that they require.
+        """
+        name = names.tidy(name)
         with self.database.transaction():
-            name = self.get(name).name
+            if not self.ledger.shown.includes(name):
+                self.get(name)  # refuses a mistyped name
+            self.erase(name, by)
+        self.finish_erasing()
+
+    def erase(self, name: str, by: str) -> None:
+        """The part of `remove` that is in the database, whether or not anything of that name is here."""
+        with self.database.transaction():
+            self.ledger.shown.erase(name, self.accounts_of(name))
             self.database.rows("DELETE FROM people WHERE name = ?", name)
-            self.ledger.erase_pictures_of(name)
             self._record("remove", name, by)
+
+    def finish_erasing(self) -> None:
+        """Carry committed removals to the files: the write-ahead log, the scans, and data that a restore set aside.
+
+        Raises InkgateError if something is left. Then, and after a crash, the next call takes it up again.
+        """
+        unfinished = self.ledger.shown.unfinished()
+        if not unfinished:
+            return
         self.database.flush_erased()
+        try:
+            self.kept_scans.delete_condemned()
+        except OSError as error:
+            raise InkgateError(f"A removed person's scan cannot be deleted: {error}") from error
+        for folder in sorted(self.database.folder.glob(f"{SET_ASIDE}*/")):
+            _erase_set_aside(folder, unfinished)
+        with self.database.transaction():
+            for name in unfinished:
+                self.ledger.shown.mark_finished(name)
 
     def remove_reference(self, digest: str, by: str = "local") -> None:
         with self.database.transaction():
@@ -180,6 +217,7 @@ class People:
             self.database.rows("INSERT INTO accounts VALUES (?, ?)", name, required)
             for signer in signers:
                 self.database.rows("INSERT INTO signers VALUES (?, ?)", name, signer)
+            self.ledger.shown.admit(name)
             self._record("account", name, by, signers=signers, required=required)
 
     def remove_account(self, name: str, by: str = "local") -> None:
@@ -197,6 +235,27 @@ class People:
         signers = self.database.rows("SELECT name FROM signers WHERE account = ? ORDER BY name", name)
         return Account(name, [signer for (signer,) in signers], required)
 
+    def accounts_of(self, name: str) -> list[str]:
+        """The accounts that a person may sign for."""
+        rows = self.database.rows("SELECT account FROM signers WHERE name = ? ORDER BY account", name)
+        return [account for (account,) in rows]
+
     def accounts(self) -> list[Account]:
         rows = self.database.rows("SELECT name FROM accounts ORDER BY name")
         return [account for (name,) in rows if (account := self.account(name))]
+
+
+def _erase_set_aside(folder: Path, removed: Sequence[str]) -> None:
+    """Remove people from the data that a restore has set aside, which is a data folder itself."""
+    try:
+        if not (folder / DESK_FILE).exists():
+            raise InkgateError("it has no database")
+        with closing(Database(folder)) as database:
+            people = People(database)
+            for name in removed:
+                people.erase(name, by="removal after a restore")
+            people.finish_erasing()
+    except (InkgateError, OSError, sqlite3.Error) as error:
+        raise InkgateError(
+            f"The removal is made, but {folder} cannot be searched for images ({error}): delete that folder"
+        ) from error

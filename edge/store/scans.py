@@ -1,14 +1,8 @@
-"""The scans that have had their verdict: which they were, so that none counts twice, and their files."""
+"""The scans that have had their verdict, so that none counts twice. `kept_scans` has their files."""
 
-import errno
-import os
-import shutil
-from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from edge.store.documents import Document
-from edge.store.files import sync
 from edge.store.people import People
 from edge.verdict import Kind
 
@@ -26,7 +20,15 @@ MIGRATIONS = [
         "CREATE INDEX scan_people_by_name ON scan_people (name)",
         """CREATE TRIGGER expire_scans AFTER DELETE ON people BEGIN
             UPDATE scans SET expired = 1 WHERE id IN (SELECT scan FROM scan_people WHERE name = old.name); END""",
-    ]
+    ],
+    [
+        # `People` has opened `KeptScans`, which has taken all this over.
+        "DROP TRIGGER expire_scans",
+        "DROP TABLE scan_people",
+        "DROP INDEX scans_kept",
+        "ALTER TABLE scans DROP COLUMN bytes",
+        "ALTER TABLE scans DROP COLUMN expired",
+    ],
 ]
 _REVISION = "(SELECT total(revision) FROM revisions) + (SELECT count(*) FROM signers)"
 
@@ -37,12 +39,9 @@ class Known(NamedTuple):
 
 
 class Scans:
-    """Unreadable files are never deleted. The others go, oldest first, beyond `keep_bytes`, or with their person."""
-
-    def __init__(self, people: People, keep_bytes: int) -> None:
-        self.database, self._keep_bytes = people.database, keep_bytes
+    def __init__(self, people: People) -> None:
+        self.database = people.database
         self.database.require("scans", MIGRATIONS)
-        self._grown = True
 
     def _find(self, where: str, *values: object) -> Known | None:
         rows = self.database.rows(f"SELECT verdict_id, outcome FROM scans WHERE {where} ORDER BY id DESC", *values)
@@ -60,67 +59,11 @@ class Scans:
             *(sha256, claim, kind, label),
         )
 
-    def note(self, key: str, verdict_id: str, document: Document, size: int) -> Known:
+    def note(self, key: str, verdict_id: str, document: Document) -> Known:
         """Call it in the transaction that records the verdict."""
         scan = self.database.value(
-            f"INSERT INTO scans VALUES (NULL, ?, ?, ?, ?, ?, ?, {_REVISION}, ?, 0) RETURNING id",
+            f"INSERT INTO scans VALUES (NULL, ?, ?, ?, ?, ?, ?, {_REVISION}) RETURNING id",
             *(key, verdict_id, document.verdict, document.file, document.claim, document.kind),
-            0 if document.verdict == "unreadable" else size,
         )
-        for name in document.people_shown():
-            self.database.rows("INSERT INTO scan_people VALUES (?, ?)", scan, name)
+        self.database.rows("DELETE FROM scans WHERE id <= ?", scan - MOST_KNOWN)
         return Known(verdict_id, document.verdict)
-
-    def note_again(self, key: str, known: Known, size: int) -> None:
-        if known.outcome != "unreadable":
-            self.database.rows(
-                "UPDATE scans SET bytes = bytes + ? WHERE key = ? AND verdict_id = ?", size, key, known.verdict_id
-            )
-
-    def folder(self, known: Known) -> Path:
-        shelf = "unreadable" if known.outcome == "unreadable" else "judged"
-        return self.database.folder / "scans" / shelf / known.verdict_id
-
-    def keep(self, known: Known, files: Sequence[Path]) -> None:
-        """Move the files in. Cut short anywhere, it loses nothing and can be done again."""
-        folder, self._grown = self.folder(known), True
-        folder.mkdir(parents=True, exist_ok=True)
-        for file in files:
-            try:
-                file.rename(folder / file.name)
-            except OSError as error:
-                if error.errno != errno.EXDEV:
-                    raise
-                with os.fdopen(os.open(file, os.O_RDONLY | os.O_NOFOLLOW), "rb") as original:
-                    with (folder / file.name).open("wb") as copy:
-                        shutil.copyfileobj(original, copy)
-                    sync(folder / file.name, folder, folder.parent)
-                    if os.fstat(original.fileno()).st_size == original.tell():  # else it has grown meanwhile
-                        file.unlink()
-
-    def expire(self) -> None:
-        """Mark what lies beyond the limits."""
-        if not self._grown:
-            return
-        self._grown = False
-        oldest = self.database.value(
-            """SELECT id FROM (SELECT id, sum(bytes) OVER (ORDER BY id DESC) AS total FROM scans
-               WHERE bytes AND expired = 0) WHERE total > ? LIMIT 1""",
-            self._keep_bytes,
-        )
-        forgotten = (self.database.value("SELECT max(id) FROM scans") or 0) - MOST_KNOWN
-        with self.database.transaction():
-            self.database.rows(
-                "UPDATE scans SET expired = 1 WHERE bytes AND expired = 0 AND id <= ?", max(oldest or 0, forgotten)
-            )
-            self.database.rows("DELETE FROM scans WHERE id <= ? AND NOT bytes", forgotten)
-
-    def erase_expired(self) -> None:
-        """A portion of them. Where there are none, this writes nothing."""
-        expired = self.database.rows("SELECT id, verdict_id, outcome FROM scans WHERE bytes AND expired = 1 LIMIT 500")
-        for _, *known in expired:
-            shutil.rmtree(self.folder(Known(*known)), ignore_errors=True)
-        if expired:
-            with self.database.transaction():
-                for scan, *_ in expired:
-                    self.database.rows("UPDATE scans SET bytes = 0 WHERE id = ?", scan)

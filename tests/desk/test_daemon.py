@@ -32,7 +32,7 @@ def judged(desk, inbox, name, content):
 
 @pytest.fixture
 def desk(data, inbox, monkeypatch):
-    monkeypatch.setattr("edge.daemon.judging.ERASE_EVERY_S", 0.1)
+    monkeypatch.setattr("edge.daemon.upkeep.TIDY_EVERY_S", 0.1)
     monkeypatch.setattr("edge.daemon.judging.RETRY_S", 0.1)
     with running(data, folder={"path": inbox, **QUICK}) as desk:
         yield desk
@@ -110,7 +110,7 @@ def test_a_sheet_is_remembered_even_if_the_desk_fails_just_after_the_commit(desk
     assert (first["verdict"], copy["verdict"]) == ("match", "review")
 
 
-def test_removing_a_person_erases_their_scans_but_no_broken_file(desk, inbox, data, sheets):
+def test_removing_a_person_erases_their_scans_and_broken_files(desk, inbox, data, sheets):
     [own], [other] = (
         judged(desk, inbox, "c-1/a.png", sheets.genuine[0]),
         judged(desk, inbox, "c-2/a.png", sheets.forged),
@@ -118,13 +118,13 @@ def test_removing_a_person_erases_their_scans_but_no_broken_file(desk, inbox, da
     [broken] = judged(desk, inbox, "c-1/b.png", b"junk")
     with Inkgate(data) as api:
         api.people.remove("c-1")
-    wait_until(lambda: not (data / "scans/judged" / own["id"]).exists())
-    assert {path.parent.name for path in data.glob("scans/*/*/*")} == {other["id"], broken["id"]}
+    assert (own["verdict"], broken["verdict"]) == ("match", "unreadable")
+    assert {path.parent.name for path in data.glob("scans/*/*/*")} == {other["id"]}
 
 
 def test_the_oldest_scans_go_beyond_the_limit(data, inbox, sheets, monkeypatch):
-    monkeypatch.setattr("edge.daemon.judging.ERASE_EVERY_S", 0.05)
-    monkeypatch.setattr("edge.daemon.judging.EXPIRE_EVERY_S", 0.05)
+    monkeypatch.setattr("edge.daemon.upkeep.TIDY_EVERY_S", 0.05)
+    monkeypatch.setattr("edge.daemon.upkeep.EXPIRE_EVERY_S", 0.05)
     with running(data, folder={"path": inbox, **QUICK}, keep_scans_mb=1) as desk:
         ids = [judged(desk, inbox, f"c-1/{n}.png", sheets.genuine[n] + bytes(400_000))[0]["id"] for n in range(3)]
         wait_until(lambda: {path.name for path in data.glob("scans/judged/*")} == set(ids[1:]))

@@ -1,0 +1,55 @@
+"""Keeps a desk's scans within their limits, and finishes erasing the people who were removed."""
+
+import time
+
+from edge.config import Config
+from edge.daemon.health import free_mb
+from edge.errors import InkgateError
+from edge.runtime.part import Fault
+from edge.store.kept_scans import Limits
+from edge.store.people import People
+
+TIDY_EVERY_S = 5
+EXPIRE_EVERY_S = 60
+SHORT_OF_ROOM = 2  # times `min_free_mb`
+
+
+class Upkeep:
+    """Call `run` often, on the thread that moves scans into `scans`."""
+
+    def __init__(self, people: People, config: Config) -> None:
+        self.scans = people.kept_scans
+        self.fault: Fault | None = None
+        self._people = people
+        self._config = config
+        self._tidy_at = 0.0
+        self._expire_at = 0.0
+
+    def run(self) -> None:
+        """Do what is due. A file that cannot be deleted is reported in `fault`, and stops no verdict."""
+        now = time.monotonic()
+        if now < self._tidy_at:
+            return
+        self._tidy_at = now + TIDY_EVERY_S
+        if now >= self._expire_at:
+            self._expire_at = now + EXPIRE_EVERY_S
+            self._expire()
+        try:
+            self.scans.tidy()
+            self._people.finish_erasing()
+        except (OSError, InkgateError) as error:
+            self.fault = Fault("cannot erase", str(error))
+        else:
+            self.fault = None
+
+    def due_in_s(self) -> float:
+        return max(self._tidy_at - time.monotonic(), 0)
+
+    def _expire(self) -> None:
+        config = self._config
+        has_receipts = self._people.ledger.delivery().receipted is not None
+        self.scans.expire(
+            Limits(config.keep_scans_mb * 10**6, config.keep_unreadable_mb * 10**6),
+            has_console=bool(config.mqtt) and has_receipts,
+            short_of_room=free_mb(config.data) < SHORT_OF_ROOM * config.min_free_mb,
+        )

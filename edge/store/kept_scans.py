@@ -1,0 +1,193 @@
+"""The files of judged documents: kept in the data folder within limits of size, and erased with the people on them."""
+
+import errno
+import json
+import os
+import shutil
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from edge.store.database import Database, Migration
+from edge.store.documents import Document, people_shown_in
+from edge.store.files import sync
+from edge.store.ledger import Ledger
+from edge.store.shown import Shown
+
+DELETED_AT_ONCE = 500
+_DOUBTFUL = "outcome IN ('suspect', 'review')"
+
+
+class Limits(NamedTuple):
+    judged_bytes: int
+    unreadable_bytes: int
+
+
+def _folder(data: Path, verdict_id: str, outcome: str) -> Path:
+    shelf = "unreadable" if outcome == "unreadable" else "judged"
+    return data / "scans" / shelf / verdict_id
+
+
+def _size_of(folder: Path) -> int:
+    return sum(file.lstat().st_size for file in folder.glob("*"))
+
+
+def _take_over_format_1(database: Database) -> None:
+    """Release 0.1.0 listed kept files in `scans`. It did not measure unreadable ones, and in time forgot them."""
+    if not database.value("SELECT 1 FROM sqlite_master WHERE name = 'scan_people'"):
+        return
+    noted = defaultdict[str, set[str]](set)
+    for verdict_id, name in database.rows("SELECT verdict_id, name FROM scan_people JOIN scans ON id = scan"):
+        noted[verdict_id].add(name)
+    listed = database.rows(
+        "SELECT verdict_id, outcome, bytes, expired FROM scans WHERE bytes OR outcome = 'unreadable' ORDER BY id"
+    )
+    listed_ids = {verdict_id for verdict_id, *_ in listed}
+    unreadable_ids = [folder.name for folder in database.folder.glob("scans/unreadable/*/")]
+    forgotten = [(verdict_id, "unreadable", 0, False) for verdict_id in unreadable_ids if verdict_id not in listed_ids]
+    for verdict_id, outcome, size, expired in [*forgotten, *listed]:
+        body = database.value("SELECT body FROM ledger WHERE id = ?", verdict_id)
+        names = noted[verdict_id] | people_shown_in(body or "")
+        size = size or _size_of(_folder(database.folder, verdict_id, outcome))
+        may_stay = not expired and Shown(database).note(verdict_id, names)
+        database.rows(
+            "INSERT OR IGNORE INTO kept_scans (verdict_id, outcome, bytes, state) VALUES (?, ?, ?, ?)",
+            *(verdict_id, outcome, size, "kept" if may_stay else "condemned"),
+        )
+
+
+MIGRATIONS: list[Migration] = [
+    [
+        # A scan is `kept`, then `overdue` when it lies beyond its limit, then `condemned` until its files are gone.
+        """CREATE TABLE kept_scans (
+            id INTEGER PRIMARY KEY, verdict_id TEXT NOT NULL UNIQUE, outcome TEXT NOT NULL, bytes INT NOT NULL,
+            state TEXT NOT NULL, refusals INT NOT NULL DEFAULT 0)""",
+        "CREATE INDEX kept_scans_by_state ON kept_scans (state, refusals)",
+        """CREATE TRIGGER erase_scans AFTER DELETE ON may_show BEGIN
+            UPDATE kept_scans SET state = 'condemned' WHERE verdict_id = old.verdict; END""",
+        _take_over_format_1,
+    ]
+]
+
+
+class KeptScans:
+    """Only the daemon's judging thread moves files in and drops rows, so no file arrives after its row has gone."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._database = ledger.database
+        self._database.require("kept scans", MIGRATIONS)
+
+    def note(self, verdict_id: str, document: Document, size: int) -> None:
+        """Make room for a document's files, unless they may show somebody who was removed.
+
+        Call it in the transaction that records the verdict.
+        """
+        if self._ledger.shown.note(verdict_id, document.people_shown()):
+            self._database.rows(
+                "INSERT INTO kept_scans (verdict_id, outcome, bytes, state) VALUES (?, ?, ?, 'kept')",
+                *(verdict_id, document.verdict, size),
+            )
+
+    def keep(self, verdict_id: str, files: Sequence[Path]) -> None:
+        """Move a verdict's files in, or delete them if its scans are not kept. Cut short, it can be done again."""
+        rows = self._database.rows("SELECT outcome, bytes FROM kept_scans WHERE verdict_id = ?", verdict_id)
+        if not rows:
+            for file in files:
+                file.unlink()
+            return
+        outcome, noted_size = rows[0]
+        folder = _folder(self._database.folder, verdict_id, outcome)
+        folder.mkdir(parents=True, exist_ok=True)
+        for file in files:
+            _move(file, folder)
+        size = _size_of(folder)
+        if size != noted_size:  # the same document has come again under another name
+            self._database.rows("UPDATE kept_scans SET bytes = ? WHERE verdict_id = ?", size, verdict_id)
+
+    def expire(self, limits: Limits, *, has_console: bool, short_of_room: bool = False) -> None:
+        """Mark the oldest scans beyond the limits.
+
+        With a console they wait until it says that their cases are closed. If the disk runs short meanwhile, only
+        those with a doubtful verdict go on waiting. Without a console, doubtful ones have an allowance of their own.
+        """
+        with self._database.transaction():
+            self._database.rows(
+                f"""WITH shelved AS (
+                        SELECT id, outcome = 'unreadable' AS unreadable, sum(bytes) OVER (
+                            PARTITION BY outcome = 'unreadable', {_DOUBTFUL} AND NOT ?1 ORDER BY id DESC) AS total
+                        FROM kept_scans WHERE state != 'condemned')
+                    UPDATE kept_scans SET state = iif(total > iif(unreadable, ?2, ?3), 'overdue', 'kept') FROM shelved
+                    WHERE shelved.id = kept_scans.id AND (total > iif(unreadable, ?2, ?3)) != (state = 'overdue')""",
+                *(has_console, limits.unreadable_bytes, limits.judged_bytes),
+            )
+            condemn = "UPDATE kept_scans SET state = 'condemned' WHERE state = 'overdue'"
+            if not has_console:
+                self._database.rows(condemn)
+            elif short_of_room:
+                self._database.rows(f"{condemn} AND NOT {_DOUBTFUL} AND NOT refusals")
+            self._forget_people_on_nothing()
+
+    def _forget_people_on_nothing(self) -> None:
+        self._database.rows(
+            """DELETE FROM may_show WHERE NOT EXISTS (SELECT 1 FROM kept_scans WHERE verdict_id = +verdict)
+               AND NOT EXISTS (SELECT 1 FROM ledger JOIN evidence USING (seq) WHERE id = +verdict)"""
+        )
+
+    def overdue(self, count: int) -> list[str]:
+        """Ids of delivered verdicts whose scans wait for the console's word. Those that it has held back come last."""
+        rows = self._database.rows(
+            """SELECT verdict_id FROM kept_scans LEFT JOIN ledger ON ledger.id = verdict_id
+               WHERE state = 'overdue' AND coalesce(seq, 0) <= (SELECT receipted FROM delivery)
+               ORDER BY refusals, kept_scans.id LIMIT ?""",
+            count,
+        )
+        return [verdict_id for (verdict_id,) in rows]
+
+    def settle(self, closed: Sequence[str], held: Sequence[str]) -> None:
+        """Take the console's word on overdue scans."""
+        overdue = "state = 'overdue' AND verdict_id IN (SELECT value FROM json_each(?))"
+        with self._database.transaction():
+            self._database.rows(f"UPDATE kept_scans SET state = 'condemned' WHERE {overdue}", json.dumps(closed))
+            self._database.rows(f"UPDATE kept_scans SET refusals = refusals + 1 WHERE {overdue}", json.dumps(held))
+
+    def delete_condemned(self) -> None:
+        """Delete the files of all condemned scans. Any process may call it. Raises OSError if one cannot be deleted."""
+        self._delete_files(count=-1)
+
+    def tidy(self) -> None:
+        """Delete some condemned scans, and their rows. Where there are none, this writes nothing."""
+        if deleted := self._delete_files(DELETED_AT_ONCE):
+            self._database.rows(
+                "DELETE FROM kept_scans WHERE verdict_id IN (SELECT value FROM json_each(?))", json.dumps(deleted)
+            )
+
+    def _delete_files(self, count: int) -> list[str]:
+        rows = self._database.rows(
+            "SELECT verdict_id, outcome FROM kept_scans WHERE state = 'condemned' LIMIT ?", count
+        )
+        shelves = set()
+        for verdict_id, outcome in rows:
+            folder = _folder(self._database.folder, verdict_id, outcome)
+            with suppress(FileNotFoundError):
+                shutil.rmtree(folder)
+                shelves.add(folder.parent)
+        sync(*shelves)
+        return [verdict_id for verdict_id, _ in rows]
+
+
+def _move(file: Path, folder: Path) -> None:
+    target = folder / file.name
+    try:
+        file.rename(target)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        with os.fdopen(os.open(file, os.O_RDONLY | os.O_NOFOLLOW), "rb") as original:
+            with target.open("wb") as copy:
+                shutil.copyfileobj(original, copy)
+            sync(target, folder, folder.parent)
+            if os.fstat(original.fileno()).st_size == original.tell():  # else it has grown meanwhile
+                file.unlink()
