@@ -77,6 +77,10 @@ for role in "${roles[@]}"; do
         sed -i '/^#\[controller\]/,+1s/^#//' "$etc/desk.toml"
     fi
 done
+# With this key the console proves itself to a desk, on a broker without logins.
+if [[ ! -s $etc/console.key ]]; then
+    (umask 077 && "$python" -c 'import secrets; print(secrets.token_hex(32))' >"$etc/console.key")
+fi
 install -Dm755 "$here/inkgate" -t "$root/usr/local/bin"
 install -Dm644 "$here/77-inkgate.rules" -t "$root/etc/udev/rules.d"
 install -Dm644 "$here/sysusers.conf" "$root/etc/sysusers.d/inkgate.conf"

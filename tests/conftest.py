@@ -11,6 +11,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True, scope="session")
+def console_key(tmp_path_factory):
+    """Consoles and desks share a key, which must not land in the home folder."""
+    os.environ["INKGATE_CONSOLE_KEY"] = str(tmp_path_factory.mktemp("key") / "console.key")
+
+
 @pytest.fixture(scope="session")
 def corpora():
     if "INKGATE_CORPORA" not in os.environ:

@@ -16,6 +16,7 @@ from edge.errors import InkgateError
 from edge.mqtt.messages import Decision, EvidencePicture, VerdictMessage, new_id
 from edge.mqtt.topics import Address
 from edge.store.ledger import utc_now
+from edge.store.shown import Shown
 
 Action = Literal["confirm", "overrule"]
 
@@ -103,7 +104,7 @@ class Cases:
             "INSERT INTO verdicts VALUES (NULL, ?, ?, ?, ?, ?, ?, NULL) RETURNING n",
             *(desk.id, outcome, message.kind, at, desk.address.site, self._subject_id(subject_of(message))),
         )
-        due = message.pictures > 0
+        due = message.pictures > 0 and Shown(self.store, desk.address.site).note(n, message.people_shown())
         self.store.rows("INSERT INTO details VALUES (?, ?, ?, ?, ?, '', ?)", n, verdict_id, desk.id, now, due, body)
         if outcome in ("suspect", "review"):
             self._open(n, outcome)
@@ -112,9 +113,6 @@ class Cases:
         # A banknote's value is nobody, and "nobody fits" is no try against the nearest person.
         said = "" if message.kind == "banknote" or outcome == "unknown" else outcome
         concerned = message.people_concerned()
-        # A clerk who countersigned is in the pictures, but the verdict says nothing about them.
-        for name in message.people_shown() - concerned:
-            self.store.rows("INSERT INTO involved VALUES (?, ?, ?, '')", name, at, n)
         for name in sorted(concerned, key=lambda name: name != message.claim):
             self.store.rows("INSERT INTO involved VALUES (?, ?, ?, ?)", name, at, n, said)
             if said in ("match", "review", "suspect"):
@@ -167,14 +165,10 @@ class Cases:
         self.alerts.add(case.desk, kind, text, n, about=f"case {n}")
 
     def add_pictures(self, n: int, pictures: Sequence[EvidencePicture]) -> None:
-        """Pictures of a person who has been removed meanwhile are not kept."""
+        """Only pictures that are due are kept. Those of a person who has been removed are not."""
         if not self.store.rows("UPDATE details SET pictures_due = 0 WHERE n = ? AND pictures_due RETURNING n", n):
             return
-        site, kind = self.store.row("SELECT site, kind FROM verdicts WHERE n = ?", n)
-        if self.store.value(
-            "SELECT 1 FROM involved JOIN removed USING (name) WHERE n = ? AND site = ? AND erasing", n, site
-        ):
-            return
+        kind = self.store.value("SELECT kind FROM verdicts WHERE n = ?", n)
         for p in pictures:
             picture = self.store.value(
                 "INSERT INTO pictures VALUES (NULL, ?, ?, ?, ?) RETURNING id", n, p.role, p.page, p.image
@@ -182,10 +176,9 @@ class Cases:
             if p.role == "sample" and kind == "signature":
                 self.store.rows("INSERT INTO samples VALUES (?, 0, NULL)", picture)
 
-    def erase_pictures(self, site: str, name: str) -> None:
-        own = "SELECT n FROM involved JOIN verdicts USING (n) WHERE name = ? AND site = ?"
-        self.store.rows(f"DELETE FROM pictures WHERE n IN ({own})", name, site)
-        self.store.rows(f"UPDATE details SET pictures_due = 0 WHERE pictures_due AND n IN ({own})", name, site)
+    def is_open(self, desk: Desk, verdict_id: str) -> bool:
+        waiting = "SELECT 1 FROM details JOIN open_cases USING (n) WHERE id = ? AND sender = ?"
+        return bool(self.store.value(waiting, verdict_id, desk.id))
 
     def pictures(self, n: int) -> list[Any]:
         return self.store.rows("SELECT id, role, page FROM pictures WHERE n = ? ORDER BY id", n)

@@ -5,6 +5,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+from edge.console.ages import Ages
 from edge.console.alerts import Alerts
 from edge.console.cases import Cases
 from edge.console.copies import Copies
@@ -16,6 +17,7 @@ from edge.console.sites import Sites
 from edge.console.store import Store
 from edge.console.streams import Streams
 from edge.errors import InkgateError
+from edge.mqtt.sealing import ConsoleKey
 
 KEPT_IN_TRAIL = 1_000_000
 PRUNED_AT_ONCE = 2000
@@ -27,7 +29,10 @@ class Console:
         self.alerts, self.logins = Alerts(self.store), Logins(self.store)
         self.desks, self.streams = Desks(self.store, settings.silent_s), Streams(self.store, self.alerts)
         self.cases = Cases(self.store, self.alerts, settings)
-        self.sites = Sites(self.store, self.cases)
+        self.sites = Sites(self.store)
+        self.ages = Ages(self.store)
+        key_file = settings.mqtt.key_file()
+        self.key = ConsoleKey(key_file) if key_file else None
         self.enrolment, self.copies = Enrolment(self.store, self.sites), Copies(self.store, self.cases)
         self.listening_since: float | None = None
         """When the connection to the broker was made; None while there is none."""
@@ -36,15 +41,15 @@ class Console:
     def prune(self) -> bool:
         """Drop some of what is past its retention, except open cases. True if there may be more."""
         store, now, more = self.store, time.time(), False
-        for table, days in (("pictures", self.settings.keep_pictures_days), ("verdicts", self.settings.keep_days)):
-            oldest = f"SELECT n FROM {table} WHERE n NOT IN (SELECT n FROM open_cases) ORDER BY n LIMIT ?"
-            gone = store.rows(
-                f"""DELETE FROM {table} WHERE n IN (SELECT n FROM details WHERE n IN ({oldest}) AND received < ?)
-                    RETURNING n""",
-                *(PRUNED_AT_ONCE, now - days * 86400),
-            )
+        self.ages.tick()
+        last_verdict = self.ages.last_older_than(self.settings.keep_days)
+        last_pictured = self.ages.last_older_than(self.settings.keep_pictures_days)
+        for table, last in (("pictures", last_pictured), ("verdicts", last_verdict)):
+            oldest = f"SELECT n FROM {table} WHERE n <= ? AND n NOT IN (SELECT n FROM open_cases) ORDER BY n LIMIT ?"
+            gone = store.rows(f"DELETE FROM {table} WHERE n IN ({oldest}) RETURNING n", last, PRUNED_AT_ONCE)
             more |= len(gone) >= PRUNED_AT_ONCE
         if not more:
+            self.ages.drop_marks_before(min(last_verdict, last_pictured))
             store.rows("DELETE FROM subjects WHERE NOT EXISTS (SELECT 1 FROM verdicts WHERE subject = subjects.id)")
             store.rows("DELETE FROM alerts WHERE published AND NOT open")
             store.rows("DELETE FROM requests WHERE time < ?", now - 86400)

@@ -1,14 +1,18 @@
 """The console's end of MQTT, and its background work."""
 
 import logging
+import sqlite3
 import threading
 import time
+from contextlib import suppress
+
+from pydantic import BaseModel
 
 from edge.console.core import Console
 from edge.console.desks import Desk
 from edge.console.inbox import Due, Inbox
 from edge.mqtt.link import Acknowledged, Link, LinkDown, Received
-from edge.mqtt.messages import FormsStatus, Position
+from edge.mqtt.messages import FormsStatus, Position, Receipt
 from edge.mqtt.topics import EVERY_DESK, FROM_DESK, Address
 
 log = logging.getLogger(__name__)
@@ -16,6 +20,9 @@ log = logging.getLogger(__name__)
 TICK_S = 1.0
 REPEAT_S = 10.0
 PRUNE_EVERY_S = 3600
+COUNT_TIME_EVERY_S = 60
+FOR_DESKS_WITHOUT_KEY = ("receipt", "request/decision")
+"""All that such a desk needs to deliver its verdicts."""
 
 
 class Hub:
@@ -30,6 +37,7 @@ class Hub:
         self._unshared: dict[Desk, int] = {}
         self._forms_sent: dict[Desk, tuple[FormsStatus, float]] = {}
         self._unshared_forms: dict[Desk, list[str]] = {}
+        self._without_key = set[Desk]()
         self._turned_at = self._tick_due = time.monotonic()
         console.store.wake = self._wake
 
@@ -42,6 +50,8 @@ class Hub:
         self._link.wake()
         for thread in self._threads:
             thread.join(30)
+        with suppress(sqlite3.OperationalError):  # without it, the last verdicts are only kept a little longer
+            self.console.ages.tick()
 
     def idle_s(self) -> float:
         return time.monotonic() - self._turned_at
@@ -96,12 +106,37 @@ class Hub:
                 text = f"A restore had undone a removal for {removal.name}. It has been made again"
                 console.alerts.add(desk, "removed again", text, about=removal.name)
         for (desk, _), receipt in due.receipts.items():
+            if receipt and desk in due.announced:
+                receipt = self._with_closed_cases(desk, receipt)
             if receipt:
-                self._link.publish(desk.address.topic("receipt"), receipt)
+                self._send(desk, "receipt", receipt)
         for desk in due.announced:
             self._send_decisions(desk)
             self._send_people(desk)
             self._send_forms(desk)
+
+    def _with_closed_cases(self, desk: Desk, receipt: Receipt) -> Receipt:
+        """Tell a desk which of its overdue scans it may delete, once the console has all its verdicts."""
+        status = self.console.desks.status(desk)
+        if not status or status.stream != receipt.stream or receipt.wanted > receipt.through:
+            return receipt
+        held = [verdict_id for verdict_id in status.overdue if self.console.cases.is_open(desk, verdict_id)]
+        closed = [verdict_id for verdict_id in status.overdue if verdict_id not in held]
+        return receipt.model_copy(update={"closed": closed, "held": held})
+
+    def _send(self, desk: Desk, leaf: str, message: BaseModel) -> None:
+        """Everything for a desk goes through here. On an open broker, no reference is sent or asked for unsealed."""
+        console = self.console
+        topic = desk.address.topic(leaf)
+        status = console.desks.status(desk) if console.key else None
+        if console.key and status and status.challenge:
+            self._link.publish(topic, console.key.seal(topic, message, status.challenge))
+        elif leaf in FOR_DESKS_WITHOUT_KEY or not console.settings.mqtt.is_open:
+            self._link.publish(topic, message)
+        elif desk not in self._without_key:
+            self._without_key.add(desk)
+            text = "Without the console key it gets no people or forms on this broker: upgrade it, or set console_key"
+            console.alerts.add(desk, "no console key", text)
 
     def _speak(self) -> None:
         """Publish what people and rules have brought about."""
@@ -118,7 +153,7 @@ class Hub:
                 )
         while console.enrolment.outgoing:
             desk, action, request = console.enrolment.outgoing.popleft()
-            self._link.publish(desk.address.topic(f"request/{action}"), request)
+            self._send(desk, f"request/{action}", request)
         while console.sites.changed:
             for view in console.desks.all(site=console.sites.changed.pop()):
                 self._people_sent.pop(view.desk, None)
@@ -130,7 +165,7 @@ class Hub:
 
     def _send_decisions(self, desk: Desk) -> None:
         for decision in self.console.cases.undelivered(desk):
-            self._link.publish(desk.address.topic("request/decision"), decision)
+            self._send(desk, "request/decision", decision)
 
     def _send_people(self, desk: Desk) -> None:
         status, now = self.console.desks.status(desk), time.monotonic()
@@ -140,7 +175,7 @@ class Hub:
         if sent_for == status.people and now < sent_at + REPEAT_S:
             return
         if batch := self.console.sites.batch(desk.address.site, status.people):
-            self._link.publish(desk.address.topic("people"), batch)
+            self._send(desk, "people", batch)
             self._people_sent[desk] = status.people, now
         elif status.unshared != self._unshared.get(desk, 0):
             if status.unshared > self._unshared.get(desk, 0):
@@ -160,7 +195,7 @@ class Hub:
         update = self.console.sites.forms(desk.address.site).update_for(status.forms)
         if update:
             # Forms share the topic of people, so that brokers need no new rights for them.
-            self._link.publish(desk.address.topic("people"), update)
+            self._send(desk, "people", update)
             self._forms_sent[desk] = status.forms, now
             return
         unshared = status.forms.unshared
@@ -172,9 +207,13 @@ class Hub:
     def _tidy(self) -> None:
         """Slow work, kept away from arriving verdicts."""
         prune_due, busy = 0.0, False
+        count_due = 0.0
         while not self._stopping.wait(0.01 if busy else TICK_S):
             try:
                 busy = self.console.copies.check_some() > 0
+                if time.monotonic() >= count_due:
+                    count_due = time.monotonic() + COUNT_TIME_EVERY_S
+                    self.console.ages.tick()
                 if time.monotonic() >= prune_due and not self.console.prune():
                     prune_due = time.monotonic() + PRUNE_EVERY_S
             except Exception:

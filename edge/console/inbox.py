@@ -16,6 +16,7 @@ from edge.errors import InkgateError
 from edge.mqtt import messages as m
 from edge.mqtt import topics
 from edge.mqtt.link import Received
+from edge.mqtt.sealing import Unproven, as_sealed
 from edge.store.ledger import canonical, chain_hash
 
 log = logging.getLogger(__name__)
@@ -58,6 +59,8 @@ class Inbox:
         desk = self.console.desks.at(address)
         self.store.rows("SAVEPOINT message")
         try:
+            if leaf == "evidence":
+                message = self._unsealed(message)
             if len(message.payload) > (LARGEST_HEALTH if leaf == "health" else m.LARGEST_MESSAGE):
                 raise InkgateError("The message is too large")
             self._dispatch(desk, leaf, message, due)
@@ -67,6 +70,15 @@ class Inbox:
             self.store.rows("ROLLBACK TO message")
             self._set_aside(desk, message, error)
         self.store.rows("RELEASE message")
+
+    def _unsealed(self, message: Received) -> Received:
+        """Pictures that cannot be opened stay due, so the desk keeps them and sends them again."""
+        sealed = as_sealed(message.payload) if len(message.payload) <= m.LARGEST_SEALED else None
+        if not sealed:
+            return message
+        if not self.console.key:
+            raise Unproven("The desk seals its pictures: give the console the same mqtt.console_key")
+        return message._replace(payload=self.console.key.open(message.topic, sealed))
 
     def _set_aside(self, desk: Desk | None, message: Received, error: Exception) -> None:
         reason = (m.complaint(error) if isinstance(error, ValidationError) else str(error))[:500]

@@ -35,6 +35,8 @@ def application(console: Console) -> Starlette:
 class Server:
     def __init__(self, data: Path, settings: ConsoleSettings) -> None:
         self.console = Console(data, settings)
+        if self.console.key:
+            self.console.key.create()
         self.hub, self._app = Hub(self.console), application(self.console)
         config = uvicorn.Config(
             self._app,

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from edge.console.cases import Cases
 from edge.console.site_forms import SiteForms
 from edge.console.store import Store
 from edge.errors import InkgateError
@@ -15,6 +14,7 @@ from edge.mqtt.messages import Change, Changes, Position
 from edge.mqtt.replica import apply, has_target
 from edge.store.database import Database
 from edge.store.people import People, digest_of
+from edge.store.shown import Shown
 
 LARGEST_REFERENCE = 600_000
 BATCH_BYTES = 500_000
@@ -34,8 +34,8 @@ MIGRATIONS = [
 class Sites:
     """Take a site's transaction before the console's, never the other way round."""
 
-    def __init__(self, store: Store, cases: Cases) -> None:
-        self.store, self.cases = store, cases
+    def __init__(self, store: Store) -> None:
+        self.store = store
         self.changed = set[str]()
         """Sites whose desks have not been told yet."""
         self._open: dict[str, People] = {}
@@ -96,6 +96,10 @@ class Sites:
 
     def _log(self, site: str, people: People, change: Change) -> None:
         name = change.name
+        if change.change == "remove":
+            self._erase(site, name, people.accounts_of(name))
+        elif change.change in ("enrol", "account"):
+            Shown(self.store, site).admit(name)
         if change.change in ("remove", "remove reference"):
             ended = people.database.rows(
                 f"UPDATE changes SET live = 0 WHERE {_ENDED_BY} RETURNING id", name, change.reference
@@ -108,19 +112,24 @@ class Sites:
             if len(change.image or b"") > LARGEST_REFERENCE:
                 raise InkgateError(f"A reference may take up to {LARGEST_REFERENCE // 1000} kB")
             apply(people, change)
-        if change.change == "remove":
-            self.cases.erase_pictures(site, name)
-            self.store.rows("DELETE FROM proposals WHERE site = ? AND name = ?", site, name)
-            self.store.rows("REPLACE INTO removed VALUES (?, ?, 1)", site, name)
-        elif change.kind and change.image:
+        if change.kind and change.image:
             change = change.model_copy(update={"reference": digest_of(change.kind, change.image), "image": None})
-            self.store.rows("UPDATE removed SET erasing = 0 WHERE site = ? AND name = ?", site, name)
         people.database.rows(
             "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?)",
             *(change.id, name, change.reference, change.change == "enrol", change.model_dump_json()),
         )
         details = change.model_dump(exclude_unset=True, exclude={"id", "change", "by", "image", "undoes", "seal"})
         self.store.audit(change.change, change.by, site=site, **details)
+
+    def _erase(self, site: str, name: str, accounts: Sequence[str]) -> None:
+        """Erase what the console holds of a person besides their references."""
+        Shown(self.store, site).erase(name, accounts)
+        self.store.rows("DELETE FROM proposals WHERE site = ? AND name = ?", site, name)
+        # A scan that was asked for must not come back as a proposal.
+        self.store.rows(
+            "DELETE FROM requests WHERE name = ? AND desk IN (SELECT id FROM desks WHERE site = ?)", name, site
+        )
+        self.store.rows("INSERT OR IGNORE INTO removed VALUES (?, ?)", site, name)
 
     def _seal(self, site: str, change: Change) -> str:
         sealed = (site, change.id, change.change, change.name, change.by, change.reference, change.undoes)

@@ -7,13 +7,28 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from edge.store.database import Database
+from edge.store.database import Database, Migration
+from edge.store.documents import people_shown_in
 from edge.store.ledger import Ledger
+from edge.store.shown import Shown
 
 CONSOLE_FILE = "console.db"
 
+
+def _record_whom_pictures_show(database: Database) -> None:
+    """Format 1 missed some of the people in a picture, so it may hold pictures of people who have been removed."""
+    for site, name in database.rows("SELECT site, name FROM removed WHERE erasing"):
+        Shown(database, site).erase(name)
+    for n, site, body in database.stream(
+        "SELECT n, site, body FROM verdicts JOIN details USING (n) WHERE pictures_due OR n IN (SELECT n FROM pictures)"
+    ):
+        if not Shown(database, site).note(n, people_shown_in(body)):
+            database.rows("DELETE FROM pictures WHERE n = ?", n)
+            database.rows("UPDATE details SET pictures_due = 0 WHERE n = ?", n)
+
+
 _OF_VERDICT = "REFERENCES verdicts ON DELETE CASCADE"
-MIGRATIONS = [
+MIGRATIONS: list[Migration] = [
     [
         """CREATE TABLE desks (
             id INTEGER PRIMARY KEY, site TEXT NOT NULL, name TEXT NOT NULL, status TEXT, health TEXT,
@@ -41,7 +56,7 @@ MIGRATIONS = [
         """CREATE TABLE samples (
             picture INTEGER PRIMARY KEY REFERENCES pictures ON DELETE CASCADE, checked INT NOT NULL, key BLOB)""",
         "CREATE INDEX unchecked ON samples (picture) WHERE NOT checked",
-        # The people and accounts that a verdict is about, or whose writing its pictures show.
+        # The people and accounts that a verdict is about.
         f"""CREATE TABLE involved (
             name TEXT, at INT, n INT {_OF_VERDICT}, said TEXT NOT NULL, PRIMARY KEY (name, at, n)) WITHOUT ROWID""",
         "CREATE INDEX involved_by_verdict ON involved (n)",
@@ -76,7 +91,17 @@ MIGRATIONS = [
             started REAL NOT NULL, seen REAL NOT NULL)""",
         "CREATE TABLE secret (key BLOB NOT NULL)",
         "INSERT INTO secret VALUES (randomblob(32))",
-    ]
+    ],
+    [
+        _record_whom_pictures_show,
+        "ALTER TABLE removed DROP COLUMN erasing",
+        """CREATE TRIGGER erase_pictures AFTER DELETE ON may_show BEGIN
+            DELETE FROM pictures WHERE n = old.verdict;
+            UPDATE details SET pictures_due = 0 WHERE n = old.verdict AND pictures_due;
+            DELETE FROM proposals WHERE origin = 'case ' || old.verdict; END""",
+        # The plus drops the column's type, which would keep SQLite from using the index.
+        "CREATE TRIGGER forget_shown AFTER DELETE ON verdicts BEGIN DELETE FROM may_show WHERE verdict = +old.n; END",
+    ],
 ]
 
 
@@ -86,8 +111,10 @@ class Store(Database):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder, CONSOLE_FILE)
         self.connection.row_factory = sqlite3.Row
+        self.trail = Ledger(self)  # first, for it brings the tables of `Shown`
         self.require("console", MIGRATIONS)
-        self.trail = Ledger(self)
+        if self.revision:  # a migration may have erased pictures
+            self.flush_erased()
         self.wake: Callable[[], None] = lambda: None
         """Called when there may be something to publish."""
         self._readers, self._readers_lock = list[Database](), threading.Lock()

@@ -30,6 +30,7 @@ give_up_s = 5
 [mqtt]
 port = {port}
 protocol = "3.1.1"
+console_key = "console.key"
 site = "demo"
 fleet = true
 """

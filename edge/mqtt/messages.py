@@ -9,6 +9,8 @@ from edge.store.documents import Document, Role
 from edge.verdict import Kind
 
 LARGEST_MESSAGE = 2_000_000
+LARGEST_SEALED = 2_700_000  # the largest message, in base64
+MOST_OVERDUE = 200
 
 Number = Annotated[int, Field(ge=0, lt=2**53)]
 Short = Annotated[str, Field(max_length=200)]
@@ -130,6 +132,10 @@ class Status(Message):
     people: Position | None = Field(default=None, description="Null for a desk that keeps its own people.")
     unshared: Number = Field(default=0, description="References that this desk holds and its site does not.")
     forms: FormsStatus | None = Field(default=None, description="Null for a desk that takes no forms from the console.")
+    challenge: Short = Field(default="", description="Set by a desk that takes only sealed messages from the console.")
+    overdue: list[Short] = Field(
+        default=[], max_length=MOST_OVERDUE, description="Verdicts whose scans the desk wants to delete."
+    )
 
 
 class Health(Message):
@@ -150,6 +156,17 @@ class Receipt(Message):
     through: Number
     hash: Short
     wanted: Number = 0
+    closed: list[Short] = Field(default=[], description="Those of the desk's `overdue` that have no open case.")
+    held: list[Short] = Field(default=[], description="Those that have one.")
+
+
+class Sealed(Message):
+    """Another message under ChaCha20-Poly1305. The associated data is the topic, a space and the challenge."""
+
+    type: Literal["sealed"]
+    challenge: Short = Field(description="From the desk's status; empty in what a desk sends.")
+    nonce: bytes
+    data: bytes
 
 
 class Request(Message):
@@ -271,6 +288,7 @@ SCHEMAS: dict[str, type[BaseModel]] = {
     "status": Status,
     "health": Health,
     "receipt": Receipt,
+    "sealed": Sealed,
     "request": Request,
     "response": Response,
     "decision": Decision,

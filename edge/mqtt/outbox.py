@@ -20,7 +20,14 @@ RETRY_S = 5.0
 
 
 class Outbox:
-    def __init__(self, ledger: Ledger, address: Address, publish: Callable[[str, BaseModel | str], int]) -> None:
+    def __init__(
+        self,
+        ledger: Ledger,
+        address: Address,
+        publish: Callable[[str, BaseModel | str], int],
+        send_images: Callable[[Evidence], None],
+    ) -> None:
+        self._send_images = send_images
         self.ledger, self.address, self._publish = ledger, address, publish
         self.delivery = self._saved = ledger.delivery()
         self.refusal = ""
@@ -42,7 +49,7 @@ class Outbox:
         # Without a console, nobody should be reading signatures off the broker.
         if fields.get("pictures") and self.delivery.receipted is not None:
             pictures = [EvidencePicture(**picture._asdict()) for picture in self.ledger.pictures(entry.seq)]
-            self._publish(self.address.topic("evidence"), Evidence(stream=stream, seq=entry.seq, pictures=pictures))
+            self._send_images(Evidence(stream=stream, seq=entry.seq, pictures=pictures))
         return mid
 
     def pump(self) -> None:

@@ -2,16 +2,29 @@
 
 from edge.errors import InkgateError
 from edge.mqtt.messages import Change, Changes, Position
+from edge.store.database import Database, Migration
 from edge.store.people import People, Reference, digest_of
+from edge.store.shown import Shown
 
-MIGRATIONS = [
+
+def _erase_people_never_enrolled(database: Database) -> None:
+    """Format 1 noted the removal of somebody who was not enrolled here, and kept their scans."""
+    for (name,) in database.rows(
+        """SELECT json_extract(body, '$.name') FROM removals WHERE json_extract(body, '$.change') = 'remove'
+           EXCEPT SELECT name FROM people EXCEPT SELECT name FROM accounts"""
+    ):
+        Shown(database).erase(name)
+
+
+MIGRATIONS: list[Migration] = [
     [
         "CREATE TABLE replica (number INT NOT NULL, id TEXT NOT NULL)",
         "INSERT INTO replica VALUES (0, '')",
         "CREATE TABLE shared (digest TEXT PRIMARY KEY REFERENCES refs (digest) ON DELETE CASCADE) WITHOUT ROWID",
         "CREATE TABLE removals (id TEXT PRIMARY KEY, body TEXT NOT NULL) WITHOUT ROWID",
         "CREATE TABLE undone (enrolment TEXT PRIMARY KEY) WITHOUT ROWID",
-    ]
+    ],
+    [_erase_people_never_enrolled],
 ]
 _UNSHARED = "FROM refs WHERE digest NOT IN shared"
 

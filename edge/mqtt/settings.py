@@ -4,6 +4,7 @@ Relative paths count from `context["folder"]` where `model_validate` is given on
 """
 
 import ipaddress
+import os
 import ssl
 import tomllib
 from pathlib import Path
@@ -45,6 +46,8 @@ class Broker(BaseModel):
     password: SecretStr | None = None
     protocol: Literal["5", "3.1.1"] = "5"
     """Under 3.1.1 a broker reports a refused message as accepted."""
+    console_key: ConfigPath | None = None
+    """The file with the key by which the console proves itself. See `key_file`."""
 
     @model_validator(mode="before")
     @classmethod
@@ -74,6 +77,19 @@ class Broker(BaseModel):
         if self.password and not self.username:
             raise ValueError("`password` needs `username`")
         return self
+
+    @property
+    def is_open(self) -> bool:
+        """Whether every user of this machine may use the broker as we do."""
+        return is_loopback(self.host) and not self.username and not self.certificate
+
+    def key_file(self) -> Path | None:
+        """Where the console's key is, if one is used. An open broker always needs one."""
+        if self.console_key or not self.is_open:
+            return self.console_key
+        if named := os.environ.get("INKGATE_CONSOLE_KEY"):
+            return Path(named)
+        return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "inkgate/console.key"
 
     def tls_context(self) -> ssl.SSLContext | None:
         if not self.tls:

@@ -11,6 +11,8 @@ LABEL = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,27}")  # two of them fit a certi
 
 FROM_DESK = ("verdict", "evidence", "ledger", "status", "health", "response/+")
 TO_DESK = ("receipt", "people", "request/+")
+FOR_CLERKS = ("request/scan", "request/claim")
+"""What programs other than the console may ask of a desk."""
 FOR_DASHBOARDS = ("verdict", "status", "health", "alert")
 
 

@@ -38,10 +38,12 @@ from pydantic import BaseModel, ValidationError
 
 from edge.errors import InkgateError
 from edge.mqtt import home_assistant
+from edge.mqtt.console_line import ConsoleLine
 from edge.mqtt.form_replica import FormReplica
 from edge.mqtt.link import Acknowledged, Link, LinkDown, Received
 from edge.mqtt.messages import (
-    LARGEST_MESSAGE,
+    LARGEST_SEALED,
+    MOST_OVERDUE,
     Changes,
     Decision,
     FormsUpdate,
@@ -56,6 +58,7 @@ from edge.mqtt.messages import (
 )
 from edge.mqtt.outbox import Outbox
 from edge.mqtt.replica import Replica
+from edge.mqtt.sealing import Unproven
 from edge.mqtt.settings import MqttSettings
 from edge.mqtt.topics import TO_DESK
 from edge.store.database import Database
@@ -89,7 +92,9 @@ class Uplink:
         self.ledger, self._replica = people.ledger, Replica(people)
         self._form_replica = FormReplica(Forms(database))
         self._link = Link(settings, str(self.address))
-        self._outbox = Outbox(self.ledger, self.address, self._link.publish)
+        self._kept_scans = people.kept_scans
+        self._line = ConsoleLine(settings)
+        self._outbox = Outbox(self.ledger, self.address, self._link.publish, self._send_images)
         self._thread = threading.Thread(target=self._run, name="uplink", daemon=True)
         self._answering = ThreadPoolExecutor(1, "request")
         self._room = threading.Semaphore(WAITING_REQUESTS)
@@ -164,6 +169,7 @@ class Uplink:
         self._link.drop()
 
     def _connect(self) -> None:
+        self._line.restart()
         will = self.address.topic("status"), self._status("offline")
         self._link.connect([self.address.topic(leaf) for leaf in TO_DESK], will)
         log.info("Connected to the broker as %s", self.address)
@@ -191,7 +197,11 @@ class Uplink:
         self._report()
         self._outbox.pump()
         while not self._answers.empty():
-            self._link.publish(*self._answers.get())
+            topic, answer = self._answers.get()
+            if isinstance(answer, Offer):
+                self._send_images(answer)
+            else:
+                self._link.publish(topic, answer)
         events = self._link.poll(min(TICK_S, self._health_due - time.monotonic()))
         for event in events:  # first those that cannot fail, or an entry would stay under way for ever
             if isinstance(event, Acknowledged):
@@ -203,8 +213,14 @@ class Uplink:
             self._prune_due = time.monotonic() + PRUNE_EVERY_S
             self.ledger.prune(self.settings.keep_entries, self.settings.keep_pictures_mb * 10**6)
 
+    def _send_images(self, message: BaseModel) -> None:
+        """Pictures that cannot be sealed now are not lost: the console asks for their entry again."""
+        topic = self.address.topic("evidence")
+        if payload := self._line.outgoing(topic, message):
+            self._link.publish(topic, payload)
+
     def _count_backlog(self) -> None:
-        span = self._outbox.delivery.delivered, self.ledger.last(), self._outbox.refusal
+        span = self._outbox.delivery.delivered, self.ledger.last(), self._outbox.refusal + self._line.complaint()
         if span == self._counted or (start := time.monotonic()) < self._count_due:
             return
         self._counted, (self.backlog, size) = span, self.ledger.backlog(span[0])
@@ -212,6 +228,8 @@ class Uplink:
         self._count_due, alarm = start + min(20 * (time.monotonic() - start), 10), ""
         if self._outbox.refusal:
             alarm = f"The broker refuses this desk's verdicts ({self._outbox.refusal}): check its ACL"
+        elif self._line.complaint():
+            alarm = self._line.complaint()
         elif self.backlog >= self.settings.backlog_alarm:
             alarm = f"{self.settings.backlog_alarm} or more verdicts are not delivered"
         elif size > 10**6 and size > shutil.disk_usage(self.ledger.database.folder).free / 10:
@@ -238,6 +256,8 @@ class Uplink:
             people=self._replica.position() if fleet else None,
             unshared=self._replica.unshared_count() if fleet else 0,
             forms=self._form_replica.status() if fleet else None,
+            challenge=self._line.challenge(),
+            overdue=self._kept_scans.overdue(MOST_OVERDUE),
         )
 
     def _report(self) -> None:
@@ -257,17 +277,17 @@ class Uplink:
             self._link.publish(self.address.topic("health"), Health.model_validate({**self._health(), **own}))
 
     def _receive(self, message: Received) -> None:
-        leaf, payload = message.topic.removeprefix(self.address.topic("")), message.payload
+        leaf = message.topic.removeprefix(self.address.topic(""))
         # A retained request would claim the next customer's sheet after every reconnection.
-        if message.retained or len(payload) > LARGEST_MESSAGE:
+        if message.retained or len(message.payload) > LARGEST_SEALED:
             log.warning("Ignored a retained or oversized message on %s", message.topic)
             return
         try:
+            payload = self._line.incoming(message)
+            if payload is None:
+                return
             if leaf == "receipt":
-                before = self._outbox.delivery
-                self._outbox.receive(Receipt.model_validate_json(payload))
-                if self._outbox.delivery != before:
-                    self._ask_after_s, self._ask_due = TICK_S, time.monotonic() + TICK_S
+                self._take_receipt(Receipt.model_validate_json(payload))
             elif leaf == "people":
                 if self.settings.fleet and self._follow_site(payload):
                     self._announced = None
@@ -275,11 +295,25 @@ class Uplink:
                 self._note(Decision.model_validate_json(payload))
             elif leaf.startswith("request/"):
                 self._take(leaf.removeprefix("request/"), Request.model_validate_json(payload.strip() or b"{}"))
+        except Unproven:
+            if leaf.startswith("request/"):
+                refusal = "Only a console that proves itself may ask for more than `scan` and `claim`"
+                self._respond(leaf.removeprefix("request/"), "", False, refusal)
         except ValidationError as error:
             detail = complaint(error)
             log.warning("Ignored a malformed message on %s (%s)", message.topic, detail)
             if leaf.startswith("request/"):
                 self._respond(leaf.removeprefix("request/"), "", False, detail)
+
+    def _take_receipt(self, receipt: Receipt) -> None:
+        before = self._outbox.delivery
+        self._outbox.receive(receipt)
+        if self._outbox.delivery != before:
+            self._ask_after_s, self._ask_due = TICK_S, time.monotonic() + TICK_S
+        if receipt.closed or receipt.held:
+            self._kept_scans.settle(receipt.closed, receipt.held)
+        if receipt.closed:  # more scans may be overdue than one status names
+            self._announced = None
 
     def _follow_site(self, payload: bytes) -> bool:
         """Take a change to the site's people or forms. True if the console should hear the new status."""

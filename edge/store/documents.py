@@ -12,6 +12,7 @@ LARGEST_VERDICT = 500_000
 LARGEST_EVIDENCE = 1_400_000
 """Bytes of pictures for one document. In base64 they still fit one message."""
 MOST_NAMES_SENT = 1000
+LONGEST_DISPUTE = 2000  # characters; it lists at most six claims
 
 Role = Literal["explanation", "sample"]
 Item = TypeVar("Item")
@@ -24,7 +25,7 @@ def _shortened(items: list[Item]) -> list[Item]:
 def _disputed_names(reason: str) -> list[str]:
     """Verdicts of release 0.1.0 have no `may_show`, and name the claims that disagree only in their reason."""
     _, _, dispute = reason.partition("The claims disagree: ")
-    return re.findall(r" says (.+?)(?=, the |\. |$)", dispute)
+    return re.findall(r" says (.+?)(?=, the |\. |$)", dispute[:LONGEST_DISPUTE])
 
 
 class Picture(NamedTuple):

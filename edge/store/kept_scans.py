@@ -61,10 +61,11 @@ def _take_over_format_1(database: Database) -> None:
 MIGRATIONS: list[Migration] = [
     [
         # A scan is `kept`, then `overdue` when it lies beyond its limit, then `condemned` until its files are gone.
+        # `held` says that the console has answered that its case is open.
         """CREATE TABLE kept_scans (
             id INTEGER PRIMARY KEY, verdict_id TEXT NOT NULL UNIQUE, outcome TEXT NOT NULL, bytes INT NOT NULL,
-            state TEXT NOT NULL, refusals INT NOT NULL DEFAULT 0)""",
-        "CREATE INDEX kept_scans_by_state ON kept_scans (state, refusals)",
+            state TEXT NOT NULL, held INT NOT NULL DEFAULT 0)""",
+        "CREATE INDEX kept_scans_by_state ON kept_scans (state)",
         """CREATE TRIGGER erase_scans AFTER DELETE ON may_show BEGIN
             UPDATE kept_scans SET state = 'condemned' WHERE verdict_id = old.verdict; END""",
         _take_over_format_1,
@@ -127,7 +128,7 @@ class KeptScans:
             if not has_console:
                 self._database.rows(condemn)
             elif short_of_room:
-                self._database.rows(f"{condemn} AND NOT {_DOUBTFUL} AND NOT refusals")
+                self._database.rows(f"{condemn} AND NOT {_DOUBTFUL} AND NOT held")
             self._forget_people_on_nothing()
 
     def _forget_people_on_nothing(self) -> None:
@@ -141,7 +142,7 @@ class KeptScans:
         rows = self._database.rows(
             """SELECT verdict_id FROM kept_scans LEFT JOIN ledger ON ledger.id = verdict_id
                WHERE state = 'overdue' AND coalesce(seq, 0) <= (SELECT receipted FROM delivery)
-               ORDER BY refusals, kept_scans.id LIMIT ?""",
+               ORDER BY held, random() LIMIT ?""",
             count,
         )
         return [verdict_id for (verdict_id,) in rows]
@@ -151,7 +152,7 @@ class KeptScans:
         overdue = "state = 'overdue' AND verdict_id IN (SELECT value FROM json_each(?))"
         with self._database.transaction():
             self._database.rows(f"UPDATE kept_scans SET state = 'condemned' WHERE {overdue}", json.dumps(closed))
-            self._database.rows(f"UPDATE kept_scans SET refusals = refusals + 1 WHERE {overdue}", json.dumps(held))
+            self._database.rows(f"UPDATE kept_scans SET held = 1 WHERE NOT held AND {overdue}", json.dumps(held))
 
     def delete_condemned(self) -> None:
         """Delete the files of all condemned scans. Any process may call it. Raises OSError if one cannot be deleted."""

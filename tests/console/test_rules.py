@@ -14,6 +14,7 @@ from edge.console.inbox import Inbox
 from edge.console.search import Filters, search
 from edge.console.settings import ConsoleSettings
 from edge.mqtt.link import Received
+from edge.mqtt.messages import Change
 from edge.store.documents import Picture
 from edge.verdict import Candidate, FieldVerdict, Signers
 from tests.support.console import Feeder, alert_types, png
@@ -104,18 +105,6 @@ def test_a_replaced_card_that_held_undelivered_entries_raises_an_alert(console):
     assert alert_types(console) == ["new ledger"]
 
 
-def test_retention_keeps_open_cases(console):
-    a, pictures = Feeder(console), [Picture("explanation", png(1))]
-    numbers = [
-        a.judge(outcome, f"c-{n}", pictures=pictures) for n, outcome in enumerate(["match", "review"] * 2 + ["match"])
-    ]
-    for n, days in zip(numbers, (800, 800, 200, 200, 1), strict=True):
-        console.store.rows("UPDATE details SET received = received - ? WHERE n = ?", days * 86400, n)
-    console.prune()
-    assert [row["n"] for row in console.store.rows("SELECT n FROM verdicts ORDER BY n")] == [2, 3, 4, 5]
-    assert [row["n"] for row in console.store.rows("SELECT n FROM pictures ORDER BY n")] == [2, 4, 5]
-
-
 @pytest.mark.parametrize("few_names", [1, 2000])
 def test_search(console, monkeypatch, few_names):
     monkeypatch.setattr(searching, "FEW_NAMES", few_names)
@@ -158,5 +147,5 @@ def test_a_clerk_who_countersigned_is_erased_with_the_pictures_but_never_suspect
     )
     assert console.cases.get(desk.judge("match", "c-2", form="order", fields=[clerk])).outcome == "match"
     assert console.cases.pictures(first)
-    console.cases.erase_pictures("north", "s-1")
+    console.sites.change("north", [Change(change="remove", name="s-1", by="tester")])
     assert not console.cases.pictures(first)

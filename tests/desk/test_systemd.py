@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from edge.mqtt.sealing import ConsoleKey
+
 SYSTEMD = Path(__file__).parents[2] / "systemd"
 UNITS = ["inkgate-desk.service", "inkgate-console.service"]
 
@@ -28,6 +30,7 @@ def test_a_unit_is_valid_and_hardened(unit, tmp_path):
     report = subprocess.check_output(["systemd-analyze", "security", "--offline=true", tmp_path / unit], text=True)
     assert float(re.search(r"exposure level for \S+ ([\d.]+)", report)[1]) <= 2.5
     assert re.search(r"(?s)Type=notify.*User=inkgate.*WatchdogSec=", text)
+    assert "\nEnvironment=INKGATE_CONSOLE_KEY=/etc/inkgate/console.key\n" in text
 
 
 def bundle_of(folder, version, examiner=""):
@@ -67,11 +70,19 @@ def test_an_offline_upgrade_keeps_data_and_settings_and_a_bad_one_changes_nothin
     assert (data.stat().st_mode & 0o777, config.stat().st_mode & 0o777) == (0o700, 0o640)
     assert data.stat().st_uid != 0
     assert data.stat().st_gid == config.stat().st_gid
+    key_file = root / "etc/inkgate/console.key"
+    key = ConsoleKey(key_file).read()
+    groups = [line.split(":") for line in (root / "etc/group").read_text().splitlines()]
+    [readers] = [members for _, _, number, members in groups if int(number) == key_file.stat().st_gid]
+    assert (key_file.stat().st_mode & 0o777, set(readers.split(","))) == (0o640, {"inkgate", "inkgate-console"})
+    (data / "before-restore-1").mkdir(mode=0o700)
     (data / "inkgate.db").write_text("people")
     config.write_text("mine")
 
     assert install(bundle_of(tmp_path, 2, examiner="raise ImportError")) == (1, 1)
     assert install(bundle_of(tmp_path, 3), "console") == (0, 3)
     assert ((data / "inkgate.db").read_text(), config.read_text()) == ("people", "mine")
+    assert ConsoleKey(key_file).read() == key
+    assert (data / "before-restore-1").stat().st_uid == data.stat().st_uid
     assert {link.name for link in root.glob("etc/systemd/system/multi-user.target.wants/*")} == set(UNITS)
     assert len(list(root.glob("opt/inkgate/releases/*"))) == 2

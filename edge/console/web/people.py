@@ -85,7 +85,6 @@ def people(visit: Visit) -> Response:
 def person(visit: Visit) -> Response:
     given, console = visit.fields(Named), visit.console
     store = console.sites.people(_known(visit, given.site))
-    signs_for = store.database.rows("SELECT account FROM signers WHERE name = ? ORDER BY account", given.name)
     return visit.page(
         "person.html",
         site=given.site,
@@ -93,7 +92,7 @@ def person(visit: Visit) -> Response:
         person=store.find(given.name),
         account=store.account(given.name),
         references=store.references(given.name),
-        signs_for=[account for (account,) in signs_for],
+        signs_for=store.accounts_of(given.name),
         desks=console.desks.all(console.listening_since or time.time(), given.site),
     )
 
