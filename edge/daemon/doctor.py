@@ -20,6 +20,7 @@ from edge.config import Config, ControllerConfig, ScannerConfig
 from edge.daemon.health import clock_is_set, free_mb
 from edge.errors import InkgateError
 from edge.mqtt.probe import round_trip
+from edge.mqtt.sealing import ConsoleKey
 from edge.mqtt.settings import MqttSettings
 from edge.store.database import Database
 from edge.store.people import People
@@ -150,6 +151,13 @@ def _certificates(settings: MqttSettings) -> str:
     return f"Valid for {min(days)} more days" if days else "The system's authorities are trusted"
 
 
+def _console_key(path: Path) -> str:
+    if not os.path.lexists(path):
+        raise Concern(f"{path} does not exist yet. The console makes it; desk and console must name the same file.")
+    ConsoleKey(path).read()
+    return f"{path} is readable"
+
+
 def _broker(settings: MqttSettings | None) -> str:
     if not settings:
         raise Concern("None is configured, so verdicts stay in the ledger. Add [mqtt] to publish them.")
@@ -172,6 +180,8 @@ def _checks(config: Config) -> Iterator[tuple[str, Callable[[], str]]]:
         yield "barcode", partial(_serial, reader.port, partial(_reader, reader.port, reader.baud))
     if config.mqtt and config.mqtt.tls:
         yield "certificates", partial(_certificates, config.mqtt)
+    if config.mqtt and (key_file := config.mqtt.key_file()) and (config.mqtt.fleet or os.path.lexists(key_file)):
+        yield "console key", partial(_console_key, key_file)
     yield "broker", partial(_broker, config.mqtt)
 
 

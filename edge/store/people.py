@@ -119,14 +119,19 @@ class People:
         """
         name = names.tidy(name)
         with self.database.transaction():
-            if not self.ledger.shown.includes(name):
-                self.get(name)  # refuses a mistyped name
+            if not self.holds_images_of(name):
+                raise InkgateError(f"{name} is not enrolled")
             self.erase(name, by)
         self.finish_erasing()
+
+    def holds_images_of(self, name: str) -> bool:
+        return bool(self.find(name)) or self.ledger.shown.includes(name)
 
     def erase(self, name: str, by: str) -> None:
         """The part of `remove` that is in the database, whether or not anything of that name is here."""
         with self.database.transaction():
+            if self.account(name):
+                raise Refused(f"{name} is the name of an account")
             self.ledger.shown.erase(name, self.accounts_of(name))
             self.database.rows("DELETE FROM people WHERE name = ?", name)
             self._record("remove", name, by)
@@ -253,7 +258,8 @@ def _erase_set_aside(folder: Path, removed: Sequence[str]) -> None:
         with closing(Database(folder)) as database:
             people = People(database)
             for name in removed:
-                people.erase(name, by="removal after a restore")
+                if people.holds_images_of(name) and not people.account(name):
+                    people.erase(name, by="removal after a restore")
             people.finish_erasing()
     except (InkgateError, OSError, sqlite3.Error) as error:
         raise InkgateError(

@@ -173,7 +173,7 @@ def test_the_command_tells_systemd_and_stops_cleanly(tmp_path, broker):
     config.write_text(config.read_text().replace("prot", "port"))
     People(Database(tmp_path / "desk")).add("c-1", "signature", png(1))
     imported = [*command, "import", "north", tmp_path / "desk", "--data", tmp_path / "data"]
-    assert subprocess.check_output(imported, text=True) == "People new to north: 1\n"
+    assert subprocess.check_output(imported, text=True) == "People new to north: 1\nForms new to north: 0\n"
     added = subprocess.check_output([*command, "login", "add", "ada", "--data", tmp_path / "data"], text=True)
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
         systemd.bind(f"\0inkgate-{port}")

@@ -148,8 +148,11 @@ def test_a_stopped_lone_desk_erases_at_once_also_a_name_that_was_never_enrolled(
         with pytest.raises(InkgateError, match="c-8 is not enrolled"):
             api.people.remove("c-8")
         api.enroll("c-1", genuine(1, 0))
+        api.people.set_account("a-1", ["c-1"])
     with running(data, folder={"path": inbox, **QUICK}):
-        enrolled_again = hand_in(data, inbox, "c-1/b.png", genuine(1, 11))
+        enrolled_again = hand_in(data, inbox, "a-1/b.png", genuine(1, 11))
+    with Inkgate(data) as api, pytest.raises(InkgateError, match="name of an account"):
+        api.people.remove("a-1")
     assert kept(data) == {enrolled_again["id"]}
 
 

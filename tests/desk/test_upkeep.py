@@ -10,6 +10,7 @@ from edge.api import Inkgate
 from edge.config import Config
 from edge.daemon.doctor import examine_desk
 from edge.errors import InkgateError
+from edge.mqtt.sealing import ConsoleKey
 from edge.store.backup import back_up, restore
 from tests.support.command import inkgate
 from tests.support.desk import QUICK, drop, recorded, running, wait_for_verdicts, write_config
@@ -27,6 +28,7 @@ def test_doctor_passes_a_sound_desk(data, inbox, tmp_path):
         done = inkgate("doctor", "--json", "--config", write_config(tmp_path, mqtt={"port": broker.port}, **tables))
     results = {line["check"]: line["result"] for line in map(json.loads, done.stdout.splitlines())}
     assert results.pop("clock") in ("ok", "warn")
+    assert results.pop("console key", "ok") == "ok"  # it is there once a test has started a console
     assert results == dict.fromkeys(["disk", "models", "folder", "scanner", "controller", "broker"], "ok")
     assert done.returncode == 0
 
@@ -69,6 +71,20 @@ def test_doctor_reads_the_dates_of_certificates(data, inbox, tmp_path, monkeypat
     monkeypatch.setattr("edge.daemon.doctor.round_trip", lambda _: 0)
     results = examined(data, folder={"path": inbox}, mqtt={"ca": certificate, "certificate": certificate, "key": key})
     assert results["certificates"][0] == result
+
+
+def test_doctor_checks_the_console_key(data, inbox, tmp_path, monkeypatch):
+    monkeypatch.setattr("edge.daemon.doctor.round_trip", lambda _: 0)
+    key = ConsoleKey(tmp_path / "console.key")
+
+    def result():
+        return examined(data, folder={"path": inbox}, mqtt={"fleet": True, "console_key": key.path})["console key"][0]
+
+    assert result() == "warn"
+    key.create()
+    assert result() == "ok"
+    key.path.chmod(0o644)
+    assert result() == "FAIL"
 
 
 def test_a_running_desk_is_backed_up_and_restored_elsewhere(data, inbox, tmp_path, sheets):

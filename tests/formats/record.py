@@ -1,5 +1,6 @@
 """Store a desk's and a console's data folder as this release writes them: python -m tests.formats.record NAME"""
 
+import os
 import shutil
 import sys
 import tempfile
@@ -9,11 +10,13 @@ from edge.api import Inkgate
 from edge.console.embedded import start_console
 from edge.inference import SHIPPED
 from edge.judges.signature.traits import traits_version
+from edge.mqtt.messages import Change
 from edge.store.calibrations import Calibrations
 from tests.support.console import PASSWORD, stored_ids
 from tests.support.desk import QUICK, drop, running
 from tests.support.kinds import OTHER_KINDS
 from tests.support.mosquitto import Mosquitto, wait_until
+from tests.support.orders import teach
 from tests.support.signers import enrol, forged, genuine
 
 
@@ -24,6 +27,7 @@ def record(scratch):
         enrol(desk, 1, count=3)
         enrol(desk, 4, count=1, staff=True)
         desk.people.set_account("a-1", ["c-1"])
+        teach(desk)
         for kind, (name, sample) in OTHER_KINDS.items():
             desk.enroll(name, sample(0), kind)
         desk.judge("banknote").finish_enrolment(lambda _: None)
@@ -31,17 +35,22 @@ def record(scratch):
     with (
         Mosquitto(scratch) as broker,
         start_console(scratch / "kept/console", broker.settings(site="north"), people_from=data) as server,
-        running(data, folder={"path": inbox, **QUICK}, mqtt={"port": broker.port, "site": "north", "fleet": True}),
+        running(
+            data, folder={"path": inbox, **QUICK}, mqtt={"port": broker.port, "site": "north", "fleet": True}
+        ) as daemon,
     ):
         server.console.logins.add("duty-1", "reviewer", PASSWORD, "demo")
         for count, file in enumerate([genuine(1, 9), forged(1)], 1):
             drop(inbox, f"c-1/{count}.png", file)
             wait_until(lambda count=count: len(stored_ids(server.console)) == count)
             wait_until(lambda count=count: server.console.cases.pictures(count))
+        server.console.sites.change("north", [Change(change="remove", name="c-9", by="demo")])
+        wait_until(lambda: "remove" in [entry.body["change"] for entry in daemon.uplink.ledger.newest(1, "people")])
         server.console.cases.decide(2, "overrule", "Showed an ID", "duty-1")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
+        os.environ["INKGATE_CONSOLE_KEY"] = str(Path(scratch, "console.key"))
         record(Path(scratch))
         shutil.make_archive(str(Path(__file__).with_name(sys.argv[1])), "xztar", Path(scratch, "kept"))

@@ -37,6 +37,8 @@ def test_stored_folders_open_whole(archive, tmp_path):
         }
         assert (desk.people.staff(), desk.people.account("a-1").signers) == (["c-4"], ["c-1"])
         assert desk.people.ledger.verify() == []
+        forms = [] if archive.name.startswith("0.1.0") else ["order"]
+        assert [form.name for form in desk.forms.list()] == forms
         assert [desk.check(file, "c-1")[0].verdict for file in (genuine(1, 10), forged(1))] == ["match", "suspect"]
         assert "earlier sheet" in desk.check(genuine(1, 9), "c-1")[0].reason
         for kind, (name, sample) in OTHER_KINDS.items():
@@ -44,10 +46,12 @@ def test_stored_folders_open_whole(archive, tmp_path):
     with running(tmp_path / "desk", folder={"path": tmp_path / "inbox"}):
         verdicts = recorded(tmp_path / "desk")
     assert [verdict["verdict"] for verdict in verdicts] == ["match", "suspect"]
+    assert {scan.parent.name for scan in tmp_path.glob("desk/scans/judged/*/*")} == {v["id"] for v in verdicts}
     with closing(Console(tmp_path / "console", ConsoleSettings())) as console:
         assert stored_ids(console) == [verdict["id"] for verdict in verdicts]
         assert console.cases.pictures(2)
         assert [decision.note for decision, _ in console.cases.decisions(2)] == ["Showed an ID"]
         assert [person.name for person in console.sites.people("north").all()] == [*PEOPLE]
+        assert [form.name for form in console.sites.forms("north").all()] == forms
         assert console.logins.verify("duty-1", PASSWORD, "test") == "duty-1"
     assert archive != ARCHIVES[-1] or versions(tmp_path) == stored, "a format has changed: record a new archive"
