@@ -15,6 +15,7 @@ from edge.document.originality import Originality
 from edge.document.pages import Pages
 from edge.document.pictures import Album, PictureFormat
 from edge.document.records import Records
+from edge.document.shown_people import people_claimed, people_found
 from edge.document.taught_pages import TaughtPage, TaughtPages
 from edge.document.weighing import page_finding
 from edge.errors import Unreadable
@@ -92,6 +93,7 @@ def examine(records: Records, submission: Submission, settings: Settings) -> Exa
     with stopwatch.stage("decode"):
         # The last page may hold the claim, or tell which form this is. So all are seen before any is judged.
         circumstances = _read_circumstances(records, pages, taught_pages, submission, settings.codes, stopwatch)
+        may_show = people_claimed(records, circumstances.claimed)
         album = Album(records, settings.pictured_pages, settings.picture_format, claimed=bool(circumstances.claim))
         for number, page in pages:
             if isinstance(page, Unreadable):
@@ -103,25 +105,14 @@ def examine(records: Records, submission: Submission, settings: Settings) -> Exa
                 findings = [originality.checked(_with_sample(finding), number) for finding in findings]
                 page_findings = PageFindings(number, tuple(findings), taught.form.name if taught else None)
             with stopwatch.stage("evidence"):
+                may_show |= people_found(records, findings)
                 album.offer(page, page_findings)
             found.append(_without_workings(page_findings))
             del page, findings, page_findings  # free them before the next page is decoded
 
     verdicts = decide(found, circumstances)
     accepted = to_remember(found, deciding_page(verdicts).verdict)
-    may_show = _may_show(records, found, circumstances)
-    return Examination(verdicts, found, album.pictures(), accepted, dict(stopwatch.stages_s), may_show)
-
-
-def _may_show(records: Records, found: Sequence[PageFindings], circumstances: Circumstances) -> list[str]:
-    """Every claim, every signer of a claimed account, and the nearest person to each piece of writing."""
-    names = set(circumstances.claimed)
-    for claim in circumstances.claimed:
-        if account := records.people.account(claim):
-            names.update(account.signers)
-    for page in found:
-        names.update(finding.candidates[0].name for finding in page.findings if finding.candidates)
-    return sorted(names)
+    return Examination(verdicts, found, album.pictures(), accepted, dict(stopwatch.stages_s), sorted(may_show))
 
 
 def _read_circumstances(

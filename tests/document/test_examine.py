@@ -105,3 +105,11 @@ def test_proposing_says_what_enrolling_would_and_stores_nothing(desk):
     enrolled = [result for file in files for result in desk.enroll("c-8", file)]
     assert [result.enrolled for result in enrolled] == [True, True, False, False, False]
     assert [f"{result.reason} {result.advice}".strip() for result in proposed] == [r.reason for r in enrolled]
+
+
+def test_a_document_names_everybody_whom_it_may_show(desk):
+    countersigned = saved(a4_with(Signer(1).sign(9), Signer(4).sign(9)), compress_level=1)
+    assert desk.examination(countersigned, "c-1").may_show == ["c-1", "c-4"]
+    assert desk.examination(genuine(1, 9), None).may_show == ["c-1"]
+    desk.people.set_account("a-1", ["c-1", "c-2"])
+    assert desk.examination(saved(form(None, "a-1")), "c-9").may_show == ["a-1", "c-1", "c-2", "c-9"]
