@@ -62,9 +62,9 @@ class ConsoleKey:
 
     def read(self) -> bytes:
         try:
+            key = bytes.fromhex(self.path.read_text(encoding="utf-8-sig"))
             if self.path.stat().st_mode & 0o007:
                 raise Unproven(f"Every user may open the console key. Run: chmod o= {self.path}")
-            key = bytes.fromhex(self.path.read_text(encoding="utf-8-sig"))
         except OSError as error:
             raise Unproven(f"Cannot read the console key {self.path}: {error.strerror}") from error
         except ValueError:

@@ -142,6 +142,9 @@ def test_the_key_file_is_checked(key):
     with pytest.raises(InkgateError, match="chmod o="):
         key.read()
     key.path.chmod(0o600)
+    key.path.parent.chmod(0o755)
+    with pytest.raises(InkgateError, match="Is a directory"):  # as an empty `console_key` gives
+        ConsoleKey(key.path.parent).read()
     for content in (b"", b"secret", b"abcd", b"\xff" * 32):
         key.path.write_bytes(content)
         with pytest.raises(InkgateError, match="not a console key"):
