@@ -15,6 +15,7 @@ from edge.document.claims import Claim, CodePolicy, as_name
 from edge.document.enrol import Enrolling, enrol
 from edge.document.examine import Examination, Settings, Submission, examine
 from edge.document.records import Records
+from edge.document.soundness import desk_faults
 from edge.document.teach import Teacher
 from edge.judges.base import Judge, Judgement
 from edge.page.decode import Source
@@ -85,7 +86,8 @@ class Inkgate:
         """All that `edge.document.examine` returns for one file."""
         submission = Submission([source], _label(source), kind, [Claim("the caller", as_name(claim or ""))])
         settings = Settings(self.zones, self.codes, pictured_pages=MAX_PAGES if pictures else 0)
-        return examine(self.records, submission, settings)
+        with desk_faults():
+            return examine(self.records, submission, settings)
 
     def close(self) -> None:
         self.database.close()

@@ -18,6 +18,7 @@ from edge.errors import InkgateError, Unreadable
 from edge.judges.base import Judgement
 from edge.page.sheet import Zone
 from edge.runtime.worker import Worker
+from edge.store.database import existing_data_folder
 from edge.verdict import Kind, Verdict
 
 FILES_PER_WORKER = 4  # fewer would not repay loading the models again
@@ -70,9 +71,12 @@ def _open(setup: Setup) -> Callable[[Request], Iterator[list[Verdict]]]:
 
 def check_files(requests: Iterator[Request], count: int, setup: Setup) -> Iterator[list[Verdict]]:
     """The pages' verdicts for each of `count` requests. Forks, so call it before starting any thread."""
-    Inkgate(setup.data).close()  # create or migrate the store once, not in every worker
+    existing_data_folder(setup.data.expanduser())
+    Inkgate(setup.data).close()  # migrate the store once, not in every worker
     worker_count = min(len(os.sched_getaffinity(0)), math.ceil(count / FILES_PER_WORKER))
     workers = [Worker(partial(_open, setup), method="fork") for _ in range(worker_count)]
+    for worker in workers:
+        worker.siblings = [other for other in workers if other is not worker]
     busy = deque(zip(workers, requests, strict=False))
     try:
         for worker, request in busy:

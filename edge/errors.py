@@ -13,5 +13,13 @@ class Unreadable(InkgateError):
     """A file or a scan is broken, or past a limit."""
 
 
+class TooLarge(Unreadable):
+    """A file needs more memory than a worker may have. Trying again would not help."""
+
+
+class DeskFault(InkgateError):
+    """The desk's own models or data are damaged. It says nothing about the scan."""
+
+
 class Refused(InkgateError):
     """A page or a name cannot be enrolled."""

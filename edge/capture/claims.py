@@ -1,45 +1,85 @@
 """Claims that were given at the desk, and wait for their document."""
 
+import logging
+import sqlite3
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from edge.document.claims import Claim
+from edge.store.arrivals import Arrivals
+
+log = logging.getLogger(__name__)
 
 
 class _Given(NamedTuple):
     claim: Claim
     source: str | None
+    """The only source whose documents may take it; None for any at the desk."""
     time: float
+    """By the monotonic clock."""
+
+    def is_among(self, claims: Sequence[Claim]) -> bool:
+        """By identity: an equal claim that was given later is for the next document."""
+        return any(self.claim is claim for claim in claims)
+
+
+def _is_replaced(old: Claim, new: Claim) -> bool:
+    withdraws = not new.name and not new.kind
+    return old.origin == new.origin and (withdraws or bool(old.name) == bool(new.name))
 
 
 class PendingClaims:
     """Claims that wait for their document. Each covers one, and a newer one from the same origin replaces it."""
 
-    def __init__(self, lifetime_s: float) -> None:
-        self._lifetime_s, self._lock = lifetime_s, threading.Lock()
-        self._given: dict[tuple[str, bool], _Given] = {}
+    def __init__(self, lifetime_s: float, store: Arrivals | None = None) -> None:
+        self._lifetime_s = lifetime_s
+        self._store = store
+        self._lock = threading.Lock()
+        saved = store.pending_claims() if store else []
+        self._given = [_Given(Claim(*claim), source, given_at) for claim, source, given_at in saved]
+        self._last_used: list[_Given] = []
+        self.before_new_claim: Callable[[], None] = lambda: None
+        """Lets a source that polls bind what has already arrived to the claims that are about to be replaced."""
 
     def give(self, claim: Claim, source: str | None = None) -> None:
         """A claim with neither name nor kind withdraws the earlier ones from its origin."""
+        self.before_new_claim()
         with self._lock:
+            self._last_used = []
+            kept = [given for given in self._given if not _is_replaced(given.claim, claim)]
             if claim.name or claim.kind:
-                self._given[claim.origin, bool(claim.name)] = _Given(claim, source, time.monotonic())
-            else:
-                self._given = {key: given for key, given in self._given.items() if key[0] != claim.origin}
+                kept.append(_Given(claim, source, time.monotonic()))
+            self._keep(kept)
 
-    def waiting(self, source: str, at_desk: bool = True, arrived: float | None = None) -> list[Claim]:
-        """Those for a document that arrived at this time: one given later is for the next customer."""
-        arrived = time.monotonic() if arrived is None else arrived
+    def waiting(self, source: str, at_desk: bool = True) -> list[Claim]:
+        """The claims for a document that arrives now from this source."""
+        now = time.monotonic()
         with self._lock:
-            return [
-                given.claim
-                for given in self._given.values()
-                if 0 <= arrived - given.time <= self._lifetime_s
-                and (given.source == source or (at_desk and not given.source))
-            ]
+            fresh = [given for given in self._given if now - given.time <= self._lifetime_s]
+        return [given.claim for given in fresh if given.source == source or (at_desk and not given.source)]
 
     def use(self, claims: Sequence[Claim]) -> None:
+        """These claims, from `waiting`, have found their document."""
         with self._lock:
-            self._given = {key: g for key, g in self._given.items() if not any(g.claim is used for used in claims)}
+            used = [given for given in self._given if given.is_among(claims)]
+            if used:
+                self._last_used = used
+                self._keep([given for given in self._given if not given.is_among(claims)])
+
+    def give_back(self, claims: Sequence[Claim]) -> None:
+        """What used these claims was no document after all. They wait again, unless a newer one was given since."""
+        with self._lock:
+            returned = [given for given in self._last_used if given.is_among(claims)]
+            if returned:
+                self._last_used = []
+                self._keep(returned + self._given)
+
+    def _keep(self, claims: list[_Given]) -> None:
+        self._given = claims
+        try:
+            if self._store:
+                self._store.set_pending_claims(claims)
+        except sqlite3.DatabaseError as error:  # a full disk must not part a sheet from its claim
+            log.warning("The waiting claims would not survive a restart: %s", error)

@@ -1,168 +1,283 @@
 """Documents from a hot folder: PATH/[KIND/][CLAIM/]FILE. It polls, since network shares announce nothing reliably."""
 
-import fcntl
 import os
-import signal
+import secrets
+import sqlite3
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from edge.capture.folder_files import Stamp, is_being_written, is_unfinished, list_folder, stamp_of
+from edge.capture.folder_lock import FolderLock
+from edge.capture.held_open import HeldOpen
 from edge.capture.scan import Intake, Scan
 from edge.config import FolderConfig
-from edge.document.claims import Claim, as_kind, as_name
+from edge.document.claims import Claim, subfolder_claims
 from edge.runtime.part import Fault, Part
+from edge.store.arrivals import Arrival, Arrivals
 
-UNFINISHED = (".part", ".filepart", ".partial", ".tmp", ".temp", ".crdownload", ".download", "~")
-NOT_SCANS = ("thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "lost+found")
 CAN_GAIN_PAGES = (".pdf", ".tif", ".tiff")
-DEEPEST = 8
 AT_ONCE = 2  # a backlog here must not keep a customer at the scanner waiting
-HELD_OPEN_S = 600
+HELD_OPEN_S = 600  # after this long without a change, an upload is not expected to go on
 IDLE_SHARE = 0.004  # of a core, however many subfolders there are
-
-Stamp = tuple[int, int, int, int]
-
-
-def _stamp(path: str) -> Stamp | None:
-    try:
-        status = os.lstat(path)
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_size, status.st_ino, status.st_ctime_ns
+BUSY_SHARE = 0.05  # of a core, while files wait
+LONGEST_PAUSE_S = 10  # between looks at an idle folder
 
 
-def _being_written(path: str) -> bool:
-    """Linux grants no read lease while a file is open for writing. Only its owner, or CAP_LEASE, may ask."""
-    try:
-        with os.fdopen(os.open(path, os.O_RDONLY | os.O_NONBLOCK)) as file:
-            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # the usual SIGIO would end this process
-            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False
-
-
-def _files(folder: str, depth: int = 0) -> Iterator[str]:
-    with os.scandir(folder) as listing:
-        entries = list(listing)
-    for entry in entries:
-        name = entry.name.lower()
-        if name.startswith((".", "~$")) or name.endswith(UNFINISHED) or name in NOT_SCANS:
-            continue
-        if entry.is_file(follow_symlinks=False):  # a link could point at anything that the desk may read
-            yield entry.path
-        elif entry.is_dir(follow_symlinks=False) and depth < DEEPEST:
-            with suppress(FileNotFoundError):
-                try:
-                    yield from _files(entry.path, depth + 1)
-                except PermissionError:
-                    yield entry.path + os.sep
-
-
-def _claims(folders: tuple[str, ...]) -> list[Claim]:
-    kind = as_kind(folders[0]) if folders else None
-    name = next(map(as_name, folders[1:] if kind else folders), None)
-    return [Claim("the subfolder", name, kind)] if name or kind else []
-
-
-@dataclass
+@dataclass(eq=False)
 class _Upload:
+    """One file, from the moment it appears until it has its verdict. It may grow and be renamed meanwhile."""
+
+    path: str
     stamp: Stamp
-    arrived: float
-    changed: float
-    wait_s: float
-    offered: bool = False
+    changed_at: float
+    id: str = field(default_factory=lambda: secrets.token_hex(8))
     claims: list[Claim] = field(default_factory=list)
-    """From the clerk."""
+    """Those that the clerk had given when it appeared."""
+    turn: int | None = None
+    """Id of the lamp cycle that it belongs to."""
+    not_before: float = 0
+    """When to offer it again, after the desk has handed it back."""
+    stalled: bool = False
+    """It could not be judged in the usual time, so later files do not share its lamp cycle."""
+    under_way: bool = False
+    done: bool = False
 
 
 class HotFolder(Part):
     name = "folder"
 
-    def __init__(self, config: FolderConfig, intake: Intake, at_desk: bool) -> None:
+    def __init__(
+        self, config: FolderConfig, intake: Intake, arrivals: Arrivals, is_id: Callable[[str], bool], at_desk: bool
+    ) -> None:
+        """`is_id` tells whether the name of a subfolder could be a person's or an account's."""
         super().__init__()
-        self.config, self._intake, self._at_desk = config, intake, at_desk
+        self.config = config
+        self.left_alone = 0
+        self._intake = intake
+        self._arrivals = arrivals
+        self._is_id = is_id
+        self._at_desk = at_desk
+        self._folder_lock = FolderLock(config.path)
+        self._held_open = HeldOpen()
+        self._lock = threading.Lock()
+        self._saved = arrivals.all()
+        self._from_last_run = dict(self._saved)
         self._uploads: dict[str, _Upload] = {}
-        self._under_way: set[str] = set()
-        self._ready: list[str] = []
+        self._ready: list[_Upload] = []
         self._turn: int | None = None
         self._look_at = 0.0
+        intake.pending.before_new_claim = self._look_now
         with suppress(OSError):  # the first look reports it
             config.path.mkdir(parents=True, exist_ok=True)
 
     def waiting(self) -> int:
-        return sum(not upload.offered for upload in list(self._uploads.values()))
+        """How many files have not been handed to the desk yet."""
+        uploads = list(self._uploads.values())
+        return sum(not (upload.under_way or upload.done or is_unfinished(upload.path)) for upload in uploads)
 
     def step(self) -> None:
-        if time.monotonic() >= self._look_at:
-            spent = time.thread_time()
-            self._look()
-            spent = time.thread_time() - spent
-            pause = spent * 20 if self.waiting() else min(spent / IDLE_SHARE, 10)
-            self._look_at = time.monotonic() + max(self.config.poll_s, pause)
-        while self._ready and len(self._under_way) < AT_ONCE and self._intake.has_room():
-            self._offer(self._ready.pop())
-        if self._turn and not self._under_way and not self.waiting():
-            self._intake.end_turn(self._turn)
-            self._turn = None
+        with self._lock:
+            if time.monotonic() >= self._look_at:
+                started = time.thread_time()
+                self._look()
+                spent_s = time.thread_time() - started
+                pause_s = spent_s / BUSY_SHARE if self.waiting() else min(spent_s / IDLE_SHARE, LONGEST_PAUSE_S)
+                self._look_at = time.monotonic() + max(self.config.poll_s, pause_s)
+            self._save()
+            self._offer_ready()
+            if self._turn and not self._awaited():
+                self._intake.end_turn(self._turn)
+                self._turn = None
         self.rest(self._look_at - time.monotonic())
 
+    def close(self) -> None:
+        with self._lock:
+            self._folder_lock.release()
+            self._held_open.close()
+            with suppress(sqlite3.DatabaseError):
+                self._save()
+
+    def _look_now(self) -> None:
+        """Runs on the thread that brings a new claim. What is already here must not take that claim."""
+        with self._lock, suppress(sqlite3.DatabaseError):  # the next step reports it
+            if not self.stopping:
+                self._look()
+                self._save()
+
     def _look(self) -> None:
+        self._ready = []
         try:
-            paths = list(_files(str(self.config.path)))
+            if not self._folder_lock.hold():
+                self.report(Fault("folder in use", f"Another desk takes the files from {self.config.path}"))
+                return
+            self._held_open.bring_back_grown({upload.id for upload in self._uploads.values() if not upload.done})
+            listing = list_folder(str(self.config.path))
         except OSError as error:
-            self.report(Fault("folder missing", f"Cannot list {self.config.path}: {error.strerror}"))
+            self.report(Fault("folder missing", f"Cannot use {self.config.path}: {error.strerror}"))
             return
-        now, known, closed = time.monotonic(), self._uploads, [path for path in paths if path.endswith(os.sep)]
-        self._uploads = {}
-        for path in paths:
-            if path.endswith(os.sep) or not (stamp := _stamp(path)):
-                continue
-            upload = known.get(path)
-            if not upload or upload.stamp != stamp:
-                wait_s = self.config.append_s if path.lower().endswith(CAN_GAIN_PAGES) else self.config.settle_s
-                earlier = upload if upload and not upload.offered else None
-                upload = _Upload(stamp, earlier.arrived if earlier else now, now, wait_s)
-                upload.claims = earlier.claims if earlier else []
-                self._turn = self._turn or (self._intake.begin_turn() if self._at_desk else None)
-            self._uploads[path] = upload
-        ready = [(u.stamp, p) for p, u in self._uploads.items() if not u.offered and now - u.changed >= u.wait_s]
-        self._ready = [path for _, path in sorted(ready, reverse=True)]
-        self.report(Fault("folder denied", f"This user may not read {_text(closed[0])}") if closed else None)
+        self.left_alone = listing.left_alone
+        self._follow(listing.files)
+        self._from_last_run = {}
+        ready = filter(self._is_ready, self._uploads.values())
+        self._ready = sorted(ready, key=lambda upload: (upload.stamp, upload.path), reverse=True)
+        self.report(Fault("folder denied", f"Cannot read {_text(listing.closed[0])}") if listing.closed else None)
 
-    def _offer(self, path: str) -> None:
-        upload = self._uploads[path]
-        quiet_s = time.monotonic() - upload.changed
-        if path in self._under_way or (quiet_s < HELD_OPEN_S and _being_written(path)):
-            return
-        upload.claims = upload.claims or self._intake.pending.waiting(self.name, self._at_desk, upload.arrived)
-        self._intake.pending.use(upload.claims)
-        upload.offered = True
-        self._under_way.add(path)
-        label = Path(_text(path)).relative_to(_text(str(self.config.path)))
-        self._intake.submit(
-            Scan(
-                self.name,
-                str(label),
-                [Path(path)],
-                self.config.kind,
-                [*_claims(label.parent.parts), *upload.claims],
-                may_grow=quiet_s < self.config.give_up_s,
-                turn=self._turn,
-                unchanged=lambda: _stamp(path) == upload.stamp,
-                finished=partial(self._finished, path, upload),
-            )
+    def _follow(self, files: dict[str, Stamp]) -> None:
+        """Bring the uploads in line with the files that are there now."""
+        uploads: dict[str, _Upload] = {}
+        vanished: list[_Upload] = []
+        for path, upload in self._uploads.items():
+            if upload.under_way:  # the desk may be moving it just now
+                uploads[path] = upload
+            elif upload.done:
+                if files.get(path) == upload.stamp and stamp_of(path) != upload.stamp:
+                    del files[path]  # it was moved out while the folder was being listed
+            elif path in files and not self._is_overwritten(upload, files[path]):
+                uploads[path] = upload
+                self._note_change(upload, path, files[path])
+            elif path not in files:
+                vanished.append(upload)
+
+        new_paths = {path: files[path] for path in files.keys() - uploads.keys()}
+        by_inode = {stamp.inode: path for path, stamp in new_paths.items()}
+        for upload in vanished:
+            if renamed := by_inode.pop(upload.stamp.inode, None):
+                uploads[renamed] = upload
+                self._note_change(upload, renamed, new_paths.pop(renamed))
+            else:  # some scanners write a file and delete it, to see whether they may
+                self._intake.pending.give_back(upload.claims)
+
+        self._uploads = uploads
+        newcomers = [_Upload(path, stamp, time.monotonic()) for path, stamp in new_paths.items()]
+        if newcomers:
+            self._welcome(sorted(newcomers, key=lambda upload: (upload.stamp, upload.path)))
+
+    def _is_overwritten(self, upload: _Upload, stamp: Stamp) -> bool:
+        """Whether another document has taken the name of an upload that broke off."""
+        broke_off = upload.stalled or _quiet_s(upload) >= self.config.give_up_s
+        return broke_off and (stamp.inode != upload.stamp.inode or stamp.size < upload.stamp.size)
+
+    def _note_change(self, upload: _Upload, path: str, stamp: Stamp) -> None:
+        if is_unfinished(upload.path) and _quiet_s(upload) >= HELD_OPEN_S:
+            upload.claims = []  # it was abandoned, and its name may be used for another customer
+        if (upload.path, upload.stamp) != (path, stamp):
+            upload.path = path
+            upload.stamp = stamp
+            upload.changed_at = time.monotonic()
+            upload.not_before = 0
+
+    def _welcome(self, newcomers: list[_Upload]) -> None:
+        """Give files that have just appeared, oldest first, their claims and their lamp cycle."""
+        claims = self._intake.pending.waiting(self.name, self._at_desk)
+        turn = self._turn_for_newcomers(new_customer=bool(claims))
+        renamed = {saved.inode: saved for saved in self._from_last_run.values() if saved.claims}
+        unclaimed = []
+        for upload in newcomers:
+            upload.turn = turn
+            saved = self._from_last_run.get(upload.path) or renamed.pop(upload.stamp.inode, None)
+            if saved and saved.inode == upload.stamp.inode:
+                upload.id = saved.id
+                upload.claims = [Claim(*claim) for claim in saved.claims]
+            else:
+                unclaimed.append(upload)
+            self._uploads[upload.path] = upload
+        if unclaimed:
+            unclaimed[0].claims = claims
+            try:
+                self._save()  # first, so that a kill cannot lose the claim
+            finally:
+                self._intake.pending.use(claims)
+
+    def _turn_for_newcomers(self, new_customer: bool) -> int | None:
+        """Files that come while others are on their way through are one stack, and share a lamp cycle."""
+        if not self._at_desk:
+            return None
+        still_lit = self._turn and self._intake.is_current_turn(self._turn)
+        if new_customer or not still_lit or all(upload.stalled for upload in self._awaited()):
+            self._turn = self._intake.begin_turn()
+        return self._turn
+
+    def _awaited(self) -> list[_Upload]:
+        """The uploads whose verdicts the lamp waits for."""
+        return [
+            upload
+            for upload in self._uploads.values()
+            if upload.turn == self._turn
+            and not upload.done
+            and not (is_unfinished(upload.path) and _quiet_s(upload) >= self.config.give_up_s)
+        ]
+
+    def _save(self) -> None:
+        """Write down which files wait, with their claims. Where nothing has changed, this writes nothing."""
+        present = self._from_last_run | {
+            path: Arrival(upload.id, upload.stamp.inode, list(map(list, upload.claims)))
+            for path, upload in self._uploads.items()
+            if not upload.done
+        }
+        if present != self._saved:
+            changed = {path: arrival for path, arrival in present.items() if self._saved.get(path) != arrival}
+            self._arrivals.update(changed, gone=self._saved.keys() - present.keys())
+            self._saved = present
+
+    def _is_ready(self, upload: _Upload) -> bool:
+        if upload.under_way or upload.done or is_unfinished(upload.path) or time.monotonic() < upload.not_before:
+            return False
+        return _quiet_s(upload) >= (self.config.append_s if _can_gain_pages(upload) else self.config.settle_s)
+
+    def _offer_ready(self) -> None:
+        under_way = sum(upload.under_way for upload in self._uploads.values())
+        while self._ready and under_way < AT_ONCE and self._intake.has_room():
+            upload = self._ready.pop()
+            if is_being_written(upload.path):
+                upload.stalled = True
+                if _quiet_s(upload) < HELD_OPEN_S:
+                    continue
+                self._held_open.watch(upload.id, upload.path)
+            self._offer(upload)
+            under_way += 1
+
+    def _offer(self, upload: _Upload) -> None:
+        label = Path(_text(upload.path)).relative_to(_text(str(self.config.path)))
+        scan = Scan(
+            self.name,
+            str(label),
+            [Path(upload.path)],
+            self.config.kind,
+            [*subfolder_claims(label.parent.parts, self._is_id), *upload.claims],
+            arrival=upload.id,
+            offered_again=True,
+            may_grow=_quiet_s(upload) < self.config.give_up_s,
+            can_gain_pages=_can_gain_pages(upload),
+            turn=upload.turn,
+            unchanged=lambda: stamp_of(upload.path) == upload.stamp,
+            finished=partial(self._finished, upload),
         )
+        upload.under_way = True
+        self._intake.submit(scan)
 
-    def _finished(self, path: str, upload: _Upload, done: bool) -> None:
+    def _finished(self, upload: _Upload, done: bool) -> None:
+        """Runs on the desk's thread."""
+        upload.done = done
         if not done:
-            quiet_s, give_up_s = time.monotonic() - upload.changed, self.config.give_up_s
-            upload.wait_s, upload.offered = give_up_s if quiet_s < give_up_s else 2 * quiet_s, False
-        self._under_way.discard(path)
+            upload.stalled = True
+            give_up_at = upload.changed_at + self.config.give_up_s
+            now = time.monotonic()
+            upload.not_before = give_up_at if now < give_up_at else now + self.config.give_up_s
+        upload.under_way = False
         self.wake()
+
+
+def _quiet_s(upload: _Upload) -> float:
+    return time.monotonic() - upload.changed_at
+
+
+def _can_gain_pages(upload: _Upload) -> bool:
+    return upload.path.lower().endswith(CAN_GAIN_PAGES)
 
 
 def _text(path: str) -> str:

@@ -21,18 +21,26 @@ class Scan:
     kind: Kind
     claims: Sequence[Claim] = ()
     key: str | None = None
-    """Names one pass through a scanner. Without it, the content tells whether this is a second delivery."""
+    """Names one document of a pass through a scanner."""
+    arrival: str | None = None
+    """Names one arrival of a file, whose bytes may have come before. A scan has this or a key."""
+    offered_again: bool = False
+    """Its source offers it again later if the desk is not done with it."""
+    may_be_resent: bool = False
+    """Its sender repeats it, without its claim, when an acknowledgement is lost."""
     incomplete: str = ""
     """Why pages may be missing. Such a document never matches."""
     may_grow: bool = False
     """If it does not decode, it may still be on its way."""
+    can_gain_pages: bool = False
+    """It is a kind of file to which scanners append, so it may be the rest of an earlier one."""
     turn: int | None = None
-    """At the lamp."""
+    """Id of the lamp cycle that this scan belongs to."""
     references: Future[Offered] | None = None
     """Where the references go, if this sheet is for enrolment and not to be judged."""
     unchanged: Callable[[], bool] = lambda: True
     finished: Callable[[bool], None] = lambda _: None
-    """Told whether the desk is done with it. If not, the source offers it again later."""
+    """Told whether the desk is done with it."""
 
 
 class Intake(Protocol):
@@ -46,6 +54,9 @@ class Intake(Protocol):
 
     def begin_turn(self) -> int:
         """A new sheet or stack is coming, so the lamp no longer speaks of the last."""
+
+    def is_current_turn(self, turn: int) -> bool:
+        """Whether the lamp still speaks of this turn."""
 
     def end_turn(self, turn: int, failed: bool = False) -> None:
         """Nothing more comes in this turn."""

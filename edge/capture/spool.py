@@ -59,6 +59,8 @@ class Run:
             ticket.kind,
             ticket.claims if group == 0 else (),
             key=None if ticket.by_content else f"{self.folder.name}/{group}",
+            arrival=self.folder.name if ticket.by_content else None,
+            may_be_resent=ticket.by_content,
             incomplete=incomplete,
             finished=lambda _: self._tidy(),
         )

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import sqlite3
 import sys
 
 import typer
@@ -39,6 +40,9 @@ def main() -> None:
     except InkgateError as error:
         print(f"inkgate: {error}", file=sys.stderr)
         sys.exit(error.exit_code)
+    except sqlite3.DatabaseError as error:
+        print(f"inkgate: Cannot use the database: {error}. `inkgate doctor` checks it.", file=sys.stderr)
+        sys.exit(COULD_NOT_RUN)
     except Exception:
         # Python's own exit code, 1, would read as "not all match".
         sys.excepthook(*sys.exc_info())

@@ -10,7 +10,7 @@ import typer
 from edge.cli.options import DEFAULT_DATA, Data, Json
 from edge.cli.output import print_table
 from edge.errors import InkgateError
-from edge.store.database import Database
+from edge.store.database import Database, existing_data_folder
 from edge.store.people import People
 
 commands = typer.Typer()
@@ -21,7 +21,7 @@ commands.add_typer(people, name="people")
 
 
 def _open(data: Path) -> People:
-    return People(Database(data))
+    return People(Database(existing_data_folder(data)))
 
 
 @people.command("list")

@@ -117,7 +117,18 @@ class Cases:
             self.store.rows("INSERT INTO involved VALUES (?, ?, ?, ?)", name, at, n, said)
             if said in ("match", "review", "suspect"):
                 self._watch_retries(desk, n, name, at, said, alerting=name == subject_of(message))
+        if message.continues and outcome != "match":
+            self._flag_parts(desk, n, message.continues)
         return n, due
+
+    def _flag_parts(self, desk: Desk, n: int, earlier_id: str) -> None:
+        """An earlier verdict may have covered only the first pages of this document, and must not stand unseen."""
+        earlier = self.store.value("SELECT n FROM details WHERE id = ? AND sender = ?", earlier_id, desk.id)
+        if not earlier:
+            self.flag(n, "pages added", f"This may be the rest of the document of verdict {earlier_id}")
+        elif self.get(earlier).outcome in ("match", "review"):
+            self.flag(earlier, "pages added", f"More pages may have come for this document (case {n})")
+            self.flag(n, "pages added", f"This may be the rest of case {earlier}", alerting=False)
 
     def _subject_id(self, name: str | None) -> int | None:
         if name is None:
@@ -152,17 +163,18 @@ class Cases:
             text = f"{tries} tries for {name} within {self.settings.retry_hours:g} hours"
             self.alerts.add(desk, "repeated tries", text, n, about=name)
 
-    def flag(self, n: int, kind: str, text: str) -> None:
+    def flag(self, n: int, kind: str, text: str, alerting: bool = True) -> None:
         """Send a case to review for what only the console can see. The desk may have shown green, hence the alert."""
         case = self.get(n)
-        if case.flag and (kind != "copy" or text in case.flag):
+        if case.flag and (kind == "match after suspect" or text in case.flag):
             return
         self.store.rows("UPDATE details SET flag = ? WHERE n = ?", f"{case.flag} {text}.".strip(), n)
         if case.outcome in ("match", "review"):
             self.store.rows("UPDATE verdicts SET outcome = 'review' WHERE n = ?", n)
             if case.queue != "review":
                 self._open(n, "review")
-        self.alerts.add(case.desk, kind, text, n, about=f"case {n}")
+        if alerting:
+            self.alerts.add(case.desk, kind, text, n, about=f"case {n}")
 
     def add_pictures(self, n: int, pictures: Sequence[EvidencePicture]) -> None:
         """Only pictures that are due are kept. Those of a person who has been removed are not."""

@@ -10,6 +10,7 @@ from edge.capture.scan import Intake
 from edge.capture.spool import Spool, Ticket
 from edge.config import ControllerConfig
 from edge.daemon.lamp import Lamp
+from edge.document.claims import Claim
 from edge.runtime.part import Fault, Part
 from edge.store.files import sync
 from firmware_bridge.firmware import wire
@@ -32,6 +33,7 @@ class Controller(Part):
         self.config, self._intake, self._spool, self._lamp, self._new_sheet = config, intake, spool, lamp, new_sheet
         self._end: HostLink | None = None
         self._assembler, self._turn = ImageAssembler(), 0
+        self._claims: list[Claim] = []
         self._sheet, self._shown, self._up_at = b"", wire.OFF, time.monotonic()
 
     def wake(self) -> None:
@@ -68,6 +70,7 @@ class Controller(Part):
         elif kind in (wire.IMAGE_BEGIN, wire.IMAGE_CHUNK, wire.IMAGE_END):
             if kind == wire.IMAGE_BEGIN:
                 self._turn = self._intake.begin_turn()
+                self._claims = self._intake.pending.waiting(HEAD)  # a later one is for the next customer
             try:
                 if (image := self._assembler.feed(kind, payload)) is not None:
                     self._store(image)
@@ -80,7 +83,7 @@ class Controller(Part):
     def _store(self, image: bytes) -> None:
         if not self._intake.has_room():
             raise OSError("The disk is full")
-        claims = self._intake.pending.waiting(HEAD)
+        claims, self._claims = self._claims, []
         run = self._spool.begin(Ticket(source=HEAD, kind=self.config.kind, claims=claims, by_content=True))
         page = run.folder / "1.image"
         try:

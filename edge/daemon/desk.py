@@ -20,16 +20,18 @@ from edge.capture.spool import Spool
 from edge.config import Config
 from edge.daemon.controller import HEAD, Controller
 from edge.daemon.health import Measurements, clock_is_set, free_mb, temperature_c
+from edge.daemon.history import History
 from edge.daemon.jobs import ExaminerProcess, start_examiner
 from edge.daemon.judging import PATIENCE_S, Judging
 from edge.daemon.lamp import Lamp, colour_of
 from edge.daemon.requests import Requests
 from edge.daemon.upkeep import Upkeep
-from edge.errors import InkgateError
+from edge.errors import DeskFault, InkgateError
 from edge.mqtt.uplink import Uplink
 from edge.runtime.part import STEP_S, Fault, Part
 from edge.runtime.systemd import notify
 from edge.runtime.worker import Worker
+from edge.store.arrivals import Arrivals
 from edge.store.database import Database
 from edge.store.documents import Document
 from edge.store.files import sole_use
@@ -44,22 +46,31 @@ WATCH_S = 2.0
 STOP_S = 15
 
 
+def _is_id(people: People, name: str) -> bool:
+    """Whether a subfolder names somebody. A bare number may be a year, so it must be enrolled exactly."""
+    if name.isdigit():
+        return bool(people.find(name) or people.account(name))
+    return people.has_name_like(name)
+
+
 class Desk:
     """It is the `Intake` of its sources."""
 
     def __init__(self, config: Config, examiner: ExaminerProcess | None = None) -> None:
-        self.config, self.database = config, Database(config.data)
-        self.pending, self.lamp = (
-            PendingClaims(config.claim_s),
-            Lamp(config.controller.lamp_s if config.controller else 1),
-        )
+        self.config = config
+        self.database = Database(config.data)
+        if self.database.is_new:
+            log.warning("%s is new and empty. If this desk has run before, mount or restore its data", config.data)
+        arrivals = Arrivals(self.database)
+        self.pending = PendingClaims(config.claim_s, arrivals)
+        self.lamp = Lamp(config.controller.lamp_s if config.controller else 1)
         self._examiner = examiner or Worker(partial(start_examiner, config), PATIENCE_S)
         self._spool, self._measurements, people = Spool(config.data / "spool"), Measurements(), People(self.database)
         self._upkeep = Upkeep(people, config)
         self.judging = Judging(
             self._examiner,
             people.ledger,
-            Scans(people),
+            History(Scans(people), people.ledger),
             Seen(people),
             self._upkeep,
             self._measurements,
@@ -75,7 +86,7 @@ class Desk:
         self.folder = self.controller = None
         if config.folder:
             at_desk = not self.devices if config.folder.at_desk is None else config.folder.at_desk
-            self.folder = HotFolder(config.folder, self, at_desk)
+            self.folder = HotFolder(config.folder, self, arrivals, partial(_is_id, people), at_desk)
         if config.controller:
             self.controller = Controller(config.controller, self, self._spool, self.lamp, self._new_sheet)
         reader = config.barcode and BarcodeReader(config.barcode, self)
@@ -100,6 +111,9 @@ class Desk:
         turn = self.lamp.begin()
         self._lamp_changed()
         return turn
+
+    def is_current_turn(self, turn: int) -> bool:
+        return self.lamp.is_current(turn)
 
     def end_turn(self, turn: int, failed: bool = False) -> None:
         self.lamp.update(turn, colour=AMBER if failed else OFF, end=True)
@@ -138,13 +152,19 @@ class Desk:
         faults = [part.fault._replace(detail=f"{part.name}: {part.fault.detail}") for part in self.parts if part.fault]
         if not self.has_room():
             faults.insert(0, Fault("disk full", f"Under {self.config.min_free_mb} MB are free: no sheets are taken in"))
+        try:
+            self.database.require_in_place()
+        except DeskFault as error:
+            faults.insert(0, Fault("desk damaged", str(error)))
         if self._upkeep.fault:
             faults.append(self._upkeep.fault)
         return faults
 
     def health(self) -> dict[str, object]:
+        in_folder = self.folder.waiting() if self.folder else 0
         return self._measurements.report() | {
-            "queue": len(self.judging.queue) + (self.folder.waiting() if self.folder else 0),
+            "queue": len(self.judging.queue) + len(self.judging.held_back) + in_folder,
+            "left_alone": self.folder.left_alone if self.folder else 0,
             "temperature_c": temperature_c(),
             "free_mb": free_mb(self.config.data),
             "time_trusted": clock_is_set(),

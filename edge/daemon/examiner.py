@@ -8,6 +8,7 @@ from edge.document.enrol import Enrolling, advice_of, propose
 from edge.document.examine import Settings, Submission, examine
 from edge.document.findings import Reason
 from edge.document.records import Records
+from edge.document.soundness import check_models, desk_faults
 from edge.errors import Refused
 from edge.runtime.memory import hand_back_memory, keep_no_large_buffers
 from edge.store.database import Database
@@ -20,22 +21,26 @@ class Examiner:
     def __init__(self, config: Config) -> None:
         keep_no_large_buffers()
         self._config = config
-        self._records = Records(Database(config.data))
+        with desk_faults():
+            self._records = Records(Database(config.data))
         # Without a broker nobody would see the pictures, and nothing would ever prune them.
         pictured_pages = PICTURED_PAGES if config.mqtt else 0
         self._settings = Settings(config.zones, config.codes, pictured_pages, picture_format="JPEG")
 
     def work(self, job: Job) -> Iterator[Answer]:
-        match job:
-            case Load():
-                yield from self._load()
-            case Examine():
-                yield self._examine(job)
-            case Lift():
-                yield self._lift(job)
+        with desk_faults():
+            match job:
+                case Load():
+                    yield from self._load(job)
+                case Examine():
+                    yield self._examine(job)
+                case Lift():
+                    yield self._lift(job)
         hand_back_memory()
 
-    def _load(self) -> Iterator[None]:
+    def _load(self, job: Load) -> Iterator[None]:
+        if job.self_test:
+            check_models()
         for kind in self._config.kinds():
             self._records.judge(kind).version()
             yield None

@@ -15,6 +15,9 @@ from edge.verdict import Kind, Offered, Verdict
 class Load(NamedTuple):
     """Load the models, so that the first customer does not wait for them."""
 
+    self_test: bool = False
+    """Also try every other model that is installed."""
+
 
 class Examine(NamedTuple):
     """Answered by `Examined`."""

@@ -2,31 +2,33 @@
 
 import hashlib
 import logging
-import secrets
 import sqlite3
 import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 from edge.capture.scan import Scan
 from edge.daemon.health import Measurements, clock_is_set
+from edge.daemon.history import History, verdict_id_for
 from edge.daemon.jobs import Answer, Examine, Examined, ExaminerProcess, Job, Lift, Load
 from edge.daemon.upkeep import Upkeep
 from edge.document.claims import agree
 from edge.document.decide import decide_failed
 from edge.document.findings import Circumstances
-from edge.errors import InkgateError, Unreadable
+from edge.errors import DeskFault, InkgateError, TooLarge, Unreadable
 from edge.runtime.part import RETRY_S, Fault, Part
 from edge.store.documents import Document
 from edge.store.ledger import Ledger
-from edge.store.scans import Known, Scans
+from edge.store.scans import Known
 from edge.store.seen import Seen
 from edge.verdict import Offered
 
 log = logging.getLogger(__name__)
 
 PATIENCE_S = 120  # for one page
+TRY_AGAIN_S = 30  # on a damaged desk
 
 
 class Interrupted(Exception):
@@ -43,6 +45,12 @@ def _content(scan: Scan) -> tuple[str, int]:
     return digest.hexdigest(), size
 
 
+def _failed(scan: Scan, problem: str) -> Examined:
+    name, kind, _ = agree(scan.claims, scan.kind)
+    claimed = sorted({claim.name for claim in scan.claims if claim.name})
+    return Examined(decide_failed(problem, Circumstances(scan.label, kind, name)), may_show=claimed)
+
+
 class Judging(Part):
     name = "judge"
 
@@ -50,7 +58,7 @@ class Judging(Part):
         self,
         examiner: ExaminerProcess,
         ledger: Ledger,
-        scans: Scans,
+        history: History,
         seen: Seen,
         upkeep: Upkeep,
         measurements: Measurements,
@@ -58,11 +66,20 @@ class Judging(Part):
         concluded: Callable[[Scan, Document | None], None],
     ) -> None:
         super().__init__()
-        self._examiner, self._ledger, self._scans, self._measurements = examiner, ledger, scans, measurements
+        self._examiner = examiner
+        self._ledger = ledger
+        self._history = history
         self._seen = seen
         self._upkeep = upkeep
-        self._has_room, self._concluded = has_room, concluded
+        self._measurements = measurements
+        self._has_room = has_room
+        self._concluded = concluded
         self.queue = deque[Scan]()
+        self.held_back: list[Scan] = []
+        """Spooled scans that wait for a repair of the desk."""
+        self._damage: dict[Path | None, Fault] = {}
+        """Why each waiting file could not be judged. Under None, why the models did not load."""
+        self._try_again_at = 0.0
         examiner.on_progress = self._progressing
 
     def _progressing(self) -> None:
@@ -71,7 +88,13 @@ class Judging(Part):
         self.expect(PATIENCE_S)
 
     def load(self) -> None:
-        self._ask(Load())
+        """Load the models. A desk on which that fails still runs, so that it can say so."""
+        try:
+            self._ask(Load())
+        except (DeskFault, Unreadable) as error:
+            self._note_damage(None, error)
+        else:
+            self._damage.pop(None, None)
 
     def submit(self, scan: Scan) -> None:
         self.queue.append(scan)
@@ -79,16 +102,47 @@ class Judging(Part):
 
     def step(self) -> None:
         self._upkeep.run()
-        if not self.queue:
-            self.rest(self._upkeep.due_in_s())
-            return
+        with suppress(Interrupted):
+            if self._damage and time.monotonic() >= self._try_again_at:
+                self._try_again()
+            if self.queue:
+                self._take_next()
+            else:
+                self.rest(min(self._upkeep.due_in_s(), TRY_AGAIN_S))
+
+    def _take_next(self) -> None:
         scan = self.queue[0]  # it stays there through an error, and is tried again
         try:
             done = self._enrol(scan) if scan.references else self._judge(scan)
-        except Interrupted:
-            return
+        except DeskFault as error:  # it may concern one kind or one person, so others go ahead
+            self._note_damage(scan.files[0], error)
+            if not scan.offered_again:
+                self.held_back.append(self.queue.popleft())
+                return
+            done = False
         self.queue.popleft()
         scan.finished(done)
+
+    def _note_damage(self, file: Path | None, error: InkgateError) -> None:
+        self._examiner.stop()  # the next one reads everything afresh
+        if not self._damage:
+            self._try_again_at = time.monotonic() + TRY_AGAIN_S
+        self._damage[file] = Fault("desk damaged", f"{error}. Scans wait meanwhile")
+        self._report_damage()
+
+    def _report_damage(self) -> None:
+        """The fault lasts while any scan waits for the repair."""
+        self._damage = {file: fault for file, fault in self._damage.items() if file is None or file.exists()}
+        self.report(next(iter(self._damage.values()), None))
+
+    def _try_again(self) -> None:
+        self._try_again_at = time.monotonic() + TRY_AGAIN_S
+        if None in self._damage:
+            self.load()
+        if not self.queue:  # new customers go first
+            self.queue.extend(self.held_back)
+            self.held_back.clear()
+        self._report_damage()
 
     def _ask(self, job: Job) -> list[Answer]:
         self.expect(PATIENCE_S)
@@ -104,41 +158,37 @@ class Judging(Part):
         return answers
 
     def _examine(self, scan: Scan) -> Examined:
-        """A second try tells a file that breaks the decoder from an examiner that was killed for another reason."""
-        problem = ""
+        """A second try tells a file that breaks the decoder from an examiner that was killed for another reason.
+
+        Raises DeskFault where the scan is not to blame.
+        """
         for _ in range(2):
             try:
                 [examined] = self._ask(Examine(scan.files, scan.label, scan.kind, scan.claims, scan.incomplete))
-            except InkgateError as error:
+            except TooLarge as error:
+                return _failed(scan, str(error))
+            except Unreadable as error:
                 problem = str(error)
+            except InkgateError as error:
+                raise DeskFault(str(error)) from error
             else:
                 assert isinstance(examined, Examined)
                 return examined
         if not self._has_room():
             raise OSError(f"Judging failed while the disk is full: {problem}")
-        name, kind, _ = agree(scan.claims, scan.kind)
-        claimed = sorted({claim.name for claim in scan.claims if claim.name})
-        return Examined(decide_failed(problem, Circumstances(scan.label, kind, name)), may_show=claimed)
-
-    def _earlier_verdict(self, scan: Scan, sha256: str) -> Known | None:
-        if scan.key:
-            return self._scans.find_pass(scan.key)
-        name, kind, _ = agree(scan.claims, scan.kind)
-        stated_kind = kind if any(claim.kind for claim in scan.claims) else None
-        return self._scans.find_file(sha256, scan.label, name, stated_kind)
+        try:
+            self._ask(Load(self_test=True))
+        except InkgateError as error:
+            raise DeskFault(f"The desk fails without any scan too: {error}") from error
+        return _failed(scan, problem)
 
     def _judge(self, scan: Scan) -> bool:
         """Returns whether the desk is done with the scan."""
         start = time.perf_counter()
+        self._ledger.database.require_in_place()
         sha256, size = _content(scan)
-        key = scan.key or sha256
-        if known := self._earlier_verdict(scan, sha256):
-            if not scan.unchanged():
-                return False
-            log.info("%r was delivered before: verdict %s stands", scan.label, known.verdict_id)
-            self._measurements.duplicates += 1
-            self._concluded(scan, None)
-            return self._put_away(scan, known)
+        if known := self._history.verdict_of(scan, sha256):
+            return self._pass_over(scan, known)
 
         examined = self._examine(scan)
         if not scan.unchanged() or (scan.may_grow and examined.torn):
@@ -153,36 +203,50 @@ class Judging(Part):
             seconds=seconds,
             time_trusted=clock_is_set(),
         )
-        known = self._commit(key, document, examined, size)
+        if known := self._history.same_answer(scan, document):
+            return self._pass_over(scan, known)
+        document = document.model_copy(update={"continues": self._history.earlier_part(scan, document)})
+        verdict_id = verdict_id_for(scan, sha256)
+        self._commit(scan, verdict_id, document, examined, size)
         self._concluded(scan, document)
         self._measurements.note(seconds, examined.stages_s)
-        log.info("%r: %s (verdict %s)", scan.label, document.verdict, known.verdict_id)
-        return self._put_away(scan, known)
+        log.info("%r: %s (verdict %s)", scan.label, document.verdict, verdict_id)
+        return self._put_away(scan, verdict_id)
 
-    def _commit(self, key: str, document: Document, examined: Examined, size: int) -> Known:
+    def _pass_over(self, scan: Scan, known: Known) -> bool:
+        if not scan.unchanged():
+            return False
+        log.info("%r was delivered before: verdict %s stands", scan.label, known.verdict_id)
+        self._measurements.duplicates += 1
+        self._concluded(scan, None)
+        return self._put_away(scan, known.verdict_id)
+
+    def _commit(self, scan: Scan, verdict_id: str, document: Document, examined: Examined, size: int) -> None:
         """One transaction, so that a kill leaves neither a signature forgotten nor a sheet a repeat of itself."""
-        verdict_id = secrets.token_hex(12)
         while True:
+            self._ledger.database.require_in_place()
             try:
                 with self._ledger.database.transaction():
                     self._ledger.record(verdict_id, document, examined.pictures)
                     self._seen.add(verdict_id, examined.accepted)
                     self._upkeep.scans.note(verdict_id, document, size)
-                    return self._scans.note(key, verdict_id, document)
+                    self._history.note(scan, verdict_id, document)
+                return
             except sqlite3.OperationalError as error:
                 self.report(Fault("storage error", f"Cannot record a verdict: {error}"))
                 self.rest(RETRY_S)
                 if self.stopping:
                     raise Interrupted from error
 
-    def _put_away(self, scan: Scan, known: Known) -> bool:
+    def _put_away(self, scan: Scan, verdict_id: str) -> bool:
+        if not scan.unchanged():  # it has gained pages since, and is judged again with them
+            return False
         try:
-            if scan.unchanged():  # else it has gained pages since, and is judged again with them
-                self._upkeep.scans.keep(known.verdict_id, scan.files)
+            self._upkeep.scans.keep(verdict_id, scan.files)
         except OSError as error:
             self.report(Fault("file stuck", f"{scan.label} is judged but cannot be moved: {error.strerror}"))
             return False
-        self.report(None)
+        self._report_damage()
         return True
 
     def _enrol(self, scan: Scan) -> bool:

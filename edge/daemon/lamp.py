@@ -30,6 +30,9 @@ class Lamp:
             self._turn, self._open, self._awaited, self._worst = self._turn + 1, coming, 0, OFF
             return self._turn
 
+    def is_current(self, turn: int) -> bool:
+        return turn == self._turn
+
     def clear(self) -> None:
         self.begin(coming=False)
 

@@ -1,7 +1,7 @@
 """Who a document is said to be from, and what kind it is said to be."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 from urllib.parse import parse_qs, unquote
 
@@ -45,6 +45,14 @@ def parse_code(text: str, origin: str) -> Claim:
         return Claim(origin, as_name(unquote(name)), as_kind(parse_qs(query).get("kind", [""])[0]))
     kind = as_kind(text)
     return Claim(origin, None if kind else as_name(text), kind)
+
+
+def subfolder_claims(folders: Sequence[str], is_id: Callable[[str], bool]) -> list[Claim]:
+    """What the path `[KIND/][CLAIM/]...` claims. Deeper folders, such as dates, count only if `is_id` says so."""
+    kind = as_kind(folders[0]) if folders else None
+    name, *deeper = [as_name(folder) for folder in folders[1 if kind else 0 :]] or [None]
+    claims = [Claim("the subfolder", name, kind)] if name or kind else []
+    return claims + [Claim("a folder below it", other) for other in deeper if other and is_id(other)]
 
 
 class Agreed(NamedTuple):

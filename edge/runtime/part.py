@@ -79,7 +79,7 @@ class Part(ABC):
             try:
                 self.step()
                 self.expect()
-            except (OSError, sqlite3.OperationalError) as error:  # the disk: a restart would not help
+            except (OSError, sqlite3.DatabaseError) as error:  # the disk: a restart would not help
                 self.report(Fault("storage error", str(error)))
                 self.rest(RETRY_S)
             except Exception as error:  # no progress is noted, so a lasting one ends in a restart

@@ -1,21 +1,31 @@
-"""Run jobs in a child process, so that a decoder that hangs or crashes costs one file and nothing more."""
+"""Run jobs in a child process, so that a decoder that hangs, crashes or eats memory costs one file and nothing more."""
 
 import multiprocessing
+import os
 import signal
 import subprocess
 import sys
+import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Generic, Literal, TypeVar
 
-from edge.errors import InkgateError, Unreadable
+from edge.errors import InkgateError, TooLarge, Unreadable
+from edge.runtime.memory import bytes_in_use, refuse_growth_beyond
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 _to_parent: list[Connection] = []  # filled in a worker only
+
+MOST_BYTES = 900_000_000  # of memory for one worker; colour A4 at 600 dpi in JPEG 2000, the greediest scan, needs most
+LOOK_S = 0.02  # how often the parent measures it
+
+
+def _too_large(most_bytes: int) -> TooLarge:
+    return TooLarge(f"The file needs more memory than the limit of {most_bytes // 10**6} MB")
 
 
 def still_working() -> None:
@@ -25,11 +35,17 @@ def still_working() -> None:
 
 
 def _serve(
-    start: Callable[[], Callable[[Job], Iterator[Result]]], pipe: Connection, parent_end: Connection | None = None
+    start: Callable[[], Callable[[Job], Iterator[Result]]],
+    most_bytes: int,
+    pipe: Connection,
+    parent_end: Connection | None = None,
 ) -> None:
     if parent_end:
         parent_end.close()  # so that the parent's death ends this process
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # The parent ends this process at the limit, since a decoder that is refused memory may just leave an image out.
+    # The kernel's limit is for when the parent is not looking. It counts what is only reserved, so it lies higher.
+    refuse_growth_beyond(2 * most_bytes)
     work, _to_parent[:] = None, [pipe]
     with suppress(EOFError, ConnectionError):
         while True:
@@ -42,6 +58,8 @@ def _serve(
                 return
             except InkgateError as error:
                 pipe.send(("error", error))
+            except MemoryError:
+                pipe.send(("error", _too_large(most_bytes)))
             except Exception as error:
                 traceback.print_exc()
                 pipe.send(("error", Unreadable(f"Judging failed: {type(error).__name__}: {error}")))
@@ -52,7 +70,8 @@ def _serve(
 def _serve_spawned(descriptor: int) -> None:
     pipe = Connection(descriptor)
     with suppress(EOFError, ConnectionError):
-        _serve(pipe.recv(), pipe)
+        start, most_bytes = pipe.recv()
+        _serve(start, most_bytes, pipe)
 
 
 class _Spawned(subprocess.Popen[bytes]):
@@ -81,23 +100,30 @@ class Worker(Generic[Job, Result]):
         start: Callable[[], Callable[[Job], Iterator[Result]]],
         patience_s: float = 120,
         method: Literal["spawn", "fork"] = "spawn",
+        most_bytes: int = MOST_BYTES,
     ) -> None:
+        self._most_bytes = most_bytes
+        self._inherited_bytes = 0
+        self._killed_for_size = False
+        self.siblings: Sequence[Worker[Job, Result]] = ()
+        """Workers of the same thread, whose memory is watched while this one is waited for."""
         self._start, self._patience_s, self._method = start, patience_s, method
         self.on_progress: Callable[[], None] = lambda: None
         self._child: tuple[BaseProcess | _Spawned, Connection] | None = None
 
     def launch(self) -> Connection:
-        if self._child and not self._child[0].is_alive():
+        if self._child and (self._killed_for_size or not self._child[0].is_alive()):
             self.stop()
         if self._child is None:
             ours, theirs = multiprocessing.Pipe()
             process: BaseProcess | _Spawned
             if self._method == "fork":
                 fork = multiprocessing.get_context("fork")
-                process = fork.Process(target=_serve, args=(self._start, theirs, ours), daemon=True)
+                process = fork.Process(target=_serve, args=(self._start, self._most_bytes, theirs, ours), daemon=True)
+                self._inherited_bytes = bytes_in_use(os.getpid())
                 process.start()
             else:
-                ours.send(self._start)
+                ours.send((self._start, self._most_bytes))
                 process = _Spawned(theirs)
             theirs.close()
             self._child = process, ours
@@ -108,13 +134,12 @@ class Worker(Generic[Job, Result]):
             self.launch().send(job)
 
     def results(self) -> Iterator[Result]:
-        """The results of the job last submitted. Raises Unreadable if the child dies or is silent too long."""
+        """The results of the job last submitted. Raises Unreadable if the child dies, hangs or grows too large."""
         assert self._child
         pipe, state = self._child[1], "result"
         try:
             while state in ("result", "progress"):
-                if not pipe.poll(self._patience_s):
-                    raise Unreadable(f"Gave up on a page after {self._patience_s:g} s")
+                self._await_message(pipe)
                 state, payload = pipe.recv()
                 if state == "error":
                     raise payload
@@ -123,10 +148,27 @@ class Worker(Generic[Job, Result]):
                 if state == "progress":
                     self.on_progress()
         except (EOFError, ConnectionError):
+            if self._killed_for_size:
+                raise _too_large(self._most_bytes) from None
             raise Unreadable("Reading this page crashed the decoder") from None
         finally:
             if state in ("result", "progress"):
                 self.stop()
+
+    def _await_message(self, pipe: Connection) -> None:
+        deadline = time.monotonic() + self._patience_s
+        while not pipe.poll(min(LOOK_S, self._patience_s)):
+            for worker in (self, *self.siblings):
+                worker._kill_if_too_large()
+            if time.monotonic() >= deadline:
+                raise Unreadable(f"Gave up on a page after {self._patience_s:g} s")
+
+    def _kill_if_too_large(self) -> None:
+        if self._child and not self._killed_for_size:
+            process = self._child[0]
+            if bytes_in_use(process.pid or 0) - self._inherited_bytes > self._most_bytes:
+                self._killed_for_size = True
+                process.kill()
 
     def run(self, job: Job) -> Iterator[Result]:
         self.submit(job)
@@ -135,6 +177,7 @@ class Worker(Generic[Job, Result]):
     def stop(self) -> None:
         if self._child:
             (process, pipe), self._child = self._child, None
+            self._killed_for_size = False
             pipe.close()
             process.kill()
             process.join()

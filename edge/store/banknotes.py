@@ -1,11 +1,12 @@
 """What a desk has learnt from its banknote references. It is a cache, and is redone when they change."""
 
 import fcntl
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from edge.store.database import Database
+from edge.store.database import Database, open_for_owner
 
 MIGRATIONS = [
     [
@@ -30,7 +31,7 @@ class BanknoteCache:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Lets one process learn while the others wait. The database's own lock would hold up verdicts meanwhile."""
-        with (self.database.folder / "banknotes.lock").open("a") as lock:
+        with os.fdopen(open_for_owner(self.database.folder / "banknotes.lock")) as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
 

@@ -47,6 +47,9 @@ class Document(Conclusion):
     best: str | None = Field(default=None, description="The first candidate.")
     seconds: float | None = Field(default=None, description="Spent on judging.")
     time_trusted: bool = Field(default=True, description="False while the desk's clock is not known to be right.")
+    continues: str | None = Field(
+        default=None, description="The id of an earlier verdict that may have covered only a part of this document."
+    )
     pages: list[Verdict] = Field(default_factory=list)
     may_show: list[str] = Field(
         default_factory=list,

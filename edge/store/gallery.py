@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.arrays import Array
-from edge.errors import Refused
+from edge.errors import DeskFault, Refused, Unreadable
 from edge.runtime.worker import still_working
 from edge.store.people import People
 from edge.verdict import Kind
@@ -72,7 +72,11 @@ class Gallery:
         image = self.database.value("SELECT image FROM refs WHERE id = ?", reference)
         if image is None:  # removed by another process meanwhile
             return None
-        template = self.derive(image)
+        try:
+            template = self.derive(image)
+        except (Unreadable, OSError) as error:  # Pillow's errors are OSError
+            name = self.database.value("SELECT name FROM refs WHERE id = ?", reference)
+            raise DeskFault(f"A reference of {name} cannot be read ({error}): remove or restore it") from error
         still_working()  # after an upgrade, a search derives them all
         self.database.rows(
             "REPLACE INTO templates SELECT id, ?, ?, ? FROM refs WHERE id = ?", self.model, *template, reference

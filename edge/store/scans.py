@@ -7,6 +7,8 @@ from edge.store.people import People
 from edge.verdict import Kind
 
 MOST_KNOWN = 100_000
+MOST_WITH_ONE_KEY = 100
+MOST_SEARCHED_BY_NAME = 2000
 MIGRATIONS = [
     [
         """CREATE TABLE scans (
@@ -28,14 +30,18 @@ MIGRATIONS = [
         "DROP INDEX scans_kept",
         "ALTER TABLE scans DROP COLUMN bytes",
         "ALTER TABLE scans DROP COLUMN expired",
+        "ALTER TABLE scans DROP COLUMN revision",
     ],
 ]
-_REVISION = "(SELECT total(revision) FROM revisions) + (SELECT count(*) FROM signers)"
 
 
 class Known(NamedTuple):
     verdict_id: str
+    key: str
+    """The SHA-256 of a file, or the name of a document from a scanner."""
     outcome: str
+    claim: str | None
+    kind: Kind
 
 
 class Scans:
@@ -43,27 +49,26 @@ class Scans:
         self.database = people.database
         self.database.require("scans", MIGRATIONS)
 
-    def _find(self, where: str, *values: object) -> Known | None:
-        rows = self.database.rows(f"SELECT verdict_id, outcome FROM scans WHERE {where} ORDER BY id DESC", *values)
-        return Known(*rows[0]) if rows else None
+    def _newest(self, count: int, where: str, *values: object) -> list[Known]:
+        select = f"SELECT verdict_id, key, outcome, claim, kind FROM scans WHERE {where} ORDER BY id DESC LIMIT ?"
+        return [Known(*row) for row in self.database.rows(select, *values, count)]
 
-    def find_pass(self, key: str) -> Known | None:
-        return self._find("key = ?", key)
+    def with_key(self, key: str) -> list[Known]:
+        """Newest first."""
+        return self._newest(MOST_WITH_ONE_KEY, "key = ?", key)
 
-    def find_file(self, sha256: str, label: str, claim: str | None, kind: Kind | None) -> Known | None:
-        """The same bytes are a new question under another claim or kind, if they were `unknown` and people have
-        changed since, and if they were broken under another name: all empty files are alike."""
-        return self._find(
-            f"""key = ?1 AND (?2 IS NULL OR claim = ?2) AND (?3 IS NULL OR kind = ?3)
-                AND (outcome != 'unknown' OR revision = {_REVISION}) AND (outcome != 'unreadable' OR label = ?4)""",
-            *(sha256, claim, kind, label),
-        )
+    def find(self, key: str, verdict_id: str) -> Known | None:
+        return next(iter(self._newest(1, "key = ? AND verdict_id = ?", key, verdict_id)), None)
 
-    def note(self, key: str, verdict_id: str, document: Document) -> Known:
+    def last_named(self, label: str) -> Known | None:
+        """The newest of the recent scans that had this name."""
+        where = "label = ? AND id > (SELECT max(id) FROM scans) - ?"
+        return next(iter(self._newest(1, where, label, MOST_SEARCHED_BY_NAME)), None)
+
+    def note(self, key: str, verdict_id: str, document: Document) -> None:
         """Call it in the transaction that records the verdict."""
         scan = self.database.value(
-            f"INSERT INTO scans VALUES (NULL, ?, ?, ?, ?, ?, ?, {_REVISION}) RETURNING id",
+            "INSERT INTO scans VALUES (NULL, ?, ?, ?, ?, ?, ?) RETURNING id",
             *(key, verdict_id, document.verdict, document.file, document.claim, document.kind),
         )
         self.database.rows("DELETE FROM scans WHERE id <= ?", scan - MOST_KNOWN)
-        return Known(verdict_id, document.verdict)

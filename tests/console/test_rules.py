@@ -149,3 +149,16 @@ def test_a_clerk_who_countersigned_is_erased_with_the_pictures_but_never_suspect
     assert console.cases.pictures(first)
     console.sites.change("north", [Change(change="remove", name="s-1", by="tester")])
     assert not console.cases.pictures(first)
+
+
+def test_a_match_goes_to_review_when_more_pages_of_its_file_come(console):
+    desk = Feeder(console)
+    first = desk.judge("match", verdict_id="first")
+    rest = desk.judge("missing", continues="first")
+    assert (console.cases.get(first).outcome, console.cases.get(first).queue) == ("review", "review")
+    assert f"rest of case {first}" in console.cases.get(rest).flag
+    assert alert_types(console) == ["pages added"]
+
+    overtaking = desk.judge("missing", "c-7", continues="not here yet")
+    assert "not here yet" in console.cases.get(overtaking).flag
+    assert alert_types(console) == ["pages added"] * 2

@@ -6,7 +6,7 @@ import pytest
 from edge.api import Inkgate
 from edge.synthetic.forms import saved
 from edge.synthetic.strokes import Signer
-from tests.support.desk import Tray
+from tests.support.desk import QUICK, Tray, running
 
 
 @pytest.fixture(autouse=True)
@@ -50,3 +50,11 @@ def data(tmp_path, sheets):
 def inbox(tmp_path):
     (tmp_path / "inbox").mkdir()
     return tmp_path / "inbox"
+
+
+@pytest.fixture
+def desk(data, inbox, monkeypatch):
+    monkeypatch.setattr("edge.daemon.upkeep.TIDY_EVERY_S", 0.1)
+    monkeypatch.setattr("edge.daemon.judging.RETRY_S", 0.1)
+    with running(data, folder={"path": inbox, **QUICK}) as desk:
+        yield desk

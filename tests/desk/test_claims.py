@@ -73,13 +73,14 @@ def test_which_codes_on_a_sheet_count(data, given_name, codes, policy, name, dis
     assert (agreed.name, bool(agreed.dispute)) == (name, disputed)
 
 
-def test_a_claim_covers_one_document_that_comes_after_it_and_in_time():
-    pending, before = PendingClaims(120), time.monotonic()
+def test_a_claim_covers_one_document_that_comes_in_time(monkeypatch):
+    pending, too_late = PendingClaims(120), time.monotonic() + 200
     pending.give(Claim("reader", "old"))
     pending.give(Claim("reader", "c-1"))
     pending.give(Claim("reader", kind="handwriting"))
-    assert pending.waiting("scanner", arrived=before) == []
-    assert pending.waiting("scanner", arrived=before + 200) == []
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "monotonic", lambda: too_late)
+        assert pending.waiting("scanner") == []
     assert pending.waiting("folder", at_desk=False) == []
     claims = pending.waiting("scanner")
     assert agree(claims, "signature") == ("c-1", "handwriting", "")

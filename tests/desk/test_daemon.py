@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from edge.api import Inkgate
+from edge.daemon.jobs import Examine
 from edge.daemon.lamp import Lamp, colour_of
 from edge.document.claims import Claim
 from edge.store.ledger import Ledger
@@ -17,25 +18,10 @@ from edge.synthetic.forms import form, saved
 from edge.synthetic.strokes import Signer
 from edge.verdict import Conclusion
 from firmware_bridge.firmware.wire import AMBER, BUSY, GREEN, OFF, RED
-from tests.support.desk import QUICK, drop, recorded, running, wait_for_verdicts
+from tests.support.desk import QUICK, drop, judged, recorded, running, wait_for_verdicts
 from tests.support.feeder import Feeder
 from tests.support.mosquitto import Mosquitto, Subscriber, wait_until
 from tests.support.signers import stack
-
-
-def judged(desk, inbox, name, content):
-    """Drop a file, wait until it is gone, and return the verdicts that it brought."""
-    before, path = len(recorded(desk.config.data)), drop(inbox, name, content)
-    wait_until(lambda: not path.exists(), name)
-    return recorded(desk.config.data)[before:]
-
-
-@pytest.fixture
-def desk(data, inbox, monkeypatch):
-    monkeypatch.setattr("edge.daemon.upkeep.TIDY_EVERY_S", 0.1)
-    monkeypatch.setattr("edge.daemon.judging.RETRY_S", 0.1)
-    with running(data, folder={"path": inbox, **QUICK}) as desk:
-        yield desk
 
 
 def test_documents_get_their_verdicts_and_their_files_are_kept(desk, inbox, data, sheets):
@@ -66,22 +52,6 @@ def test_a_code_on_any_page_claims_the_whole_document(desk, inbox, sheets):
 
     [note] = judged(desk, inbox, "c.png", saved(form(code="inkgate:?kind=banknote")))
     assert note["kind"] == "banknote"
-
-
-def test_the_same_file_counts_once_unless_the_question_is_new(desk, inbox, data, sheets):
-    assert len(judged(desk, inbox, "c-1/a.png", sheets.genuine[0])) == 1
-    assert judged(desk, inbox, "c-1/again.png", sheets.genuine[0]) == []
-    assert judged(desk, inbox, "a.png", sheets.genuine[0]) == []
-    assert desk.health()["duplicates"] == 2
-    assert [v["claim"] for v in judged(desk, inbox, "c-2/a.png", sheets.genuine[0])] == ["c-2"]
-
-    stranger = saved(Signer(7).sign(9))
-    assert [v["verdict"] for v in judged(desk, inbox, "c-7/a.png", stranger)] == ["unknown"]
-    assert judged(desk, inbox, "c-7/a.png", stranger) == []
-    with Inkgate(data) as api:
-        api.enroll("c-7", saved(Signer(7).sign(0)))
-    [again] = judged(desk, inbox, "c-7/a.png", stranger)
-    assert again["log10_lr"] is not None
 
 
 def test_every_accepted_page_is_known_when_it_comes_again(desk, inbox, sheets):
@@ -184,7 +154,12 @@ def test_a_clock_that_runs_backwards_reorders_nothing(desk, inbox, data, sheets,
 
 
 def test_an_examiner_that_dies_or_hangs_costs_at_most_the_file(desk, inbox, sheets, monkeypatch):
-    examiner = desk._examiner
+    examiner, run = desk._examiner, desk._examiner.run
+
+    def impatient_with_scans(job):
+        examiner._patience_s = 0 if isinstance(job, Examine) else 120
+        return run(job)
+
     os.kill(examiner._child[0].pid, signal.SIGSTOP)
     drop(inbox, "c-1/a.png", sheets.genuine[0])
     wait_until(lambda: desk.judging.queue)
@@ -192,7 +167,7 @@ def test_an_examiner_that_dies_or_hangs_costs_at_most_the_file(desk, inbox, shee
     assert wait_for_verdicts(desk.config.data, 1)[0]["verdict"] == "match"
     wait_until(lambda: not desk.judging.queue)
     with monkeypatch.context() as patch:
-        patch.setattr(examiner, "_patience_s", 0)
+        patch.setattr(examiner, "run", impatient_with_scans)
         [hung] = judged(desk, inbox, "c-1/b.png", sheets.genuine[1])
     assert (hung["verdict"], hung["reason"]) == ("unreadable", "Gave up on a page after 0 s")
     assert judged(desk, inbox, "c-1/c.png", sheets.genuine[2])[0]["verdict"] == "match"

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from edge.errors import Refused, Unreadable
+from edge.errors import Refused, TooLarge, Unreadable
 from edge.runtime.worker import Worker, still_working
 
 
@@ -49,4 +49,30 @@ def test_work_that_makes_progress_may_outlast_the_patience():
     worker, heard = Worker(lambda: slow, patience_s=2, method="fork"), []
     worker.on_progress = lambda: heard.append(1)
     assert (list(worker.run(25)), len(heard)) == (["done"], 25)
+    worker.stop()
+
+
+def eat(megabytes):
+    eaten = []
+    for _ in range(megabytes):
+        eaten.append(b"x" * 10**6)
+        time.sleep(0.001)
+    time.sleep(0.2)
+    yield len(eaten)
+
+
+def test_a_worker_is_ended_at_its_memory_limit():
+    worker = Worker(lambda: eat, method="fork", most_bytes=60_000_000)
+    with pytest.raises(TooLarge, match="limit of 60 MB"):
+        list(worker.run(110))
+    assert list(worker.run(20)) == [20]
+    worker.stop()
+
+
+def test_the_kernel_holds_the_limit_while_the_parent_is_not_looking():
+    worker = Worker(lambda: eat, method="fork", most_bytes=60_000_000)
+    worker.submit(400)
+    assert worker.launch().poll(60)
+    with pytest.raises(TooLarge):
+        list(worker.results())
     worker.stop()

@@ -42,6 +42,13 @@ def wait_for_verdicts(data, count):
     return recorded(data)
 
 
+def judged(desk, inbox, name, content):
+    """Drop a file, wait until it is gone, and return the verdicts that it brought."""
+    before, path = len(recorded(desk.config.data)), drop(inbox, name, content)
+    wait_until(lambda: not path.exists(), name)
+    return recorded(desk.config.data)[before:]
+
+
 @contextmanager
 def running(data, examiner=None, **tables):
     desk = Desk(Config.model_validate({"data": data, "min_free_mb": 1, **tables}), examiner)
@@ -97,6 +104,9 @@ class Tray:
         with self._lock:
             self.turns += 1
             return self.turns
+
+    def is_current_turn(self, turn):
+        return turn == self.turns
 
     def end_turn(self, turn, failed=False):
         self.ended[turn] = failed
