@@ -1,4 +1,4 @@
-"""Flag a signature that is a copy of one handed in at another desk. A desk knows only the sheets it has seen."""
+"""Flag a signature that is a copy of one that its desk does not know, such as one from another desk."""
 
 import json
 import logging
@@ -52,12 +52,14 @@ class Copies:
         case = self.cases.get(sample["n"])
         concerned = json.dumps(sorted(case.message.people_concerned()))
         # Another stream rather than another desk: one with a new card has forgotten its sheets, too.
+        # So has one that was restored, before it learns of that: two matches are compared within a stream as well.
         others = self.store.rows(
             """SELECT DISTINCT picture, theirs.n, key, theirs.at FROM involved AS own
                JOIN involved AS theirs USING (name) JOIN pictures ON pictures.n = theirs.n
                JOIN samples ON picture = pictures.id JOIN details ON details.n = theirs.n
                WHERE own.n = ? AND own.name IN (SELECT value FROM json_each(?)) AND picture < ?
-               AND (sender != ? OR json_extract(body, '$.stream') != ?)
+               AND (sender != ? OR json_extract(body, '$.stream') != ?
+                    OR (own.said = 'match' AND theirs.said = 'match' AND theirs.n != own.n))
                ORDER BY theirs.at DESC LIMIT ?""",
             *(case.n, concerned, sample["picture"], case.desk_id, case.message.stream, MOST_COMPARED),
         )

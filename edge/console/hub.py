@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from edge.console.core import Console
 from edge.console.desks import Desk
+from edge.console.hand_back import hand_back
 from edge.console.inbox import Due, Inbox
 from edge.mqtt.link import Acknowledged, Link, LinkDown, Received
 from edge.mqtt.messages import FormsStatus, Position, Receipt
@@ -114,6 +115,7 @@ class Hub:
             self._send_decisions(desk)
             self._send_people(desk)
             self._send_forms(desk)
+            self._hand_back(desk)
 
     def _with_closed_cases(self, desk: Desk, receipt: Receipt) -> Receipt:
         """Tell a desk which of its overdue scans it may delete, once the console has all its verdicts."""
@@ -203,6 +205,15 @@ class Hub:
             text = f"It has forms that its site does not: {', '.join(unshared)}. Teach them to the site, or remove them"
             self.console.alerts.add(desk, "unshared forms", text)
         self._unshared_forms[desk] = unshared
+
+    def _hand_back(self, desk: Desk) -> None:
+        status = self.console.desks.status(desk)
+        if not status or not status.online or status.handed_back is None:
+            return
+        message = hand_back(self.console.store, desk, status.stream, status.handed_back)
+        # A desk keeps signatures only of people whom it knows, so those go first.
+        if message and not (status.people and self.console.sites.batch(desk.address.site, status.people)):
+            self._send(desk, "people", message)
 
     def _tidy(self) -> None:
         """Slow work, kept away from arriving verdicts."""

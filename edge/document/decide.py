@@ -226,12 +226,12 @@ def decide_failed(problem: str, circumstances: Circumstances) -> list[Verdict]:
 
 
 def to_remember(pages: Sequence[PageFindings], outcome: Outcome) -> list[Accepted]:
-    """The signatures that a desk must know when they come again: those of enrolled people, if the document matched."""
+    """The writing that a desk must know when it comes again: that of enrolled people, if the document matched."""
     if outcome != "match":
         return []
     return [
-        Accepted(finding.candidates[0].name, finding.copy_key, finding.sample)
+        Accepted(finding.candidates[0].name, finding.kind, *finding.trace)
         for page in pages
         for finding in page.findings
-        if finding.candidates and finding.copy_key and finding.sample
+        if finding.candidates and finding.trace
     ]

@@ -9,6 +9,7 @@ from edge.verdict import Candidate, Kind
 
 if TYPE_CHECKING:  # the daemon decides on a file that crashed its worker, and must not load numpy
     from edge.arrays import Box, Colour
+    from edge.judges.base import Trace
     from edge.judges.signature.scales import Questioned, Weighing
     from edge.page.forms.form import Field
     from edge.store.people import Account
@@ -71,6 +72,8 @@ class Workings(NamedTuple):
     """For a signature that was compared with somebody's references."""
     explain: Callable[[], "Colour"] | None = None
     """For the other kinds, the judge's own picture."""
+    is_copy_of: Callable[[bytes], bool] | None = None
+    """For the other kinds, whether the writing has the very strokes of the `Trace` with this body."""
 
 
 @dataclass(frozen=True)
@@ -90,8 +93,8 @@ class Finding:
     """None on paper that is not a taught form."""
     sample: bytes | None = None
     """The ink as an image file that could become a reference."""
-    copy_key: bytes | None = None
-    """For a signature that could pass: a coarse picture, by which its copies are found."""
+    trace: "Trace | None" = None
+    """For writing that could pass: what its copies are known by."""
     workings: Workings = field(default=Workings(), compare=False, repr=False)
 
     @property

@@ -1,21 +1,26 @@
-"""Whether a signature was really written anew. No hand repeats itself exactly."""
+"""Whether a signature or other writing was really written anew. No hand repeats itself exactly."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 from edge.document.findings import Doubt, DoubtCode, Finding, Reason
 from edge.document.records import Records
-from edge.judges.signature.copies import key_of, likely_copies, same_strokes
-from edge.judges.signature.scales import Questioned
-from edge.page.reference import from_image
+from edge.errors import Unreadable
+from edge.judges.base import Trace
+from edge.judges.signature.copies import KEY_BYTES, Strokes, copy_key, likely_copies
+from edge.verdict import Kind
+
+IsCopy = Callable[[bytes], bool]
+"""Tells whether the writing in question has the strokes of the `Trace` with this body."""
 
 
 class _Earlier(NamedTuple):
-    """A signature that came earlier in the same document."""
+    """Writing that came earlier in the same document."""
 
     page: int
-    key: bytes
-    image: bytes
+    kind: Kind
+    trace: Trace
 
 
 def _needs_checking(finding: Finding) -> bool:
@@ -29,43 +34,81 @@ def _needs_checking(finding: Finding) -> bool:
 
 
 class Originality:
-    """Checks the signatures of one document, in order, against all that the desk knows and against each other."""
+    """Checks the writing in one document, in order, against all that the desk knows and against itself."""
 
     def __init__(self, records: Records) -> None:
         self._records = records
         self._earlier: list[_Earlier] = []
 
     def checked(self, finding: Finding, page: int) -> Finding:
-        """The finding with its key, and with a doubt if its signature is a repeat or a copy."""
-        signature = finding.workings.questioned
-        if signature is None or finding.sample is None or not _needs_checking(finding):
+        """The finding with its trace, and with a doubt if its writing is a repeat or a copy."""
+        if not _needs_checking(finding):
             return finding
-        key = key_of(signature.ink).tobytes()
-        doubt = self._known_to_the_desk(finding, key) or self._in_this_document(signature, key)
-        self._earlier.append(_Earlier(page, key, finding.sample))
-        finding = replace(finding, copy_key=key)
+        signature = finding.workings.questioned
+        strokes = None
+        is_copy: IsCopy
+        if signature and finding.sample:
+            strokes = own_strokes = Strokes(signature.ink)
+            trace = Trace(strokes.key, finding.sample)
+            is_copy = lambda image: own_strokes.is_copy_of(Strokes.of_file(image))  # noqa: E731
+        elif finding.trace and finding.workings.is_copy_of:
+            trace = finding.trace
+            is_copy = finding.workings.is_copy_of
+        else:
+            return finding
+        doubt = (
+            self._accepted_before(finding, trace, is_copy)
+            or self._among_references(finding, strokes)
+            or self._in_this_document(finding.kind, trace, is_copy)
+        )
+        self._earlier.append(_Earlier(page, finding.kind, trace))
+        finding = replace(finding, trace=trace)
         return finding.doubted(doubt) if doubt else finding
 
-    def _known_to_the_desk(self, finding: Finding, key: bytes) -> Doubt | None:
-        weighing = finding.workings.weighing
-        if weighing is None:
+    def _accepted_before(self, finding: Finding, trace: Trace, is_copy: IsCopy) -> Doubt | None:
+        if not finding.candidates:
             return None
-        name = weighing.person.name
-        keys = self._records.seen.keys(name)
+        seen = self._records.seen
+        keys = seen.keys(finding.candidates[0].name, finding.kind)
+        keys |= {sighting: self._derive_key(sighting) for sighting, key in keys.items() if not key}
         ids = list(keys)
-        for index in likely_copies(key, list(keys.values())):
-            sighting = self._records.seen.get(ids[index])
-            if sighting and same_strokes(weighing.questioned.ink, from_image(sighting.image)[0]):
-                text = f"This very signature was accepted on an earlier sheet (verdict {sighting.verdict_id})"
+        for index in _likely_originals(finding.kind, trace.key, list(keys.values())):
+            sighting = seen.get(ids[index])
+            if sighting and is_copy(sighting.body):
+                noun = "signature" if finding.kind == "signature" else "writing"
+                text = f"This very {noun} was accepted on an earlier sheet (verdict {sighting.verdict_id})"
                 return Doubt(DoubtCode.REPEAT, text, sighting.verdict_id)
-        if self._records.signature_judge.copies_a_reference(weighing):
-            return Doubt(DoubtCode.COPY, f"A copy of one of {name}'s references: no hand repeats itself so exactly")
         return None
 
-    def _in_this_document(self, signature: Questioned, key: bytes) -> Doubt | None:
-        for index in likely_copies(key, [earlier.key for earlier in self._earlier]):
-            earlier = self._earlier[index]
-            if same_strokes(signature.ink, from_image(earlier.image)[0]):
-                text = f"A copy of another signature on page {earlier.page}: no hand repeats itself so exactly"
+    def _derive_key(self, sighting_id: int) -> bytes:
+        """For a signature that the console has handed back. One that cannot be read is like no other."""
+        sighting = self._records.seen.get(sighting_id)
+        try:
+            key = copy_key(sighting.body if sighting else b"")
+        except (Unreadable, OSError):
+            key = bytes(KEY_BYTES)
+        self._records.seen.set_key(sighting_id, key)
+        return key
+
+    def _among_references(self, finding: Finding, strokes: Strokes | None) -> Doubt | None:
+        """For signatures. The other kinds' judges have looked there themselves."""
+        weighing = finding.workings.weighing
+        if weighing and self._records.signature_judge.copies_a_reference(weighing, strokes):
+            text = f"A copy of one of {weighing.person.name}'s references: no hand repeats itself so exactly"
+            return Doubt(DoubtCode.COPY, text)
+        return None
+
+    def _in_this_document(self, kind: Kind, trace: Trace, is_copy: IsCopy) -> Doubt | None:
+        same_kind = [earlier for earlier in self._earlier if earlier.kind == kind]
+        for index in _likely_originals(kind, trace.key, [earlier.trace.key for earlier in same_kind]):
+            earlier = same_kind[index]
+            if is_copy(earlier.trace.body):
+                other = "another signature" if kind == "signature" else "the writing"
+                text = f"A copy of {other} on page {earlier.page}: no hand repeats itself so exactly"
                 return Doubt(DoubtCode.COPY, text)
         return None
+
+
+def _likely_originals(kind: Kind, key: bytes, keys: list[bytes]) -> list[int]:
+    """A part of a page may be copied too, so for other writing than signatures the nearest are always tried."""
+    return likely_copies(key, keys) if kind == "signature" else likely_copies(key, keys, least=-1)

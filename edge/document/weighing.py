@@ -87,5 +87,6 @@ def page_finding(judge: PageJudge, page: Page, claim: str | None) -> Finding:
         boxes=tuple(region.box for region in verdict.regions),
         log10_lr=verdict.log10_lr,
         candidates=tuple(verdict.candidates),
-        workings=Workings(sample=judgement.sample, explain=judgement.explain),
+        trace=judgement.trace,
+        workings=Workings(sample=judgement.sample, explain=judgement.explain, is_copy_of=judgement.is_copy_of),
     )

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from edge.arrays import Colour
 from edge.page.sheet import Page
@@ -15,6 +15,14 @@ Progress = Callable[[float], None]
 """Told the share of the work that is done."""
 
 
+class Trace(NamedTuple):
+    """What is kept of accepted writing, so that a copy of it is known."""
+
+    key: bytes
+    """An int8 vector. Copies have nearly the same."""
+    body: bytes
+
+
 @dataclass
 class Judgement:
     """A verdict, and the pictures behind it. They are made only when called for."""
@@ -24,6 +32,10 @@ class Judgement:
     """The page's findings, the questioned sample beside the references, and where they differ."""
     sample: Callable[[], bytes] | None = None
     """The questioned sample as an image file that `People.add` would take as a reference."""
+    trace: Trace | None = None
+    """For writing that matched."""
+    is_copy_of: Callable[[bytes], bool] = lambda _: False
+    """Whether the writing has the very strokes of the `Trace` with this body."""
 
 
 class Judge(ABC):

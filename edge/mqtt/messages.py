@@ -132,6 +132,7 @@ class Status(Message):
     people: Position | None = Field(default=None, description="Null for a desk that keeps its own people.")
     unshared: Number = Field(default=0, description="References that this desk holds and its site does not.")
     forms: FormsStatus | None = Field(default=None, description="Null for a desk that takes no forms from the console.")
+    handed_back: Number | None = Field(default=None, description="The `until` of the last hand-back for this stream.")
     challenge: Short = Field(default="", description="Set by a desk that takes only sealed messages from the console.")
     overdue: list[Short] = Field(
         default=[], max_length=MOST_OVERDUE, description="Verdicts whose scans the desk wants to delete."
@@ -261,6 +262,22 @@ class FormsUpdate(Message):
     piece: BlankPiece | None = None
 
 
+class AcceptedSignature(Message):
+    verdict_id: Short
+    name: Short
+    image: bytes
+
+
+class HandBack(Message):
+    """On `people`: signatures that this desk accepted before its ledger began `stream`, and may have forgotten."""
+
+    type: Literal["hand back"] = "hand back"
+    stream: Short
+    since: Number = Field(description="The desk's `handed_back`.")
+    until: Number
+    signatures: list[AcceptedSignature]
+
+
 class Typed(Message):
     """Tells apart the messages that share a topic."""
 
@@ -294,6 +311,7 @@ SCHEMAS: dict[str, type[BaseModel]] = {
     "decision": Decision,
     "people": Changes,
     "forms": FormsUpdate,
+    "hand-back": HandBack,
     "alert": Alert,
 }
 

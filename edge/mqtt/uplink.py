@@ -47,6 +47,7 @@ from edge.mqtt.messages import (
     Changes,
     Decision,
     FormsUpdate,
+    HandBack,
     Health,
     Offer,
     Receipt,
@@ -65,6 +66,7 @@ from edge.store.database import Database
 from edge.store.forms import Forms
 from edge.store.ledger import utc_now
 from edge.store.people import People
+from edge.store.seen import Seen
 from edge.verdict import Offered
 
 log = logging.getLogger(__name__)
@@ -93,6 +95,7 @@ class Uplink:
         self._form_replica = FormReplica(Forms(database))
         self._link = Link(settings, str(self.address))
         self._kept_scans = people.kept_scans
+        self._accepted = Seen(people)
         self._line = ConsoleLine(settings)
         self._outbox = Outbox(self.ledger, self.address, self._link.publish, self._send_images)
         self._thread = threading.Thread(target=self._run, name="uplink", daemon=True)
@@ -256,6 +259,7 @@ class Uplink:
             people=self._replica.position() if fleet else None,
             unshared=self._replica.unshared_count() if fleet else 0,
             forms=self._form_replica.status() if fleet else None,
+            handed_back=self._accepted.handed_back_through(delivery.stream),
             challenge=self._line.challenge(),
             overdue=self._kept_scans.overdue(MOST_OVERDUE),
         )
@@ -288,6 +292,8 @@ class Uplink:
                 return
             if leaf == "receipt":
                 self._take_receipt(Receipt.model_validate_json(payload))
+            elif leaf == "people" and Typed.model_validate_json(payload).type == "hand back":
+                self._take_back(HandBack.model_validate_json(payload))
             elif leaf == "people":
                 if self.settings.fleet and self._follow_site(payload):
                     self._announced = None
@@ -314,6 +320,13 @@ class Uplink:
             self._kept_scans.settle(receipt.closed, receipt.held)
         if receipt.closed:  # more scans may be overdue than one status names
             self._announced = None
+
+    def _take_back(self, message: HandBack) -> None:
+        stream = self._outbox.delivery.stream
+        if (message.stream, message.since) == (stream, self._accepted.handed_back_through(stream)):
+            signatures = [(accepted.verdict_id, accepted.name, accepted.image) for accepted in message.signatures]
+            self._accepted.take_back(stream, message.until, signatures)
+            self._announced = None  # the status asks for more
 
     def _follow_site(self, payload: bytes) -> bool:
         """Take a change to the site's people or forms. True if the console should hear the new status."""

@@ -1,5 +1,6 @@
 import os
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,13 +11,17 @@ from PIL import Image
 
 from edge.capture.barcode import BarcodeReader
 from edge.capture.claims import PendingClaims
-from edge.config import BarcodeConfig
+from edge.capture.spool import Spool
+from edge.config import BarcodeConfig, ControllerConfig
+from edge.daemon.controller import Controller
+from edge.daemon.lamp import Lamp
 from edge.document.claims import Claim, SheetClaims, agree, parse_code
 from edge.page.codes import Code, read_codes
 from edge.page.sheet import Page
 from edge.store.database import Database
 from edge.store.people import People
 from edge.synthetic.forms import form
+from firmware_bridge.firmware import wire
 from tests.support.desk import started
 from tests.support.mosquitto import wait_until
 from tests.support.pico import raw_pty
@@ -102,3 +107,16 @@ def test_the_barcode_reader_gives_the_claim_and_survives_an_unplug(tmp_path, tra
             (tmp_path / "reader").unlink()
             os.close(master)
             os.close(slave)
+
+
+def test_a_claim_given_while_a_heads_image_is_arriving_is_for_the_next_sheet(tmp_path, tray):
+    controller = Controller(ControllerConfig(port=tmp_path / "port"), tray, Spool(tmp_path / "spool"), Lamp(1), print)
+    link = SimpleNamespace(send=lambda *_: True)
+    begin, *rest = wire.image_messages(b"an image")
+    tray.pending.give(Claim("the barcode reader", "c-1"))
+    controller._receive(link, *begin)
+    tray.pending.give(next_customer := Claim("the barcode reader", "c-4"))
+    for message in rest:
+        controller._receive(link, *message)
+    assert [claim.name for claim in tray.scans[0].claims] == ["c-1"]
+    assert tray.pending.waiting("head") == [next_customer]

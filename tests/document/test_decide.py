@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from edge.daemon.lamp import colour_of
 from edge.document.decide import decide, to_remember
 from edge.document.findings import Circumstances, Doubt, DoubtCode, FieldPlace, Finding, PageFindings, Reason
+from edge.judges.base import Trace
 from edge.page.forms.form import Field
 from edge.store.documents import Document
 from edge.store.people import Account
@@ -25,7 +26,7 @@ CUT = Doubt(DoubtCode.UNSURE_INK, "half hidden")
 def ink(reason, name="c-1", kind="signature"):
     odds = ODDS.get(reason)
     candidates = () if odds is None else (Candidate(name=name, log10_lr=odds),)
-    return Finding(reason, reason.name, kind, log10_lr=odds, candidates=candidates, sample=b"ink", copy_key=b"key")
+    return Finding(reason, reason.name, kind, log10_lr=odds, candidates=candidates, trace=Trace(b"key", b"ink"))
 
 
 def field(reason, rule="claimant", name="c-1", required=True, kind="signature"):

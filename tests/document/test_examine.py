@@ -63,7 +63,7 @@ def test_each_signature_keeps_its_own_finding(desk):
     assert stranger.log10_lr < 0 < own.log10_lr
     assert stranger.boxes[0][1] < own.boxes[0][1]
     assert all(Image.open(io.BytesIO(finding.sample)).width > 200 for finding in (stranger, own))
-    assert [(accepted.name, accepted.image) for accepted in examination.accepted] == [("c-2", own.sample)]
+    assert [(accepted.name, accepted.body) for accepted in examination.accepted] == [("c-2", own.sample)]
 
 
 def test_more_than_24_signatures_are_review(desk, monkeypatch):
@@ -113,3 +113,15 @@ def test_a_document_names_everybody_whom_it_may_show(desk):
     assert desk.examination(genuine(1, 9), None).may_show == ["c-1"]
     desk.people.set_account("a-1", ["c-1", "c-2"])
     assert desk.examination(saved(form(None, "a-1")), "c-9").may_show == ["a-1", "c-1", "c-2", "c-9"]
+
+
+def test_a_forged_page_is_not_got_rid_of_by_damaging_its_jpeg(desk):
+    file = stack(genuine(1, 9), forged(1), file_format="PDF")
+    assert [page.verdict for page in desk.check(file, "c-1")] == ["match", "suspect"]
+    start = file.rindex(b"\xff\xd8\xff")
+    length = file.index(b"endstream", start) - start
+    for first, last in [(0, 0.02), (0.3, 0.6), (0.1, 1), (0.5, 1)]:
+        damaged = bytearray(file)
+        span = slice(start + int(first * length), start + int(last * length))
+        damaged[span] = bytes(span.stop - span.start)
+        assert [page.document for page in desk.check(bytes(damaged), "c-1")] == ["unreadable"] * 2, (first, last)

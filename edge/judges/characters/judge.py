@@ -1,7 +1,8 @@
 """The verdict on a row of characters."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -25,6 +26,7 @@ from edge.store.gallery import Template
 
 SAME_CHARACTER = 0.6  # a likeness that one character reaches in nearly any two hands
 COPY_LIKENESS = 0.93
+COPIED_SHARE = 0.5  # of the cells, since a simple character can repeat itself by chance
 UNFAMILIAR = 0.6
 ENOUGH = 4
 
@@ -46,6 +48,19 @@ class Row:
 
 def _size(cells: Array) -> float:
     return float(cells["moments"][:, :2].mean() / 2)
+
+
+def _copied_cells(sample: Row, cells: Array, read_image: Callable[[], bytes | None]) -> Mask:
+    """Which cells of the sample have the very strokes of one of `cells`. Their image is read only if some may."""
+    copied = np.zeros(len(sample.cells), bool)
+    alike = likeness(Rows.of([sample.cells]), Rows.of([cells]))[0]
+    suspects = np.flatnonzero(alike.max(1) > COPY_LIKENESS)
+    if len(suspects) and (image := read_image()):
+        originals = masks_in(from_reference(image).mask)
+        for at in suspects:
+            pair = sample.masks[at], originals[alike[at].argmax()]
+            copied[at] = same_strokes(*(np.pad(mask, 4).astype(np.float32) for mask in pair))
+    return copied
 
 
 class CharactersJudge(WriterJudge[Row]):
@@ -124,17 +139,17 @@ class CharactersJudge(WriterJudge[Row]):
         return bool(other > upright)
 
     def is_copy(self, sample: Row, name: str) -> bool:
-        """Most cells must be copies: a simple character can repeat itself by chance."""
         copied = np.zeros(len(sample.cells), bool)
         for reference, template in self.gallery.templates(name).items():
-            alike = likeness(Rows.of([sample.cells]), Rows.of([np.frombuffer(template.body, CELL)]))[0]
-            suspects = np.flatnonzero(alike.max(1) > COPY_LIKENESS)
-            if len(suspects) and (image := self.gallery.image(reference)):
-                originals = masks_in(from_reference(image).mask)
-                for at in suspects:
-                    pair = sample.masks[at], originals[alike[at].argmax()]
-                    copied[at] |= same_strokes(*(np.pad(mask, 4).astype(np.float32) for mask in pair))
-        return bool(copied.mean() > 0.5)
+            copied |= _copied_cells(sample, np.frombuffer(template.body, CELL), partial(self.gallery.image, reference))
+        return bool(copied.mean() > COPIED_SHARE)
+
+    def trace_body(self, sample: Row) -> bytes:
+        return sample.image()
+
+    def has_strokes_of(self, sample: Row, trace_body: bytes) -> bool:
+        cells = np.frombuffer(self.template(trace_body).body, CELL)
+        return bool(_copied_cells(sample, cells, lambda: trace_body).mean() > COPIED_SHARE)
 
     def panels(self, sample: Row, name: str | None) -> list[Panel]:
         scanned, judged = strip_of(sample.masks), strip_of(sample.judged)

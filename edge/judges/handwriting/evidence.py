@@ -12,7 +12,7 @@ from edge.judges.handwriting.hand import STYLES, Spots
 
 TRAITS = (*MEASURES, "junctions")
 FULL_PAGE = 30_000  # points of outline; more text than this adds no confidence
-COPIED = 0.4  # of a reference's anchors
+COPIED = 0.25  # of a page's anchors; on `train`, copies show 0.3 and more, and a hand's other pages under 0.1
 
 
 class Profiles(NamedTuple):

@@ -26,6 +26,7 @@ LEAST, FIRM, ENOUGH = 150, 900, 8000  # points of outline: a letter or two, thre
 REFERENCE_BYTES = 22_000
 TURNED_LIKENESS = 0.3
 HEIGHT = MEASURES.index("letter height")
+ANCHORED = np.dtype([(name, HAND[name]) for name in ("anchors", "places")])
 
 
 @dataclass(frozen=True)
@@ -123,6 +124,12 @@ class HandwritingJudge(WriterJudge[Script]):
     def is_copy(self, sample: Script, name: str) -> bool:
         hands = (np.frombuffer(template.body, HAND)[0] for template in self.gallery.templates(name).values())
         return any(evidence.share_copied(sample.spots, hand) >= evidence.COPIED for hand in hands)
+
+    def trace_body(self, sample: Script) -> bytes:
+        return np.array((sample.hand["anchors"], sample.hand["places"]), ANCHORED).tobytes()
+
+    def has_strokes_of(self, sample: Script, trace_body: bytes) -> bool:
+        return evidence.share_copied(sample.spots, np.frombuffer(trace_body, ANCHORED)[0]) >= evidence.COPIED
 
     def panels(self, sample: Script, name: str | None) -> list[Panel]:
         return explanation.panels(sample.writing.mask, sample.survey)

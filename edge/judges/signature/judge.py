@@ -2,19 +2,30 @@
 
 import numpy as np
 
+from edge.arrays import Array
 from edge.features.elastic import match
 from edge.judges.base import Judge
 from edge.judges.odds import counted
-from edge.judges.signature.copies import same_strokes
+from edge.judges.signature.copies import Strokes
 from edge.judges.signature.evidence import MOST_REFERENCES, Profile
 from edge.judges.signature.scales import THRESHOLDS, UNRELATED, Enrolled, Scales, Weighing, template_of
 from edge.judges.signature.traits import Traits, traits_version
-from edge.page.reference import from_image
 from edge.store.gallery import Template
 from edge.store.people import People
 
 ENOUGH_REFERENCES = 5
 COPY_DISTANCE = 0.18  # a descriptor distance that copies stay under
+COPY_OUTLINE_DISTANCE = 0.06  # the share of the outline's bits in which bent copies differ at most
+
+
+def _share_differing(pattern: Array, other: Array) -> float:
+    return float(np.bitwise_count(pattern ^ other).sum()) / (8 * pattern.nbytes)
+
+
+def _nearest(distances: dict[int, float], limit: float) -> list[int]:
+    """The id with the least distance, if that is under the limit."""
+    nearest = min(distances, key=distances.__getitem__)
+    return [nearest] if distances[nearest] < limit else []
 
 
 class SignatureJudge(Judge):
@@ -33,19 +44,32 @@ class SignatureJudge(Judge):
     def template(self, image: bytes) -> Template:
         return template_of(image)
 
-    def copies_a_reference(self, weighing: Weighing) -> bool:
-        """Whether the signature has the very strokes of any reference of the person, however old."""
-        person, questioned = weighing.person, weighing.questioned
+    def copies_a_reference(self, weighing: Weighing, strokes: Strokes | None = None) -> bool:
+        """Whether the signature has the very strokes of any reference of the person, however old.
+
+        `strokes` are the signature's own, if the caller has them already.
+        """
+        person, traits = weighing.person, weighing.questioned.traits
         distances = dict(zip(person.ids, weighing.distances.tolist(), strict=True))
+        outlines = dict(zip(person.ids, person.profile.patterns, strict=True))
         if len(person.ids) == MOST_REFERENCES:  # there may be older ones, which the weighing left out
             for reference, template in self.gallery.templates(person.name).items():
-                if reference not in distances:
-                    cells = Traits.from_bytes(template.body).cells
-                    distances[reference] = match(questioned.traits.cells, cells).distance
-        # Aligning strokes is slow, and a copy lies nearest to its original.
-        nearest = min(distances, key=distances.__getitem__)
-        image = self.gallery.image(nearest) if distances[nearest] < COPY_DISTANCE else None
-        return image is not None and same_strokes(questioned.ink, from_image(image)[0])
+                if reference not in distances and template.body:
+                    older = Traits.from_bytes(template.body)
+                    distances[reference] = match(traits.cells, older.cells).distance
+                    outlines[reference] = older.pattern
+        outline_distances = {id_: _share_differing(traits.pattern, outline) for id_, outline in outlines.items()}
+
+        # Aligning strokes is slow. A plain copy lies nearest to its original by descriptors, and a bent one by outline.
+        plain = _nearest(distances, COPY_DISTANCE)
+        bent = _nearest(outline_distances, COPY_OUTLINE_DISTANCE)
+        for reference in {*plain, *bent}:
+            if image := self.gallery.image(reference):
+                strokes = strokes or Strokes(weighing.questioned.ink)
+                original = Strokes.of_file(image)
+                if (reference in plain or strokes.has_layout_of(original)) and strokes.is_copy_of(original):
+                    return True
+        return False
 
     def advice(self, name: str) -> str:
         person = self.scales.enrolled(name)

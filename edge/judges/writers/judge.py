@@ -4,12 +4,13 @@ import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import ClassVar, Generic, Protocol, TypeVar
 
 from edge.arrays import Array
 from edge.errors import Refused
 from edge.inference import shipped
-from edge.judges.base import Judgement, PageJudge
+from edge.judges.base import Judgement, PageJudge, Trace
 from edge.judges.odds import Thresholds, ranked, search_reason
 from edge.judges.picture import Panel, fitted, side_by_side, with_boxes
 from edge.judges.writers.fuzzy import in_words
@@ -69,6 +70,14 @@ class WriterJudge(PageJudge, Generic[S]):
     @abstractmethod
     def is_copy(self, sample: S, name: str) -> bool:
         """Whether these are the very strokes of one of the person's references."""
+
+    @abstractmethod
+    def trace_body(self, sample: S) -> bytes:
+        """The little that `has_strokes_of` needs to know this writing again."""
+
+    @abstractmethod
+    def has_strokes_of(self, sample: S, trace_body: bytes) -> bool:
+        """Whether these are the very strokes of an earlier sample."""
 
     @abstractmethod
     def panels(self, sample: S, name: str | None) -> list[Panel]:
@@ -181,7 +190,11 @@ class WriterJudge(PageJudge, Generic[S]):
             candidates=candidates,
             regions=[Region(box=page.in_file(writing.box))],
         )
-        return Judgement(verdict, lambda: self._picture(page, writing, sample, name), sample.image)
+        judgement = Judgement(verdict, lambda: self._picture(page, writing, sample, name), sample.image)
+        if outcome == "match":
+            judgement.trace = Trace(sample.key.tobytes(), self.trace_body(sample))
+            judgement.is_copy_of = partial(self.has_strokes_of, sample)
+        return judgement
 
     def _picture(self, page: Page, writing: Writing, sample: S, name: str | None) -> Array:
         images = [self.gallery.image(reference) for reference in list(self.gallery.templates(name or ""))[-3:]]

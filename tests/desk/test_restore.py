@@ -1,0 +1,52 @@
+"""A desk that has gone back in time learns from its console which signatures it had accepted."""
+
+import shutil
+
+import pytest
+
+from edge.console.embedded import start_console
+from edge.store.backup import back_up, restore
+from edge.store.people import People
+from edge.store.seen import Seen
+from tests.support.desk import QUICK, judged, running
+from tests.support.mosquitto import Mosquitto, wait_until
+from tests.support.signers import stack
+
+
+@pytest.mark.parametrize("loss", ["restored", "new card", "restored offline"])
+def test_a_signature_accepted_before_a_restore_is_still_a_repeat(data, inbox, tmp_path, sheets, loss):
+    folder = {"path": inbox, **QUICK}
+    with (
+        Mosquitto(tmp_path) as broker,
+        start_console(tmp_path / "console", broker.settings(site="north"), people_from=data) as server,
+    ):
+        console = server.console
+        mqtt = {"port": broker.port, "site": "north", "fleet": True}
+        with running(data, folder=folder, mqtt=mqtt) as desk:
+            judged(desk, inbox, "c-1/0.png", sheets.genuine[0])
+            wait_until(lambda: desk.uplink.ledger.delivery().receipted)
+            back_up(data, tmp_path / "backup.zip")
+            judged(desk, inbox, "c-1/rejected.tif", stack(sheets.genuine[2], sheets.forged))
+            [accepted] = judged(desk, inbox, "c-1/1.png", sheets.genuine[1])
+            wait_until(lambda: console.cases.pictures(3))
+        if loss == "new card":
+            shutil.rmtree(data)
+        else:
+            restore(tmp_path / "backup.zip", data, replace=True)
+
+        if loss == "restored offline":  # the desk cannot know, so the console must
+            broker.kill()
+            with running(data, folder=folder, mqtt=mqtt) as desk:
+                assert judged(desk, inbox, "c-1/copy.tif", stack(sheets.genuine[1]))[0]["verdict"] == "match"
+            broker.start()
+            with running(data, folder=folder, mqtt=mqtt):
+                wait_until(lambda: console.store.value("SELECT 1 FROM details WHERE n = 4 AND flag LIKE '%copy%'"))
+            return
+
+        with running(data, folder=folder, mqtt=mqtt) as desk:
+            seen = Seen(People(desk.database))
+            wait_until(lambda: seen.handed_back_through(desk.uplink.ledger.delivery().stream) == 3)
+            assert len(seen.keys("c-1", "signature")) == 2
+            [copy] = judged(desk, inbox, "c-1/copy.tif", stack(sheets.genuine[1]))
+            [fresh] = judged(desk, inbox, "c-1/2.png", sheets.genuine[2])
+    assert (copy["verdict"], copy["repeat_of"], fresh["verdict"]) == ("review", accepted["id"], "match")
