@@ -19,8 +19,9 @@ from edge.page.quality import too_coarse
 from edge.page.sheet import Lifted, Page
 
 # Pixels around a field's ink, across and down, that the network is shown at first.
-MARGIN = np.array([0.3, 0.26]) * BLANK_DPI
-ALIGNING_MARGIN = np.array([0.6, 0.6]) * BLANK_DPI
+MARGIN = np.array([0.2, 0.1]) * BLANK_DPI
+BRIDGED = 19, 31  # pixels, down and across
+ALIGNING_MARGIN = np.array([0.6, 0.75]) * BLANK_DPI
 ADDED = 28  # the darkness by which ink exceeds the blank's
 LEAST_INSIDE = 0.15  # the share of a writing's ink that must lie in its field
 DARKEST_PAPER = 0.45  # relative to the paper around it; a darker field cannot be searched
@@ -65,7 +66,9 @@ def _surface(page: Page, placement: Placement, field: Array) -> tuple[Surface, M
 
 def _inked_part(field: Array, added: Mask, corner: Array) -> Array | None:
     """The edges of the ink that was added in the field, with the marks that hang on it; None if there is none."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(cv2.dilate(added.view(np.uint8), np.ones((7, 7), np.uint8)))
+    # Specks along the print are dropped, and then gaps as wide as a line of print or a space are bridged.
+    added = added & (cv2.boxFilter(added.view(np.uint8), -1, (7, 7), normalize=False) >= 7)
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(cv2.dilate(added.view(np.uint8), np.ones(BRIDGED, np.uint8)))
     left, top, right, bottom = (field - np.tile(corner, 2)).astype(int)
     inside = np.bincount(labels[top:bottom, left:right][added[top:bottom, left:right]], minlength=len(stats))
     marks = stats[inside > 12]
@@ -106,10 +109,7 @@ def read_field(page: Page, placement: Placement, field: Field, neighbours: Seque
     inked = _inked_part(edges, added, corner)
     if inked is None:
         return FieldInk()
-    around = _widened(inked, MARGIN * [1, 0.6])
-    around[1] = min(around[1], edges[1] - MARGIN[1] / 2)
-    around[3] = max(around[3], edges[3] + MARGIN[1] / 2)
-    found = readings(surface, separated(surface, around, edges, is_field=True))
+    found = readings(surface, separated(surface, _widened(inked, MARGIN), edges, is_field=True))
     if not found:
         return FieldInk()
     share_in = partial(_share_inside, found[0], surface)
@@ -125,7 +125,7 @@ def field_page(page: Page, placement: Placement, field: Field) -> Page:
     """The field's writing alone, upright on white at 300 dpi, for the judges of other kinds."""
     edges = placement.blank.edges_of(field.box)
     surface, _, _ = _surface(page, placement, edges)
-    layers = separated(surface, _widened(edges, MARGIN / 2), edges, is_field=True)
+    layers = separated(surface, _widened(edges, MARGIN), edges, is_field=True)
     # A row of characters or a paragraph is no single writing, so marks are chosen by where they lie.
     inked = layers.pen > 0.1
     count, labels, _, middles = cv2.connectedComponentsWithStats(inked.view(np.uint8))

@@ -17,6 +17,7 @@ from edge.page.sheet import Lifted, Page
 
 GROWTH = 0.6 * LIFTER_DPI  # pixels by which a window grows on a side where the writing reaches its edge
 MOST_GROWTHS = 2
+CLEAR_RIM = 24, 12  # pixels across and down that the writing must leave free, or it may go on outside
 LARGEST_WINDOW = 1_500_000  # pixels
 LEAST_AREA = 60  # pixels of ink; less is a dot or dust
 # A stroke belongs to a reading from this chance on: the likeliest reading, a generous and a sparing one.
@@ -82,8 +83,9 @@ def separated(surface: Surface, around: Array, focus: Array, is_field: bool) -> 
     edges = _rounded_up(around)
     layers = _separate(surface, edges, focus, is_field)
     for _ in range(MOST_GROWTHS):
-        own = (layers.pen > 0.5) & (layers.belongs > 0.5)
-        reaches = np.array([own[:, :12].sum(), own[:5].sum(), own[:, -12:].sum(), own[-5:].sum()]) > 3
+        own = (layers.pen > 0.4) & (layers.belongs > 0.3)
+        across, down = CLEAR_RIM
+        reaches = np.array([own[:, :across].sum(), own[:down].sum(), own[:, -across:].sum(), own[-down:].sum()]) > 5
         if not reaches.any() or own.size > LARGEST_WINDOW:
             break
         edges = _rounded_up(edges + GROWTH * reaches * [-1, -0.6, 1, 0.6])

@@ -16,7 +16,7 @@ from models.training.page.pictures import overlap, pick, rotation, wobbled
 from models.training.page.scanning import on_paper, scanned
 from models.training.page.sheet import Field, Sheet, Written
 
-WINDOWS = [(160, 576), (192, 448), (192, 448), (256, 352)]  # height and width
+WINDOWS = [(160, 576), (192, 448), (224, 416), (256, 352)]  # height and width
 REAL_SHARE = 0.05
 TAUGHT_SHARE = 0.42
 ZONE_SHARE = 0.1  # a field, but no blank
@@ -51,12 +51,12 @@ def _surroundings(sheet: Sheet, place: Field, style: str) -> None:
     for side in (-1, 1):
         row = place._replace(y=place.y + side * pitch)
         kind = rng.random()
-        if kind < 0.4:
-            top = place.y - 3 * sheet.line_height() - rng.uniform(0, 0.06) if side < 0 else row.y
-            blocks.paragraph(sheet, -0.2, top, sheet.width + 0.4, 3)
-        elif kind < 0.65:
+        if kind < 0.5:
+            top = place.y - 4 * sheet.line_height() - rng.uniform(0, 0.06) if side < 0 else row.y
+            blocks.paragraph(sheet, -0.2, top, sheet.width + 0.4, 4)
+        elif kind < 0.7:
             blocks.entry_row(sheet, row._replace(x=place.x - rng.uniform(0, 1), width=5), style, 0.8)
-        elif kind < 0.82:
+        elif kind < 0.86:
             if sheet.chance(0.5):
                 sheet.change_pen()
             blocks.signing_row(sheet, row, style, 0.8)
@@ -68,7 +68,7 @@ def _composed(materials: Materials, rng: Generator, size: tuple[float, float]) -
     width = rng.uniform(1.6, 3) if sheet.chance(0.75) else rng.uniform(3, 5.5)
     height = rng.uniform(0.22, 0.42) if sheet.chance(0.75) else rng.uniform(0.42, 0.9)
     x = rng.uniform(min(size[0] - width - 0.7, -0.1) if width < 3 else -0.8, 0.45)
-    place = Field(x, (size[1] - height) / 2 + rng.normal(0.02, 0.08), width, height)
+    place = Field(x, (size[1] - height) / 2 + rng.normal(0.08, 0.08), width, height)
     style = pick(blocks.STYLES, rng)
     ground = rng.random()
     if ground < 0.35:

@@ -172,10 +172,13 @@ class Sheet:
         return Writing(dark, pen)
 
     def signature(self, width: float, height: float, plainly: float = 0.08) -> Grey:
-        """One that just fits this size. With the chance `plainly` it is in an everyday hand."""
+        """One that about fits this size. With the chance `plainly` it is in an everyday hand."""
         rng = self.rng
         dark, pen = self._some_signature(plainly)
-        degrees = rng.uniform(8, 42) if self.chance(0.14) else rng.normal(1, 3.5)
+        steep = self.chance(0.18)
+        degrees = rng.uniform(8, 48) if steep else rng.normal(1, 3.5)
+        if steep:  # who signs uphill does not sign smaller for that
+            height = max(height, min(height * (1 + degrees / 30), 1.1))
         slant = np.array([[rng.uniform(0.8, 1.25), -rng.normal(0.05, 0.18)], [0, 1]])
         dark = transformed(dark, rotation(degrees) @ slant)
         return self.inked(Writing(dark, pen), self.dpi * min(width / dark.shape[1], height / len(dark)))
@@ -184,8 +187,8 @@ class Sheet:
         """Sign in a field. People sign smaller in a low field, but rarely stay inside it."""
         rng = self.rng
         height = np.clip(field.height * rng.uniform(0.8, 2.3), rng.uniform(0.3, 0.55), 1.3)
-        if self.chance(0.1):
-            height = max(height, rng.uniform(0.7, 1.1))
+        if self.chance(0.14):
+            height = max(height, rng.uniform(0.6, 1.05))
         dark = self.signature(min(field.width * rng.uniform(0.75, 1.12), rng.uniform(1.3, 3.2)), height, plainly)
         room = field.width - dark.shape[1] / self.dpi
         x = field.x + room * rng.uniform(0, 0.65) + rng.normal(0, 0.04)
