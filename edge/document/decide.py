@@ -15,6 +15,7 @@ OUTCOMES: dict[Reason, Outcome] = {
     Reason.PRESENT: "match",
     Reason.UNCLEAR: "review",
     Reason.TOO_MANY: "review",
+    Reason.MAYBE_SIGNED: "review",
     Reason.DIFFERS: "suspect",
     Reason.NOT_ENROLLED: "unknown",
     Reason.NOBODY_FITS: "unknown",
@@ -36,7 +37,9 @@ class Severity(IntEnum):
     REQUIRED_FIELD_EMPTY = 4
     OPTIONAL_FIELD_FAILED = 5
     MATCH = 6
-    NO_SAY = 7
+    MAYBE_SIGNED = 7
+    """Such as initials: it keeps a document from being called unsigned, but not from matching."""
+    NO_SAY = 8
 
 
 def _telling_doubt(finding: Finding) -> Doubt | None:
@@ -63,6 +66,8 @@ def severity_of(finding: Finding) -> Severity:
     outcome = outcome_of(finding)
     if outcome == "match":
         return Severity.MATCH
+    if finding.reason == Reason.MAYBE_SIGNED and not finding.doubts:
+        return Severity.MAYBE_SIGNED
     if outcome == "missing":
         required = finding.place is not None and finding.place.field.required
         return Severity.REQUIRED_FIELD_EMPTY if required else Severity.NO_SAY

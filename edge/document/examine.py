@@ -137,6 +137,8 @@ def _read_circumstances(
     account = records.people.account(agreed.name) if agreed.name and agreed.kind != "banknote" else None
     taught_pages.settle(agreed.kind)
     gaps = taught_pages.missing_pages()
+    if agreed.kind == "signature":
+        gaps += taught_pages.other_editions()
     if submission.incomplete:
         gaps.insert(0, f"{submission.incomplete}, so pages may be missing: scan it again")
     claimed = tuple(claim.name for claim in claims.all() if claim.name)

@@ -1,7 +1,6 @@
 """Weigh the ink in each field of a taught page against whomever the field's rule names."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from edge.document.findings import Circumstances, Doubt, DoubtCode, FieldPlace, Finding, Reason
@@ -9,8 +8,10 @@ from edge.document.records import Records
 from edge.document.taught_pages import TaughtPage
 from edge.document.weighing import (
     best_fit,
+    best_reading,
     claim_finding,
     enrolled_among,
+    odds_of,
     page_finding,
     search_finding,
     shared_among,
@@ -24,27 +25,6 @@ from edge.page.sheet import Lifted, Page
 FILLED = "Filled in"
 EMPTY = "The field is empty"
 NO_STAFF_FITS = "No enrolled staff member fits"
-
-
-def _odds(finding: Finding) -> float:
-    return -math.inf if finding.log10_lr is None else finding.log10_lr
-
-
-def _with_doubt(finding: Finding, doubt: str) -> Finding:
-    return finding.doubted(Doubt(DoubtCode.UNSURE_INK, doubt)) if doubt else finding
-
-
-def best_reading(readings: Sequence[Lifted], weigh: Callable[[Lifted, int], Finding]) -> Finding:
-    """The finding on the likeliest reading or, if that was compared and does not match, on the one that fits best.
-
-    `weigh` takes a reading and the number of tries by which favourable odds are to be divided.
-    """
-    first = weigh(readings[0], 1)
-    if first.reason == Reason.FITS or first.log10_lr is None:
-        return first
-    usable = [reading for reading in readings[1:] if not reading.too_poor]
-    later = [_with_doubt(weigh(reading, len(readings)), reading.doubt) for reading in usable]
-    return max([first, *later], key=_odds)
 
 
 class FieldReader:
@@ -65,7 +45,7 @@ class FieldReader:
         return [finding.doubted(doubt) for finding in findings or [Finding(Reason.EMPTY, EMPTY)]]
 
     def _finding(self, field: Field) -> Finding:
-        place = FieldPlace(field, self._page.in_file(self._taught.placement.box_on_page(field.box)))
+        place = FieldPlace(field, self._page.in_file(self._taught.placement.alignment.box_on_page(field.box)))
         finding = self._signature(field) if field.kind == "signature" else self._other_kind(place)
         if field.rule == "staff" and finding.reason == Reason.DIFFERS:
             # A clerk who is not enrolled yet is no reason to ask the customer for ID.
@@ -86,15 +66,13 @@ class FieldReader:
         return f"No {field.kind} reference is enrolled for {whom}"
 
     def _signature(self, field: Field) -> Finding:
-        ink = read_field(self._page, self._taught.placement, field, self._taught.neighbours_of(field))
+        ink = read_field(self._page, self._taught.placement.alignment, field, self._taught.neighbours_of(field))
         # Initials are often too small to compare, and need only be seen.
         if ink.unreadable and not (field.rule == "initials" and ink.readings):
             return Finding(Reason.POOR_SCAN, ink.unreadable)
-        if ink.readings:
-            finding = best_reading(ink.readings, lambda reading, tries: self._weigh(field, reading, tries))
-        else:
-            finding = Finding(Reason.EMPTY, EMPTY)
-        return _with_doubt(finding, ink.doubt)
+        if not ink.readings:
+            return Finding(Reason.EMPTY, EMPTY)
+        return best_reading(ink.readings, lambda reading, tries: self._weigh(field, reading, tries))
 
     def _weigh(self, field: Field, reading: Lifted, tries: int) -> Finding:
         scales = self._records.signature_judge.scales
@@ -115,12 +93,12 @@ class FieldReader:
     def _other_kind(self, place: FieldPlace) -> Finding:
         field = place.field
         judge = self._records.page_judge(field.kind)
-        writing = field_page(self._page, self._taught.placement, field)
+        writing = field_page(self._page, self._taught.placement.alignment, field)
         expected = self._expected(field)
         claims: Sequence[str | None] = expected or [None]
-        finding = max((page_finding(judge, writing, claim) for claim in claims), key=_odds)
+        finding = max((page_finding(judge, writing, claim) for claim in claims), key=odds_of)
         if finding.reason == Reason.EMPTY:
-            ink = read_field(self._page, self._taught.placement, field, self._taught.neighbours_of(field))
+            ink = read_field(self._page, self._taught.placement.alignment, field, self._taught.neighbours_of(field))
             if ink.unreadable:
                 return Finding(Reason.POOR_SCAN, ink.unreadable, field.kind)
             return Finding(Reason.EMPTY, EMPTY, field.kind)

@@ -27,6 +27,8 @@ class Reason(Enum):
     PRESENT = auto()
     """A field that anybody may fill is filled."""
     EMPTY = auto()
+    MAYBE_SIGNED = auto()
+    """Writing that resembles nobody, and may be a stranger's signature or no signature at all."""
     SET_ASIDE = auto()
     """Ink that counts neither way, such as a clerk's signature."""
     TOO_MANY = auto()

@@ -1,122 +1,187 @@
 """Which ink of a page that is no taught form is weighed against whom.
 
-It gives one finding for each signature. `decide` requires all of them to pass, except those that are set aside here.
+Everything that resembles the claimed signature counts, and `decide` requires all of it to pass. So looking at more
+of the page can only add ways to fail, and gives a forger no more chances.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
-from edge.document.decide import deciding_finding, outcome_of
-from edge.document.findings import Circumstances, Finding, Reason
+import numpy as np
+
+from edge.document.findings import Circumstances, Doubt, DoubtCode, Finding, Reason
 from edge.document.records import Records
-from edge.document.weighing import best_fit, claim_finding, enrolled_among, search_finding, shared_among, unweighed
-from edge.judges.signature.scales import Enrolled, Questioned, Scales
+from edge.document.weighing import (
+    best_fit,
+    best_reading,
+    claim_finding,
+    enrolled_among,
+    search_finding,
+    shared_among,
+    unweighed,
+    with_doubt,
+)
+from edge.judges.signature.scales import Enrolled, Questioned, Scales, Weighing
 from edge.page.sheet import Lifted, Page, Zone
-from edge.page.signatures import survey
+from edge.page.signatures import LIKELY, Writing, in_reading_order, survey
 
 MOST_SIGNATURES = 24  # on one page
+# Chances that a writing is a signature, by its looks alone.
+SURE = 0.7  # from here on it may accuse somebody, even if it resembles nobody
+POSSIBLE = 0.3  # from here on a page is not called unsigned
+WORTH_A_LOOK = 0.12  # from here on it is always compared with the claimed signature
+MOST_LOOKS = 6  # at less likely writings, before a page is called unsigned or its signer accused
 BY_STAFF = "Only staff have signed"
+NO_SIGNATURE = "There is no signature on this page"
+NOT_SURELY = "The writing that was found may be no signature, or only a part of one"
+
+
+class _Weighed(NamedTuple):
+    writing: Writing
+    finding: Finding
+    weighing: Weighing
 
 
 def free_ink_findings(
     records: Records, page: Page, circumstances: Circumstances, zones: Sequence[Zone]
 ) -> list[Finding]:
     """A finding for each signature on the page, in reading order; or one for the page, if it has none or too many."""
-    found, runners_up = survey(page, zones)
-    findings = _weigh_all(records, page, found, circumstances)
-    # Before anybody is accused or sent back: the finder may have passed over their signature.
-    failed = outcome_of(deciding_finding(findings)) in ("suspect", "missing")
-    if circumstances.claim and failed and (more := runners_up()):
-        second_try = _weigh_all(records, page, found + more, circumstances)
-        deciding = deciding_finding(second_try)
-        if deciding.signer and deciding.workings.weighing and deciding.workings.weighing.fits:
-            return second_try
-    return findings
-
-
-def _weigh_all(records: Records, page: Page, found: list[Lifted], circumstances: Circumstances) -> list[Finding]:
-    if not found:
-        return [Finding(Reason.EMPTY, "There is no signature on this page")]
-    if len(found) > MOST_SIGNATURES:
-        boxes = tuple(page.in_file(lifted.box) for lifted in found)
-        return [Finding(Reason.TOO_MANY, f"The page holds more than {MOST_SIGNATURES} signatures", boxes=boxes)]
+    writings, unreadable = survey(page, zones)
+    likely = [writing for writing in writings if writing.signature >= LIKELY]
+    places = tuple(page.in_file(writing.place) for writing in likely)
+    if len(likely) > MOST_SIGNATURES:
+        return [Finding(Reason.TOO_MANY, f"The page holds more than {MOST_SIGNATURES} signatures", boxes=places)]
+    if unreadable:
+        return [Finding(Reason.POOR_SCAN, unreadable, boxes=places)]
 
     scales = records.signature_judge.scales
     claim, account = circumstances.claim, circumstances.account
-    signatures = [Questioned.of(lifted) for lifted in found if not lifted.too_poor]
     if not claim:
-        weighed = _search(scales, page, signatures, records.people.staff())
+        findings = _search(scales, page, writings, records.people.staff())
     elif people := enrolled_among(scales, account.signers if account else [claim]):
-        weighed = _claim(scales, page, signatures, people, account.required if account else 1)
+        findings = _Claim(scales, page, people, account.required if account else 1).findings(writings)
     else:
         text = f"No signature is enrolled for {claim}"
-        return [unweighed(page, Questioned.of(lifted), Reason.NOT_ENROLLED, text) for lifted in found]
-
-    # A signature that could not be read may be the very one that was asked for.
-    poor = Reason.SET_ASIDE if outcome_of(deciding_finding(weighed)) == "match" else Reason.POOR_SCAN
-    if poor == Reason.POOR_SCAN and len(signatures) < len(found):
-        weighed = [_set_aside(finding) for finding in weighed]
-    in_order = iter(weighed)
-    return [
-        Finding(poor, lifted.too_poor, boxes=(page.in_file(lifted.box),)) if lifted.too_poor else next(in_order)
-        for lifted in found
-    ]
+        findings = {
+            writing: unweighed(page, Questioned.of(writing.readings[0]), Reason.NOT_ENROLLED, text)
+            for writing in likely
+            if writing.readings
+        }
+    return [findings[writing] for writing in in_reading_order(list(findings))] or [Finding(Reason.EMPTY, NO_SIGNATURE)]
 
 
-def _set_aside(finding: Finding) -> Finding:
-    return replace(finding, reason=Reason.SET_ASIDE)
+def _needs_a_rescan(page: Page, writing: Writing) -> Finding:
+    lifted = writing.readings[0]
+    return Finding(Reason.POOR_SCAN, lifted.too_poor, boxes=(page.in_file(lifted.box),))
 
 
-def _best_first(findings: Sequence[Finding]) -> list[Finding]:
-    """Those that are not set aside, by their odds."""
-    counting = [finding for finding in findings if finding.reason != Reason.SET_ASIDE]
-    return sorted(counting, key=lambda finding: -(finding.log10_lr or 0))
+def _set_aside(finding: Finding, text: str = "") -> Finding:
+    return replace(finding, reason=Reason.SET_ASIDE, text=text or finding.text)
 
 
-def _counting_only(findings: Sequence[Finding], chosen: Sequence[Finding]) -> list[Finding]:
-    return [finding if finding in chosen else _set_aside(finding) for finding in findings]
+class _Claim:
+    """Weighs the writings of one page against the people who may sign it."""
+
+    def __init__(self, scales: Scales, page: Page, people: Sequence[Enrolled], required: int) -> None:
+        self._scales = scales
+        self._page = page
+        self._people = people
+        self._required = required
+
+    def _weigh_reading(self, reading: Lifted, tries: int) -> Finding:
+        weighing = best_fit(self._scales, Questioned.of(reading), self._people)
+        return claim_finding(self._page, shared_among(weighing, tries))
+
+    def _weigh(self, writings: Sequence[Writing]) -> list[_Weighed]:
+        """Those that a close look confirms as writing."""
+        weighed = []
+        for writing in writings:
+            if writing.readings:
+                finding = best_reading(writing.readings, self._weigh_reading)
+                assert finding.workings.weighing
+                weighed.append(_Weighed(writing, finding, finding.workings.weighing))
+        return weighed
+
+    def _is_staffs(self, weighed: _Weighed) -> bool:
+        names = [person.name for person in self._people]
+        return self._scales.is_staff(weighed.weighing.questioned, weighed.weighing.log10_lr, besides=names)
+
+    def _shows_through(self, weighed: _Weighed) -> bool:
+        """Whether it is a signer's signature on the other side of the sheet, seen mirrored."""
+        seen = weighed.weighing.questioned
+        mirrored = Questioned(seen.box, np.ascontiguousarray(seen.ink[:, ::-1]), seen.dpi)
+        weighing = best_fit(self._scales, mirrored, self._people)
+        return weighed.writing.readings[0].is_faint and weighing.resembles
+
+    def findings(self, writings: Sequence[Writing]) -> dict[Writing, Finding]:
+        first = [writing for writing in writings if writing.signature >= WORTH_A_LOOK][: 2 * MOST_SIGNATURES]
+        weighed = self._weigh(first)
+        by_staff = [one for one in weighed if self._is_staffs(one)]
+        weighed = [one for one in weighed if one not in by_staff]
+        if not self._has_enough([one for one in weighed if one.weighing.resembles]):
+            further = self._weigh(writings[len(first) :][:MOST_LOOKS])
+            weighed += [one for one in further if one.weighing.fits and not self._is_staffs(one)]
+        theirs = [one for one in weighed if one.weighing.resembles]
+        others = [one for one in weighed if not one.weighing.resembles and one.writing.signature >= POSSIBLE]
+
+        findings = {one.writing: _set_aside(one.finding, BY_STAFF) for one in by_staff}
+        findings |= {one.writing: self._resembling(one, theirs) for one in theirs}
+        if self._has_enough(theirs):  # a witness or another party has signed as well
+            return findings | {
+                one.writing: _set_aside(one.finding) for one in others if one.writing.signature >= LIKELY
+            }
+        return findings | {one.writing: self._unrelated(one) for one in others if not self._shows_through(one)}
+
+    def _has_enough(self, resembling: Sequence[_Weighed]) -> bool:
+        return len({one.weighing.person.name for one in resembling}) >= self._required
+
+    def _resembling(self, one: _Weighed, resembling: Sequence[_Weighed]) -> Finding:
+        """The finding on a writing that resembles a signer's signature."""
+        name = one.weighing.person.name
+        own = [other for other in resembling if other.weighing.person.name == name]
+        matched = [other for other in own if other.finding.reason == Reason.FITS]
+        # Beside a signature that matches, the signer's name in plain writing counts neither way.
+        names = [other for other in own if matched and other not in matched and other.writing.signature < POSSIBLE]
+        if one in names:
+            return _set_aside(one.finding)
+        if one.writing.readings[0].too_poor:
+            return _needs_a_rescan(self._page, one.writing)
+        if one in matched and names:  # but it might have been a further try
+            tries = 1 + len(names) / len(matched)
+            return replace(claim_finding(self._page, shared_among(one.weighing, tries)), doubts=one.finding.doubts)
+        if one.finding.reason == Reason.DIFFERS and matched:
+            return one.finding.doubted(Doubt(DoubtCode.UNSURE_INK, f"One signature fits {name}, and another does not"))
+        if one.finding.reason == Reason.DIFFERS and one.writing.signature < LIKELY:
+            return with_doubt(one.finding, NOT_SURELY)
+        return one.finding
+
+    def _unrelated(self, one: _Weighed) -> Finding:
+        """The finding on what may be a stranger's signature, where the claimant's is absent."""
+        if one.writing.signature < SURE:
+            return replace(one.finding, reason=Reason.MAYBE_SIGNED, text=NOT_SURELY, log10_lr=None, doubts=())
+        if one.writing.readings[0].too_poor:
+            return _needs_a_rescan(self._page, one.writing)
+        return one.finding
 
 
-def _claim(
-    scales: Scales, page: Page, signatures: list[Questioned], people: list[Enrolled], required: int
-) -> list[Finding]:
-    """Each signer's best signature counts, if it fits. Where too few do, the nearest miss counts too."""
-    names = [person.name for person in people]
-    fits = [best_fit(scales, signature, people) for signature in signatures]
-    by_staff = [scales.is_staff(fit.questioned, fit.log10_lr, besides=names) for fit in fits]
-    tries = by_staff.count(False) / required
-    findings = [
-        unweighed(page, fit.questioned, Reason.SET_ASIDE, BY_STAFF)
-        if is_staff
-        else claim_finding(page, shared_among(fit, tries))
-        for fit, is_staff in zip(fits, by_staff, strict=True)
-    ]
-    matches: dict[str | None, Finding] = {}
-    misses = []
-    for finding in _best_first(findings):
-        if finding.reason == Reason.FITS:
-            matches.setdefault(finding.signer, finding)
+def _search(scales: Scales, page: Page, writings: Sequence[Writing], staff: Sequence[str]) -> dict[Writing, Finding]:
+    """Every signature counts but the staff's. Less likely writings count if they fit somebody."""
+    findings = {}
+    for writing in writings[: 2 * MOST_SIGNATURES]:
+        is_likely = writing.signature >= LIKELY
+        if writing.signature < WORTH_A_LOOK or not (is_likely or scales.gallery.size()) or not writing.readings:
+            continue
+        lifted = writing.readings[0]
+        signature = Questioned.of(lifted)
+        found = [fit for fit in scales.search(signature) if fit.person.name not in staff]
+        if not is_likely and not any(fit.fits for fit in found):
+            continue
+        if lifted.too_poor:
+            findings[writing] = _needs_a_rescan(page, writing)
+        elif scales.is_staff(signature, found[0].log10_lr if found else -math.inf, besides=[]):
+            findings[writing] = unweighed(page, signature, Reason.SET_ASIDE, BY_STAFF)
         else:
-            misses.append(finding)
-    chosen = list(matches.values())
-    if len(matches) < required:
-        chosen += misses[:1]
-    return _counting_only(findings, chosen)
-
-
-def _search(scales: Scales, page: Page, signatures: list[Questioned], staff: list[str]) -> list[Finding]:
-    """The signature that fits some customer best counts."""
-    results = [[fit for fit in scales.search(signature) if fit.person.name not in staff] for signature in signatures]
-    by_staff = [
-        scales.is_staff(signature, found[0].log10_lr if found else -math.inf, besides=[])
-        for signature, found in zip(signatures, results, strict=True)
-    ]
-    tries = by_staff.count(False)
-    findings = [
-        unweighed(page, signature, Reason.SET_ASIDE, BY_STAFF)
-        if is_staff
-        else search_finding(page, signature, [shared_among(fit, tries) for fit in found], scales.gallery.size())
-        for signature, found, is_staff in zip(signatures, results, by_staff, strict=True)
-    ]
-    return _counting_only(findings, _best_first(findings)[:1])
+            findings[writing] = with_doubt(search_finding(page, signature, found, scales.gallery.size()), lifted.doubt)
+    return findings

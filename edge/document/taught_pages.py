@@ -86,7 +86,8 @@ class TaughtPages:
         self._store = forms
         self._catalogue = forms.catalogue()
         self._candidates: dict[int, list[PageKey]] = {}
-        self._placements: dict[int, list[Placement]] = {}
+        self._placements: dict[int, Sequence[Placement]] = {}
+        self._kindred: dict[int, PageKey] = {}
         self._forms: dict[str, Form] = {}
         self._choices: dict[int, Choice] = {}
 
@@ -95,7 +96,11 @@ class TaughtPages:
         return self._catalogue is not None
 
     def note(self, page: Page) -> None:
-        placements = self._catalogue.recognise(page) if self._catalogue else []
+        if self._catalogue is None:
+            return
+        placements, kindred = self._catalogue.recognise(page)
+        if kindred:
+            self._kindred[page.number] = kindred
         self._candidates[page.number] = [placement.key for placement in placements]
         if page.number <= KEPT_PAGES:  # each holds its blank, so later pages are recognised again instead
             self._placements[page.number] = placements
@@ -114,9 +119,17 @@ class TaughtPages:
         choice = self._choices.get(page.number)
         if choice is None or self._catalogue is None:
             return None
-        placements = self._placements.get(page.number) or self._catalogue.recognise(page)
+        placements = self._placements.get(page.number) or self._catalogue.recognise(page).placements
         placement = next(placement for placement in placements if placement.key == choice.key)
         return TaughtPage(self._forms[choice.key.form], placement, choice.doubt)
+
+    def other_editions(self) -> list[str]:
+        """A sentence for each page that is nearly a taught one. Its fields' rules could not be applied."""
+        return [
+            f"Page {number} looks like page {key.page} of {key.form}, but some of its print has moved or is missing: "
+            "scan it again, or teach this edition"
+            for number, key in self._kindred.items()
+        ]
 
     def missing_pages(self) -> list[str]:
         """A sentence for each form that lacks pages. A file may hold several copies, and each needs all its pages."""

@@ -1,16 +1,16 @@
 """Turn what the judges say about one piece of ink into a finding."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from edge.document.findings import Finding, Reason, Workings
+from edge.document.findings import Doubt, DoubtCode, Finding, Reason, Workings
 from edge.errors import Unreadable
 from edge.judges.base import PageJudge
 from edge.judges.odds import ranked, search_reason
 from edge.judges.signature import explanation
 from edge.judges.signature.scales import THRESHOLDS, Enrolled, Questioned, Scales, Weighing
-from edge.page.sheet import Page
+from edge.page.sheet import Lifted, Page
 from edge.verdict import Outcome
 
 REASONS: dict[Outcome, Reason] = {
@@ -39,6 +39,30 @@ def shared_among(weighing: Weighing, tries: float) -> Weighing:
     if weighing.log10_lr <= 0 or tries <= 1:
         return weighing
     return replace(weighing, log10_lr=max(weighing.log10_lr - math.log10(tries), 0))
+
+
+def odds_of(finding: Finding) -> float:
+    return -math.inf if finding.log10_lr is None else finding.log10_lr
+
+
+def with_doubt(finding: Finding, doubt: str) -> Finding:
+    """Ink that may not be wholly lifted accuses nobody. If it fits all the same, enough of it was lifted."""
+    if not doubt or finding.reason in (Reason.FITS, Reason.PRESENT, Reason.NOT_ENROLLED):
+        return finding
+    return finding.doubted(Doubt(DoubtCode.UNSURE_INK, doubt))
+
+
+def best_reading(readings: Sequence[Lifted], weigh: Callable[[Lifted, int], Finding]) -> Finding:
+    """The finding on the likeliest reading or, if that was compared and does not match, on the one that fits best.
+
+    `weigh` takes a reading and the number of tries by which favourable odds are to be divided.
+    """
+    first = with_doubt(weigh(readings[0], 1), readings[0].doubt)
+    if first.reason == Reason.FITS or first.log10_lr is None:
+        return first
+    usable = [reading for reading in readings[1:] if not reading.too_poor]
+    later = [with_doubt(weigh(reading, len(readings)), reading.doubt) for reading in usable]
+    return max([first, *later], key=odds_of)
 
 
 def unweighed(page: Page, signature: Questioned, reason: Reason, text: str) -> Finding:

@@ -8,7 +8,8 @@ import numpy as np
 
 from edge.arrays import Array, Grey
 from edge.inference import shipped
-from edge.page.level import darkness, resized
+from edge.page.geometry import corners_of, mapped, shifting
+from edge.page.outline import FlatSheet, flattened
 from edge.page.sheet import Page
 
 VIEW_DPI = 96
@@ -16,30 +17,60 @@ PATCH, PATCHES = 48, 32
 SHEET_AREA, STRIP_LENGTH = 95, 8.3  # in inches: between A4 and Letter; a cheque
 UPRIGHT_PRIOR = 0.6  # in nats for each patch: a page with little print is taken as it lies
 CLEAR_LEAD = 0.7
-MAX_SKEW = 7.0
+MAX_SKEW = 20.0  # degrees
 
 
 @dataclass
 class Layout:
+    """One way to stand a sheet upright."""
+
     dpi: float
-    """Of `Page.grey`, at best guess."""
+    """Of the flat sheet, at best guess."""
     trusted: bool
+    """Whether `dpi` is known, and not merely guessed from the size of the writing."""
     view: Grey
-    """The page's darkness at VIEW_DPI, as it lies."""
-    upright: Array
-    """(2, 3): from pixels of `Page.grey` to inches on the upright page."""
-    size: Array
-    """The upright page's width and height in inches."""
+    """The sheet's darkness at VIEW_DPI, as it lies."""
+    view_to_page: Array
+    """(3, 3): from `view` to `Page.grey`."""
+    quarter_turns: int
+    skew: float
+    """Degrees anticlockwise."""
     support: float
     """How well the print agrees that this way is up, in nats for each patch; 0 for the best way."""
     beyond_doubt: bool = False
     """No other way up comes into question."""
 
-    def to_pixels(self, dpi: float, corner: Array, source_zoom: float = 1) -> Array:
-        """(2, 3): from the page, resized by `source_zoom`, to an upright picture that starts at `corner`."""
-        linear = self.upright[:, :2] * dpi / source_zoom
-        # OpenCV counts from the middle of the first pixel.
-        return np.column_stack([linear, (self.upright[:, 2] - corner) * dpi + linear.sum(1) / 2 - 0.5])
+    @property
+    def size(self) -> Array:
+        """The upright page's width and height in inches."""
+        return np.array(self.view.shape if self.quarter_turns % 2 else self.view.shape[::-1]) / VIEW_DPI
+
+    @property
+    def is_whole_sheet(self) -> bool:
+        """It has the size and the proportions of A5 to Legal."""
+        short, long = sorted(self.size)
+        return bool(self.trusted and short > 5.5 and 1.25 < long / short < 1.7)
+
+    def _to_view(self, dpi: float) -> Array:
+        turn = np.eye(3)
+        turn[:2] = cv2.getRotationMatrix2D((0, 0), 90 * self.quarter_turns + self.skew, VIEW_DPI / dpi)
+        to_middle = shifting(*(0.5 - self.size * dpi / 2))
+        return np.asarray(shifting(*(np.array(self.view.shape[::-1]) / 2 - 0.5)) @ turn @ to_middle)
+
+    def to_page(self, dpi: float) -> Array:
+        """(3, 3): from the upright page at this resolution to `Page.grey`."""
+        return np.asarray(self.view_to_page @ self._to_view(dpi))
+
+    def upright_view(self, dpi: float) -> tuple[Grey, Array]:
+        """The whole darkness stood upright, and where its corner lies on the upright page, in inches."""
+        to_view = self._to_view(dpi)
+        corners = mapped(np.linalg.inv(to_view), corners_of(np.r_[0, 0, self.view.shape[::-1]] - 0.5))
+        corner = corners.min(0).round()
+        size = np.ceil(corners.max(0) - corner).astype(int).clip(1)
+        matrix = (to_view @ shifting(*corner))[:2]
+        return cv2.warpAffine(
+            self.view, matrix, size.tolist(), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        ), corner / dpi
 
 
 def tagged_dpi(page: Page) -> float | None:
@@ -69,7 +100,7 @@ def _read(view: Grey) -> tuple[dict[int, float], float]:
 
 def _skew(view: Grey, sideways: bool) -> float:
     """Degrees anticlockwise: the slope along which the lines of print add up most sharply."""
-    view, strips = cv2.transpose(view) if sideways else view, 24
+    view, strips = cv2.transpose(view) if sideways else view, 32
     width = view.shape[1] // strips
     if not width:
         return 0
@@ -79,7 +110,7 @@ def _skew(view: Grey, sideways: bool) -> float:
     spectra = np.fft.rfft(profiles, 1 << len(view).bit_length())
     pitch = np.linspace(0, np.pi, spectra.shape[1], dtype=np.float32)
     used = (pitch > 0.15) & (pitch < 1.2)  # periods of 5 to 40 pixels
-    angles = np.linspace(-MAX_SKEW, MAX_SKEW, 71, dtype=np.float32)
+    angles = np.linspace(-MAX_SKEW, MAX_SKEW, 161, dtype=np.float32)
     phase = width * np.outer(np.tan(np.radians(angles)), pitch[used])
     step = np.cos(phase) - 1j * np.sin(phase)
     total = np.zeros_like(step)
@@ -88,32 +119,27 @@ def _skew(view: Grey, sideways: bool) -> float:
     sharpness = (np.abs(total) ** 2).sum(1)
     if sharpness.max() <= 1.5 * np.median(sharpness):
         return 0
-    return round(float(angles[sharpness.argmax()]), 1) * (-1 if sideways else 1)
+    return round(float(angles[sharpness.argmax()]), 2) * (-1 if sideways else 1)
 
 
-def _scale(page: Page, sheet_dpi: float, is_sheet: bool, octaves: float) -> tuple[float, bool]:
-    """Whichever of the tag and a whole sheet suits the size of the print; failing both, that size itself."""
-    seen, tag = sheet_dpi * 2**octaves, tagged_dpi(page)
+def _scale(sheet: FlatSheet, tag: float | None, sheet_dpi: float, is_sheet: bool, octaves: float) -> tuple[float, bool]:
+    """Whichever of the tag and a whole sheet suits the size of the print; failing both, that size itself.
+
+    Returns the resolution, and whether it can be trusted. Each option has a misfit in octaves.
+    """
     doubt = 0 if is_sheet else 0.5
-    options = [(abs(octaves) + doubt, sheet_dpi, is_sheet), (0.7 + doubt / 2, seen, False)]
-    if tag and max(page.grey.shape) / tag < 17.5:
+    options = [(abs(octaves) + doubt, sheet_dpi, is_sheet), (0.7 + doubt / 2, sheet_dpi * 2**octaves, False)]
+    if tag and max(sheet.size) / tag < 17.5:
         # Sheets larger than Legal are rare. The network cannot see more than about 1.3 octaves.
         misfit = abs(min(math.log2(tag / sheet_dpi), 1.3) - octaves) + (0.3 if tag < sheet_dpi else -0.4)
         options.append((misfit, tag, True))
     return min(options)[1:]
 
 
-def _laid_out(page: Page, view: Grey, quarter: int, support: float, dpi: float, trusted: bool) -> Layout:
-    height, width = page.grey.shape
-    turn = cv2.getRotationMatrix2D((0, 0), -90 * quarter - _skew(view, quarter % 2 == 1), 1 / dpi)
-    size = np.array([height, width] if quarter % 2 else [width, height]) / dpi
-    turn[:, 2] = size / 2 - turn[:, :2] @ [width / 2, height / 2]
-    return Layout(dpi, trusted, view, turn, size, support)
-
-
-def layouts_of(page: Page) -> list[Layout]:
+def layouts_of(page: Page, sheet: FlatSheet | None = None) -> list[Layout]:
     """The likeliest first. There is more than one only where the print leaves doubt about which way is up."""
-    short, long = sorted(page.grey.shape)
+    sheet = sheet or flattened(page.grey)
+    short, long = sorted(sheet.size)
     dpi = math.sqrt(short * long / SHEET_AREA) if long < 1.75 * short else long / STRIP_LENGTH
     trusted = bool(page.dpi and 0.8 < page.dpi / dpi < 1.2)
     is_sheet = 1.2 < long / short < 1.45
@@ -121,14 +147,18 @@ def layouts_of(page: Page) -> list[Layout]:
         dpi = page.dpi
     elif not is_sheet and dpi < 200:  # a cutting, more likely than a coarse page
         dpi = max(dpi, tagged_dpi(page) or 250)
-    view = darkness(resized(page.grey, VIEW_DPI / dpi))
+    view, to_page = sheet.darkness_at(VIEW_DPI / dpi)
     quarters, octaves = _read(view)
     if not trusted:
-        guess, (dpi, trusted) = dpi, _scale(page, dpi, is_sheet, octaves)
+        guess = dpi
+        dpi, trusted = _scale(sheet, tagged_dpi(page), guess, is_sheet, octaves)
         if dpi != guess:
-            view = darkness(resized(page.grey, VIEW_DPI / dpi))
+            view, to_page = sheet.darkness_at(VIEW_DPI / dpi)
             quarters, _ = _read(view)
-    layouts = [_laid_out(page, view, quarter, support, dpi, trusted) for quarter, support in quarters.items()]
+    layouts = [
+        Layout(dpi, trusted, view, to_page, turns, _skew(view, sideways=turns % 2 == 1), support)
+        for turns, support in quarters.items()
+    ]
     # Without any print, the one way that is left is only the way the page lies.
     layouts[0].beyond_doubt = len(layouts) == 1 and octaves != 0
     return layouts

@@ -25,14 +25,19 @@ class FlatSheet(NamedTuple):
     is_cut_out: bool = False
     """It lies on a desk. Otherwise it is the whole picture, as in a scan."""
 
-    def darkness_at(self, zoom: float) -> tuple[Grey, Array]:
-        """The sheet's darkness at this zoom, and the map from that to the picture."""
+    def grey_at(self, zoom: float) -> tuple[Grey, Array]:
+        """The sheet at this zoom, and the map from that to the picture."""
         if not self.is_cut_out:
             small = resized(self.picture, zoom)
-            return darkness(small), resizing(small, self.picture)
+            return small, resizing(small, self.picture)
         to_picture = self.to_picture @ zooming(1 / zoom)
         size = max(round(self.size[0] * zoom), 1), max(round(self.size[1] * zoom), 1)
-        return darkness(window_on(self.picture, to_picture, size)), to_picture
+        return window_on(self.picture, to_picture, size), to_picture
+
+    def darkness_at(self, zoom: float) -> tuple[Grey, Array]:
+        """As `grey_at`, but levelled and as the networks see it."""
+        grey, to_picture = self.grey_at(zoom)
+        return darkness(grey), to_picture
 
 
 def _quadrangle(small: Grey, level: float) -> Array | None:
@@ -57,18 +62,22 @@ def _quadrangle(small: Grey, level: float) -> Array | None:
     return corners
 
 
+def _rim_of(grey: Grey) -> float:
+    """The brightness along the picture's sides."""
+    return float(np.percentile(np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]]), 70))
+
+
 def sheet_corners(grey: Grey) -> Array | None:
     """(4, 2), clockwise from the top left, of a light sheet that lies in view on a darker desk."""
     if min(grey.shape) < SMALL / 4:
         return None
+    if _rim_of(grey[::16, ::16]) > DARKER_DESK * np.percentile(grey[::32, ::32], 95):  # a scan: nothing more to do
+        return None
     step = max(max(grey.shape) // (2 * SMALL), 1)
     small = resized(cv2.resize(grey, None, fx=1 / step, fy=1 / step), SMALL * step / max(grey.shape))
     small = cv2.morphologyEx(small, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))  # without the print
-    rim = np.concatenate([small[0], small[-1], small[:, 0], small[:, -1]])
     paper = np.percentile(small[::4, ::4], 95)
-    desk = np.percentile(rim, 70)
-    if desk > DARKER_DESK * paper:
-        return None
+    desk = _rim_of(small)
     # The lower levels keep a shadowed corner with its sheet.
     for share in (0.5, 0.25, 0.12):
         if (corners := _quadrangle(small, desk + share * (paper - desk))) is not None:

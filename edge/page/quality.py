@@ -7,6 +7,7 @@ from edge.arrays import Grey, Ink
 from edge.features.ink import pen_width
 
 LOWEST_DPI = 110
+DARKEST_PAPER = 45  # of 255
 SHORTEST = 20  # the pen's path, in its own widths
 FEWEST_PIXELS = 70  # across the signature
 
@@ -27,6 +28,12 @@ def is_writing(ink: Ink) -> bool:
 def too_coarse(dpi: float | None) -> str:
     """Why a scan of this resolution cannot be searched, or nothing."""
     return f"The scan has only about {dpi:.0f} dpi" if dpi and dpi < LOWEST_DPI else ""
+
+
+def too_dark(grey: Grey) -> str:
+    """Why no writing could be seen on this page, or nothing."""
+    step = max(min(grey.shape) // 32, 1)
+    return "The scan is too dark" if np.percentile(grey[::step, ::step], 95) < DARKEST_PAPER else ""
 
 
 def too_poor(grey: Grey, ink: Ink, dpi: float | None, zoom: float = 1) -> str:

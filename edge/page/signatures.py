@@ -1,98 +1,151 @@
-"""Find the signatures on a page and lift them off it."""
+"""Find the handwriting on a page that is no taught form, and say which of it is a signature."""
 
+import math
 from collections.abc import Callable, Sequence
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
-from edge.arrays import Array
-from edge.page.crop import Crop, as_crop
-from edge.page.finder import SURE, Place, places
-from edge.page.layout import Layout, layouts_of
-from edge.page.lift import lift
+from edge.arrays import Array, Box
+from edge.page.geometry import box_around, corners_of, mapped
+from edge.page.ink.crop import CROP_PIXELS, LARGEST_SIGNATURE, bare_signature
+from edge.page.ink.lift import Surface, readings, separated
+from edge.page.ink.planes import LIFTER_DPI
+from edge.page.ink.segment import FINDER_DPI, Group, segment
+from edge.page.layout import Layout, layouts_of, tagged_dpi
+from edge.page.outline import flattened
+from edge.page.quality import too_coarse, too_dark
 from edge.page.sheet import Lifted, Page, Zone
 
-SURE_OF_MORE = 0.7  # most pages are signed once
-SURE_IF_EXPECTED = 0.15
-DOUBTFUL = 0.25
+LIKELY = 0.45  # the chance from which a writing is taken for a signature
+HANDWRITING = 0.3  # the chance from which a group is handwriting at all
+SMALLEST_PICTURE = 24  # pixels
+MARGIN = np.array([0.2, 0.12])  # inches around a group that the lifter is shown at first
+INITIALS = 0.62  # inches; a writing with a shorter diagonal is no signature by its looks alone
+# A large picture may be a close-up of one signature if it has few marks, and they span this share of its width.
+FEW_MARKS = 80
+CLOSE_UP = 0.22
 
 
-def _in_zone(zone: Zone, found: list[Place], layout: Layout) -> list[Array]:
-    """What the finder sees in the zone; failing that the zone itself, since the operator says it is for signing."""
-    low = np.array(zone[:2]) * layout.size
-    high = low + np.array(zone[2:]) * layout.size
-    middles = ((place, (place.edges[:2] + place.edges[2:]) / 2) for place in found if place.score > SURE_IF_EXPECTED)
-    return [place.edges for place, at in middles if ((at > low) & (at < high)).all()] or [np.r_[low, high]]
+@dataclass(eq=False)
+class Writing:
+    """One group of pen ink. It is lifted only when somebody asks."""
 
+    place: Box
+    """Roughly where it lies in `Page.grey`."""
+    signature: float
+    """The chance that it is a signature, by its looks and its surroundings."""
+    lift: Callable[[], Sequence[Lifted]]
 
-def _surveyed(page: Page) -> tuple[Layout, list[Place]]:
-    """Where the print leaves doubt, up is the way in which the signatures look most like signatures."""
-    surveys = [(layout, places(layout)) for layout in layouts_of(page)]
-    scores = [max(found[0].score if found else 0, SURE) + 0.4 * layout.support for layout, found in surveys]
-    return surveys[int(np.argmax(scores))]
-
-
-def _sure(found: list[Place]) -> list[Array]:
-    """The best place if it is likely, others if they are clear, and what repeats it in size and column as on a card."""
-    if not found or found[0].score <= SURE:
-        return []
-    left, top, right, bottom = best = found[0].edges
-
-    def repeats(edges: Array) -> bool:
-        aligned = np.abs(edges[::2] - best[::2]).max() < 0.2 * (right - left)
-        return bool(aligned and 0.7 < (edges[3] - edges[1]) / (bottom - top) < 1.4)
-
-    return [edges for edges, score in found if score > (SURE_IF_EXPECTED if repeats(edges) else SURE_OF_MORE)]
-
-
-def _on_page(page: Page, layout: Layout, found: list[Place], zones: Sequence[Zone]) -> list[Lifted]:
-    sure = _sure(found)
-    # Zones may overlap, and then hold the same place.
-    chosen = [*{id(edges): edges for zone in zones for edges in _in_zone(zone, found, layout)}.values()] or sure
-    chosen.sort(key=lambda edges: (round(edges[1] + edges[3]), edges[0]))
-    lifted = (lift(page, layout, edges, [other for other in sure if other is not edges]) for edges in chosen)
-    return [signature for signature in lifted if signature]
-
-
-def _runners_up(page: Page, layout: Layout, found: list[Place]) -> list[Lifted]:
-    sure = _sure(found)
-    doubtful = [edges for edges, score in found if score > DOUBTFUL and not any(edges is s for s in sure)]
-    return [signature for edges in doubtful[:2] if (signature := lift(page, layout, edges, sure))]
-
-
-def _in_busy_crop(page: Page, crop: Crop, whole: Lifted, layout: Layout, candidates: list[Place]) -> list[Lifted]:
-    found = _on_page(page, layout, candidates, ())
-    if len(found) > 1:
-        return found
-    if not crop.printed:
-        return [whole]
-    alone = found[0] if found else lift(page, layout, np.r_[0, 0, layout.size])
-    if alone and np.prod(alone.box[2:]) > 0.9 * np.prod(whole.box[2:]) and alone.lost is None:
-        return [whole]  # neat letters, not print after all
-    return [alone] if alone else []
+    @cached_property
+    def readings(self) -> list[Lifted]:
+        """The few plausible sets of its strokes, the likeliest first; none if a close look shows no writing."""
+        found = self.lift()
+        return list(found) if found and found[0].is_writing else []
 
 
 class Survey(NamedTuple):
-    signatures: list[Lifted]
-    runners_up: Callable[[], list[Lifted]] = list
-    """Lifts what may or may not be a signature."""
+    writings: Sequence[Writing] = ()
+    """The likeliest signature first."""
+    unreadable: str = ""
+    """Why the page cannot be searched, so that finding nothing on it proves nothing."""
+
+
+def _grouped(layout: Layout) -> list[Group]:
+    """The handwriting of the page as it lies in this layout, with edges in inches on the upright page."""
+    dark, corner = layout.upright_view(FINDER_DPI)
+    groups = [group for group in segment(dark).groups if group.writing > HANDWRITING]
+    return [group._replace(edges=group.edges + np.tile(corner, 2)) for group in groups]
+
+
+def _best_way_up(layouts: Sequence[Layout]) -> tuple[Layout, list[Group]]:
+    """Where the print leaves doubt, up is the way in which the signatures look most like signatures."""
+    surveys = [(layout, _grouped(layout)) for layout in layouts]
+    scores = [max(groups[0].signature if groups else 0, LIKELY) + 0.4 * layout.support for layout, groups in surveys]
+    return surveys[int(np.argmax(scores))]
+
+
+def _lift(surface: Surface, edges: Array, is_field: bool) -> list[Lifted]:
+    around = (edges + np.r_[-MARGIN, MARGIN]) * LIFTER_DPI
+    return readings(surface, separated(surface, around, edges * LIFTER_DPI, is_field))
+
+
+def _writing(surface: Surface, edges: Array, signature: float, is_field: bool = False) -> Writing:
+    place = box_around(mapped(surface.to_page, corners_of(edges * LIFTER_DPI)), surface.page.grey.shape)
+    return Writing(place, signature, partial(_lift, surface, edges, is_field))
+
+
+def _chance(group: Group) -> float:
+    diagonal = float(np.linalg.norm(group.edges[2:] - group.edges[:2]))
+    return group.signature * min(diagonal / INITIALS, 1) ** 4
+
+
+def _in_zones(surface: Surface, layout: Layout, groups: Sequence[Group], zones: Sequence[Zone]) -> list[Writing]:
+    """The operator says that the zones are for signing, so the main writing in each is a signature, however plain."""
+    chances: dict[int, float] = {}
+    for x, y, width, height in zones:
+        low = np.array([x, y]) * layout.size
+        high = low + np.array([width, height]) * layout.size
+        middles = ((group.edges[:2] + group.edges[2:]) / 2 for group in groups)
+        inside = [index for index, middle in enumerate(middles) if ((middle > low) & (middle < high)).all()]
+        for index in inside:
+            chances[index] = max(1 if index == inside[0] else _chance(groups[index]), chances.get(index, 0))
+    return [_writing(surface, groups[index].edges, chance) for index, chance in chances.items()]
+
+
+def _may_be_a_close_up(layout: Layout) -> bool:
+    inked = (layout.view > 70).view(np.uint8)
+    if np.count_nonzero(inked) > 0.06 * inked.size:
+        return False
+    marks = cv2.connectedComponents(inked)[0]
+    return marks < FEW_MARKS and cv2.boundingRect(inked)[2] > CLOSE_UP * inked.shape[1]
+
+
+def _alone(lifted: Lifted) -> Survey:
+    return Survey([Writing(lifted.box, 1, lambda: [lifted])])
 
 
 def survey(page: Page, zones: Sequence[Zone] = ()) -> Survey:
-    crop = as_crop(page)
-    if crop and not crop.printed and not crop.several:
-        return Survey([crop.whole] if crop.whole else [])
-    if min(page.grey.shape) < 24:
-        return Survey([])
-    layout, candidates = _surveyed(page)
-    if crop and crop.whole:
-        return Survey(_in_busy_crop(page, crop, crop.whole, layout, candidates))
-    return Survey(
-        _on_page(page, layout, candidates, zones), partial(_runners_up, page, layout, [] if zones else candidates)
-    )
+    """All handwriting on a page, or in its zones if there are any. Zones do not apply to a crop."""
+    if min(page.grey.shape) < SMALLEST_PICTURE:
+        return Survey()
+    sheet = flattened(page.grey)
+    dpi = None if sheet.is_cut_out else tagged_dpi(page)
+    is_small = math.prod(sheet.size) <= CROP_PIXELS and not (dpi and min(sheet.size) > 5 * dpi)
+    if is_small and (bare := bare_signature(sheet, dpi)):
+        return _alone(bare)
+    layouts = layouts_of(page, sheet)
+    # On a scanned sheet, a lone writing may as well be a note, so the finder decides.
+    is_sheet = bool(dpi and layouts[0].is_whole_sheet)
+    if not is_small and not is_sheet and _may_be_a_close_up(layouts[0]) and (bare := bare_signature(sheet, dpi)):
+        return _alone(bare)
+    layout, groups = _best_way_up(layouts)
+    surface = Surface(page, layout.to_page(LIFTER_DPI), layout.trusted, layout.beyond_doubt)
+    if (layout.size < 1.3 * LARGEST_SIGNATURE).all() and len(groups) == 1:  # a crop with a line or a label in it
+        writings = [_writing(surface, groups[0].edges, 1)]
+    elif zones:
+        writings = _in_zones(surface, layout, groups, zones)
+    else:
+        writings = [_writing(surface, group.edges, _chance(group)) for group in groups]
+    unreadable = too_dark(page.grey) or too_coarse(layout.dpi if layout.trusted else None)
+    return Survey(sorted(writings, key=lambda writing: -writing.signature), unreadable)
+
+
+def in_reading_order(writings: Sequence[Writing]) -> list[Writing]:
+    """Row by row from the top, and from the left within a row."""
+    rows: list[list[Writing]] = []
+    for writing in sorted(writings, key=lambda writing: 2 * writing.place[1] + writing.place[3]):
+        _, top, _, height = rows[-1][0].place if rows else (0, 0, 0, 0)
+        if not rows or writing.place[1] + writing.place[3] / 4 > top + height:
+            rows.append([])
+        rows[-1].append(writing)
+    return [writing for row in rows for writing in sorted(row, key=lambda writing: writing.place[0])]
 
 
 def find_signatures(page: Page, zones: Sequence[Zone] = ()) -> list[Lifted]:
-    """Every signature on a whole page in reading order, in the zones if there are any, or the one in a tight crop."""
-    return survey(page, zones).signatures
+    """Everything that is likely a signature, lifted, in reading order."""
+    likely = [writing for writing in survey(page, zones).writings if writing.signature >= LIKELY]
+    return [writing.readings[0] for writing in in_reading_order(likely) if writing.readings]

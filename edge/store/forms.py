@@ -219,7 +219,7 @@ class Forms:
             found = self._landmarks(digest)
             if found is not None:
                 landmarks[PageKey(name, page)] = found
-        return Catalogue.of_files(landmarks, self.blank, self._boxes_on)
+        return Catalogue(landmarks, self.blank, self._boxes_on)
 
     def _boxes_on(self, key: PageKey) -> list[tuple[float, float, float, float]]:
         return [field.box for field in self.require(key.form).fields if field.page == key.page]

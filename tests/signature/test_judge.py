@@ -3,9 +3,9 @@ import math
 import cv2
 import numpy as np
 import pytest
+from edge.page.finder import places
 
 from edge.api import Inkgate
-from edge.page.finder import places
 from edge.synthetic.forms import CUSTOMER_ZONE, form, saved
 from edge.synthetic.strokes import Signer
 from edge.verdict import deciding_page

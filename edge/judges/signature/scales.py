@@ -23,6 +23,8 @@ THRESHOLDS = Thresholds(match=1.1, suspect=-0.75)
 SHORTLIST = 10
 # The descriptor distance that parts two writings of one signature, even forged, from unrelated ones.
 UNRELATED = 0.5
+# Nearly all skilled forgeries come closer than this to some reference, and hardly any other writing does.
+IMITATION = 0.45
 
 
 @dataclass(eq=False)
@@ -75,6 +77,11 @@ class Weighing:
     def outcome(self) -> Outcome:
         outcome = THRESHOLDS.of_claim(self.log10_lr)
         return "review" if outcome == "suspect" and self.person.signs_several_ways else outcome
+
+    @property
+    def resembles(self) -> bool:
+        """It is this person's signature, or an imitation of it."""
+        return bool(self.log10_lr > 0 or self.distances.min() < IMITATION)
 
     @property
     def fits(self) -> bool:

@@ -15,7 +15,7 @@ from edge.page.layout import layouts_of
 from edge.page.level import darkness, resized
 from edge.page.sheet import Page, Zone
 
-LANDMARKS_VERSION = "1"  # raise it with any change to what `landmarks_of` gives
+LANDMARKS_VERSION = "2"  # raise it with any change to what `landmarks_of` gives
 BLANK_DPI = LIFTER_DPI
 VIEW_SHRINK = 3  # a blank is compared with a scan at a third of its size
 MOST_PIXELS = 8_500_000  # A3 at BLANK_DPI
@@ -56,15 +56,19 @@ def _view_of(grey: Grey) -> Grey:
     return darkness(cv2.resize(grey, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA))
 
 
-def landmarks_of(blank: bytes) -> bytes:
-    """What the page is recognised by, in the blank's pixels. Empty where it has too little print."""
-    grey = decoded(blank)
+def landmarks_in(grey: Grey) -> Array:
+    """The LANDMARKs of a decoded blank, in its pixels; none where it has too little print."""
     if min(grey.shape) < 4 * VIEW_SHRINK:
-        return b""
+        return np.zeros(0, LANDMARK)
     view = _view_of(grey)
     landmarks = find_landmarks(view, LANDMARK_COUNT, BLANK_SIZES)
     landmarks["xy"] = mapped(resizing(view, grey), landmarks["xy"])
-    return landmarks.tobytes() if len(landmarks) >= FEWEST_LANDMARKS else b""
+    return landmarks if len(landmarks) >= FEWEST_LANDMARKS else landmarks[:0]
+
+
+def landmarks_of(blank: bytes) -> bytes:
+    """What a stored page is recognised by. Empty where it has too little print."""
+    return landmarks_in(decoded(blank)).tobytes()
 
 
 def landmarks_from(data: bytes) -> Array:

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 
 from edge.arrays import Array, Grey, Mask
+from edge.page.forms.align import Alignment
 from edge.page.forms.blank import BLANK_DPI, Blank, anchors_in
 from edge.page.forms.form import Field
-from edge.page.forms.recognise import Placement
 from edge.page.forms.register import bend_through, tracked
 from edge.page.geometry import corners_of, magnification, mapped, shifting, window_on
 from edge.page.ink.lift import LEAST_AREA, Surface, readings, separated, window_of
@@ -30,8 +30,6 @@ DARKEST_PAPER = 0.45  # relative to the paper around it; a darker field cannot b
 class FieldInk(NamedTuple):
     readings: Sequence[Lifted] = ()
     """The few plausible groupings of the field's ink, the likeliest first; none if the field is empty."""
-    doubt: str = ""
-    """Why the signature may not be wholly lifted."""
     unreadable: str = ""
     """Why the field needs a rescan."""
 
@@ -44,20 +42,20 @@ def _blank_window(blank: Blank, edges: Array) -> Grey:
     return window_on(blank.grey, shifting(*edges[:2]), tuple(edges[2:] - edges[:2]))
 
 
-def _surface(page: Page, placement: Placement, field: Array) -> tuple[Surface, Mask, Array]:
+def _surface(page: Page, alignment: Alignment, field: Array) -> tuple[Surface, Mask, Array]:
     """The page around a field, in the blank's pixels; and the ink there that the blank lacks, with its corner."""
     around = _widened(field, ALIGNING_MARGIN)
     grid = np.mgrid[around[0] : around[2] : 5j, around[1] : around[3] : 3j].reshape(2, -1).T  # type: ignore[misc]
-    to_page, _ = cv2.findHomography(grid, placement.on_page(grid))
+    to_page, _ = cv2.findHomography(grid, alignment.on_page(grid))
     surface = Surface(page, to_page, has_true_size=True, is_upright=False)
     scan = darkness(window_of(surface, around)[0])
-    printed = darkness(_blank_window(placement.blank, around))
+    printed = darkness(_blank_window(alignment.blank, around))
     anchors, found = tracked(printed, scan, anchors_in(printed, BLANK_DPI // 3), window=25, levels=1)
     bend = bend_through(anchors, found - anchors, reach=1.5 * BLANK_DPI, tolerance=0.6)
 
-    def blank_for(edges: Array, _: Grey) -> Grey:
+    def blank_for(edges: Array) -> Grey:
         moved = bend._replace(anchors=bend.anchors + around[:2] - edges[:2])
-        return moved.undone(_blank_window(placement.blank, edges), direction=-1)
+        return moved.undone(_blank_window(alignment.blank, edges), direction=-1)
 
     printed = cv2.dilate(bend.undone(printed, direction=-1), np.ones((5, 5), np.uint8))
     added = cv2.subtract(cv2.blur(scan, (2, 2)), cv2.convertScaleAbs(printed, alpha=1.6)) > ADDED
@@ -77,17 +75,17 @@ def _inked_part(field: Array, added: Mask, corner: Array) -> Array | None:
     return np.asarray(np.r_[marks[:, :2].min(0), (marks[:, :2] + marks[:, 2:4]).max(0)] + np.tile(corner, 2))
 
 
-def _unseen(page: Page, placement: Placement, field: Array, surface: Surface) -> str:
+def _unseen(page: Page, alignment: Alignment, field: Array, surface: Surface) -> str:
     """Why the field cannot be searched, if so."""
     middle = (field[:2] + field[2:]) / 2
-    inner = placement.on_page(0.85 * (corners_of(field) - middle) + middle)
+    inner = alignment.on_page(0.85 * (corners_of(field) - middle) + middle)
     if (inner < 0).any() or (inner > page.grey.shape[::-1]).any():
         return "It lies outside the scan"
     if reason := too_coarse(BLANK_DPI * magnification(surface.to_page, middle)):
         return reason
     edges = _widened(field, np.zeros(2))
     seen = np.percentile(window_of(surface, edges)[0][::2, ::2], 40) / max(np.percentile(page.grey[::32, ::32], 90), 1)
-    expected = np.percentile(_blank_window(placement.blank, edges)[::2, ::2], 40) / 255
+    expected = np.percentile(_blank_window(alignment.blank, edges)[::2, ::2], 40) / 255
     return "It is covered or too dark" if seen < DARKEST_PAPER * expected else ""
 
 
@@ -100,11 +98,11 @@ def _share_inside(lifted: Lifted, surface: Surface, edges: Array) -> float:
     return float(lifted.ink[top:bottom, left:right].sum() / lifted.ink.sum())
 
 
-def read_field(page: Page, placement: Placement, field: Field, neighbours: Sequence[Field] = ()) -> FieldInk:
+def read_field(page: Page, alignment: Alignment, field: Field, neighbours: Sequence[Field] = ()) -> FieldInk:
     """The writing in a field. Writing that lies more in one of the `neighbours`, the page's other fields, is theirs."""
-    edges = placement.blank.edges_of(field.box)
-    surface, added, corner = _surface(page, placement, edges)
-    if reason := _unseen(page, placement, edges, surface):
+    edges = alignment.blank.edges_of(field.box)
+    surface, added, corner = _surface(page, alignment, edges)
+    if reason := _unseen(page, alignment, edges, surface):
         return FieldInk(unreadable=reason)
     inked = _inked_part(edges, added, corner)
     if inked is None:
@@ -113,18 +111,18 @@ def read_field(page: Page, placement: Placement, field: Field, neighbours: Seque
     if not found:
         return FieldInk()
     share_in = partial(_share_inside, found[0], surface)
-    elsewhere = [share_in(placement.blank.edges_of(other.box)) for other in neighbours if other.box != field.box]
+    elsewhere = [share_in(alignment.blank.edges_of(other.box)) for other in neighbours if other.box != field.box]
     if share_in(edges) < max([LEAST_INSIDE, *(0.8 * share for share in elsewhere)]):
         return FieldInk()
     if not found[0].is_writing and field.rule != "initials":
         return FieldInk()
-    return FieldInk(found, found[0].doubt, found[0].too_poor)
+    return FieldInk(found, found[0].too_poor)
 
 
-def field_page(page: Page, placement: Placement, field: Field) -> Page:
+def field_page(page: Page, alignment: Alignment, field: Field) -> Page:
     """The field's writing alone, upright on white at 300 dpi, for the judges of other kinds."""
-    edges = placement.blank.edges_of(field.box)
-    surface, _, _ = _surface(page, placement, edges)
+    edges = alignment.blank.edges_of(field.box)
+    surface, _, _ = _surface(page, alignment, edges)
     layers = separated(surface, _widened(edges, MARGIN), edges, is_field=True)
     # A row of characters or a paragraph is no single writing, so marks are chosen by where they lie.
     inked = layers.pen > 0.1

@@ -14,6 +14,7 @@ from edge.page.level import resized
 LANDMARK = np.dtype([("xy", "<f4", 2), ("bits", "<u2", 16)])
 PAGE_PIXELS = 280_000  # a page is scaled to this area: A4 at 54 dpi
 BORDER = 19  # pixels that ORB needs around a corner
+SPREAD_CELL = 40  # pixels
 WORDS = 12  # of a descriptor's sixteen 16-bit words, those that are indexed
 COMMON = 48  # a word that more landmarks share says nothing, and is skipped; this bounds the time
 NEAR = 58  # of 256 bits
@@ -41,12 +42,25 @@ class Pairing(NamedTuple):
     on_scan: Array
 
 
+def _spread(corners: Sequence[cv2.KeyPoint], count: int) -> list[cv2.KeyPoint]:
+    """The strongest corners of each part of the page in turn, so that a heading or a code cannot take them all."""
+    if len(corners) <= count:
+        return list(corners)
+    strongest_first = np.argsort([-corner.response for corner in corners], kind="stable")
+    places = np.asarray(cv2.KeyPoint.convert(corners))[strongest_first]
+    cells = (places // SPREAD_CELL).astype(int) @ [1, 1000]
+    by_cell = np.argsort(cells, kind="stable")
+    rank = np.empty(len(cells), int)
+    rank[by_cell] = np.arange(len(cells)) - np.searchsorted(cells[by_cell], cells[by_cell])
+    return [corners[index] for index in strongest_first[np.argsort(rank, kind="stable")[:count]]]
+
+
 def find_landmarks(dark: Grey, count: int, sizes: Sizes) -> Array:
     """Up to `count` LANDMARKs of a whole page's darkness, in its pixels."""
     small = resized(cv2.GaussianBlur(dark, (3, 3), 0.7), sizes.largest * math.sqrt(PAGE_PIXELS / dark.size))
     padded = cv2.copyMakeBorder(small, BORDER, BORDER, BORDER, BORDER, cv2.BORDER_CONSTANT, value=0)
-    orb = cv2.ORB.create(count, sizes.step, sizes.levels, BORDER, scoreType=cv2.ORB_FAST_SCORE, fastThreshold=22)
-    corners, descriptors = orb.detectAndCompute(padded, None)
+    orb = cv2.ORB.create(3 * count, sizes.step, sizes.levels, BORDER, scoreType=cv2.ORB_FAST_SCORE, fastThreshold=22)
+    corners, descriptors = orb.compute(padded, _spread(orb.detect(padded), count))
     landmarks = np.zeros(len(corners), LANDMARK)
     if corners:
         landmarks["xy"] = mapped(resizing(small, dark), np.asarray(cv2.KeyPoint.convert(corners)) - BORDER)

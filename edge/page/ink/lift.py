@@ -15,6 +15,11 @@ from edge.page.level import levelled
 from edge.page.quality import is_writing, too_poor
 from edge.page.sheet import Lifted, Page
 
+INK_DPI = 300
+# The network's chances are softer than a stroke's edge, so those between these two are stretched from 0 to 1.
+NO_INK = 0.2
+FULL_INK = 0.8
+FAINT = 170  # the grey level of strokes on white
 GROWTH = 0.6 * LIFTER_DPI  # pixels by which a window grows on a side where the writing reaches its edge
 MOST_GROWTHS = 2
 CLEAR_RIM = 24, 12  # pixels across and down that the writing must leave free, or it may go on outside
@@ -38,8 +43,8 @@ class Surface(NamedTuple):
     has_true_size: bool
     is_upright: bool
     """Its print has shown which way is up."""
-    blank_for: Callable[[Array, Grey], Grey] | None = None
-    """On a taught form: the blank that lies under a window, given the window's edges and pixels."""
+    blank_for: Callable[[Array], Grey] | None = None
+    """On a taught form: the blank that lies under a window, given the window's edges."""
 
 
 class Layers(NamedTuple):
@@ -71,7 +76,7 @@ def _separate(surface: Surface, edges: Array, focus: Array, is_field: bool) -> L
     colour = None
     if page.colour is not None:
         colour = window_on(page.colour, resizing(page.grey, page.colour) @ to_page, (grey.shape[1], len(grey)))
-    blank = surface.blank_for(edges, grey) if surface.blank_for else None
+    blank = surface.blank_for(edges) if surface.blank_for else None
     planes = lifter_planes(grey, colour, blank, focus - np.tile(edges[:2], 2), is_field)
     logits = shipped("page-lifter")(planes[None])[0][0]
     pen, belongs, other = 1 / (1 + np.exp(-logits.clip(-20, 20)))
@@ -112,14 +117,14 @@ def _doubt(layers: Layers, own: Mask, chances: Array, page: Page) -> str:
     area = float(pen[own].sum())
     x, y, width, height = bounds(pen * own)
     corners = mapped(layers.to_page, corners_of(np.array([x, y, x + width, y + height])))
-    if (corners < 0).any() or (corners > np.array(page.grey.shape[::-1]) - 1).any():
-        return "it is cut off by the edge of the scan"
+    if (corners < 1).any() or (corners > np.array(page.grey.shape[::-1]) - 2).any():
+        return "The signature is cut off by the edge of the scan"
     if pen[(chances > BELONGING[1]) & (chances < BELONGING[2])].sum() > MOST_UNSURE * area:
-        return "it runs into other writing"
+        return "The signature could not be told apart from what surrounds it"
     covered = layers.other > 0.5
     guessed = np.minimum(pen, 1 - pen)[covered & (chances > BELONGING[0])].sum()
     if guessed > MOST_GUESSED * area or pen[own & covered].sum() > MOST_HIDDEN * area:
-        return "print or a stamp hides much of it"
+        return "Print or a stamp hides much of the signature"
     return ""
 
 
@@ -137,14 +142,17 @@ def _lifted(surface: Surface, layers: Layers, own: Mask, chances: Array) -> Lift
     alone = np.where(cv2.dilate(covered.view(np.uint8), np.ones((3, 3), np.uint8)), 0, ink)
     grey = levelled(cut(layers.grey, box))
     grey[covered] = np.percentile(grey[::3, ::3], 75)
+    chance = cv2.resize(ink, None, fx=INK_DPI / LIFTER_DPI, fy=INK_DPI / LIFTER_DPI, interpolation=cv2.INTER_CUBIC)
+    hidden = cv2.resize(covered.view(np.uint8), chance.shape[::-1], interpolation=cv2.INTER_NEAREST).view(bool)
     return Lifted(
         box=box_around(outline, surface.page.grey.shape, 0.03 * scan_dpi),
-        ink=ink,
-        dpi=LIFTER_DPI if surface.has_true_size else None,
-        lost=covered & (ink > 0.2) & (ink < 0.5),
+        ink=((chance - NO_INK) / (FULL_INK - NO_INK)).clip(0, 1),
+        dpi=INK_DPI if surface.has_true_size else None,
+        lost=hidden & (chance > NO_INK) & (chance < 0.5),
         too_poor=too_poor(grey, alone, scan_dpi if surface.has_true_size else None, LIFTER_DPI / scan_dpi),
         upright=surface.is_upright,
         doubt=_doubt(layers, own, chances, surface.page),
+        is_faint=bool(cv2.mean(grey, (alone > 0.5).view(np.uint8))[0] > FAINT),
         is_writing=is_writing(ink),
     )
 
