@@ -1,7 +1,7 @@
 """The Python API."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -12,9 +12,10 @@ from PIL import Image
 from edge import names
 from edge.arrays import Colour
 from edge.document.claims import Claim, CodePolicy, as_name
-from edge.document.enrol import Enrolling, enrol
+from edge.document.enrol import Enrolling, PageResult, enrol, propose
 from edge.document.examine import Examination, Settings, Submission, examine
 from edge.document.records import Records
+from edge.document.reference_picture import stacked
 from edge.document.soundness import desk_faults
 from edge.document.teach import Teacher
 from edge.judges.base import Judge, Judgement
@@ -35,6 +36,17 @@ def _decoded(picture: bytes) -> Colour:
         return np.asarray(image)
 
 
+def _enrolment(enrolling: Enrolling, result: PageResult) -> Enrolment:
+    return Enrolment(
+        file=_label(enrolling.files[result.file]),
+        page=result.page,
+        kind=enrolling.kind,
+        name=names.tidy(enrolling.name),
+        enrolled=bool(result.images),
+        reason=f"{result.reason} {result.advice}".strip(),
+    )
+
+
 class Inkgate:
     """One data folder. `zones` and `codes` mean what they do in a desk's config file."""
 
@@ -49,20 +61,37 @@ class Inkgate:
     def judge(self, kind: Kind) -> Judge:
         return self.records.judge(kind)
 
-    def enroll(self, name: str, source: Source, kind: Kind = "signature", *, staff: bool = False) -> list[Enrolment]:
-        """Add what each page holds to the references of `name`. A page that is refused changes nothing."""
-        results = enrol(self.records, Enrolling(name, [source], kind, self.zones), staff=staff)
-        return [
-            Enrolment(
-                file=_label(source),
-                page=result.page,
-                kind=kind,
-                name=names.tidy(name),
-                enrolled=bool(result.images),
-                reason=f"{result.reason} {result.advice}".strip(),
-            )
-            for result in results
-        ]
+    def enroll(
+        self,
+        name: str,
+        source: Source,
+        kind: Kind = "signature",
+        *,
+        staff: bool = False,
+        take_all: bool = False,
+        pick: Collection[int] = (),
+    ) -> list[Enrolment]:
+        """Add what each page holds to the references of `name`. A page that is refused changes nothing.
+
+        `take_all` says that every signature is this person's. `pick` takes the writings that `preview` numbers so.
+        """
+        enrolling = Enrolling(name, [source], kind, self.zones, take_all=take_all, picked=pick)
+        return [_enrolment(enrolling, result) for result in enrol(self.records, enrolling, staff=staff)]
+
+    def preview(
+        self,
+        name: str,
+        sources: Sequence[Source],
+        kind: Kind = "signature",
+        *,
+        take_all: bool = False,
+        pick: Collection[int] = (),
+    ) -> tuple[list[Enrolment], Colour | None]:
+        """What `enroll` would say of each page, and a picture of what it would store. It stores nothing."""
+        enrolling = Enrolling(name, sources, kind, self.zones, take_all=take_all, picked=pick, pictures=True)
+        results = propose(self.records, enrolling)
+        pictures = [result.picture for result in results if result.picture is not None]
+        return [_enrolment(enrolling, result) for result in results], stacked(pictures) if pictures else None
 
     def check(self, source: Source, claim: str | None = None, kind: Kind = "signature") -> list[Verdict]:
         """A verdict for each page. Records and publishes nothing; a broken file is a verdict, not an exception."""

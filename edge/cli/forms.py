@@ -183,17 +183,9 @@ def show(
 
 
 def _save_pictures(teacher: "Teacher", name: str, out: Path) -> list[str]:
-    from PIL import Image
+    from edge.judges.picture import save_picture
 
-    files = []
-    for number, picture in enumerate(teacher.show(name), 1):
-        try:
-            file = out if number == 1 else out.with_stem(f"{out.stem}-{number}")
-            Image.fromarray(picture).save(file)
-        except (OSError, ValueError) as error:
-            raise InkgateError(f"Cannot write {out}: {error}") from error
-        files.append(str(file))
-    return files
+    return [str(save_picture(picture, out, page)) for page, picture in enumerate(teacher.show(name), 1)]
 
 
 @forms.command()

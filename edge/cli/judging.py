@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -10,7 +10,10 @@ from edge.cli.options import DEFAULT_DATA, Data, Json
 from edge.cli.output import print_table, progress_bar
 from edge.errors import ALL_MATCH, NOT_ALL_MATCH, InkgateError
 from edge.lists import FileList, locate
-from edge.verdict import Kind, Verdict, deciding_page, strength_in_words
+from edge.verdict import Enrolment, Kind, Verdict, deciding_page, strength_in_words
+
+if TYPE_CHECKING:
+    from edge.arrays import Colour
 
 commands = typer.Typer()
 
@@ -18,6 +21,7 @@ KindOption = Annotated[Kind, typer.Option("--kind", help="What is on the pages."
 Listed = Annotated[Path | None, typer.Option("--from", metavar="LIST.csv", help="Take the files from a list.")]
 
 CHECK_COLUMNS = ("File", "Page", "Claim", "Verdict", "log10 LR", "Reason")
+MOST_PREVIEWED = 12  # files
 ROWS_PER_TABLE = 500  # a long list is printed in pieces, as it is judged
 
 
@@ -63,6 +67,13 @@ def enroll(
     kind: KindOption = "signature",
     listed: Listed = None,
     staff: Annotated[bool, typer.Option("--staff", help="A clerk, whose signature on forms is set aside.")] = False,
+    preview: Annotated[
+        Path | None, typer.Option(metavar="OUT.png", help="Draw what would be stored, and store nothing.")
+    ] = None,
+    take_all: Annotated[bool, typer.Option("--all", help="Every signature on the pages is this person's.")] = False,
+    pick: Annotated[
+        list[int] | None, typer.Option(metavar="N", min=1, help="Take the writing that --preview numbers so.")
+    ] = None,
     data: Data = DEFAULT_DATA,
     as_json: Json = False,
 ) -> None:
@@ -70,21 +81,41 @@ def enroll(
     from edge.api import Inkgate
 
     pairs, count = _files(files or [], name, listed, "name")
-    results = []
+    if pick and (take_all or count > 1):
+        raise InkgateError("--pick takes one file, and no --all")
+    if preview and (listed or count > MOST_PREVIEWED):
+        raise InkgateError(f"--preview takes a name and up to {MOST_PREVIEWED} files")
+    results: list[Enrolment] = []
     with Inkgate(data) as desk:
-        with progress_bar("Enrolling", not as_json) as progress:
-            for done, (file, person) in enumerate(pairs, 1):
-                for result in desk.enroll(person, locate(file, listed), kind, staff=staff):
-                    results.append(result.model_copy(update={"file": file}))
-                    if as_json:
-                        print(results[-1].model_dump_json(), flush=True)
-                progress(done / count)
-        with progress_bar("Learning", not as_json) as progress:
-            desk.judge(kind).finish_enrolment(progress)
+        if preview:
+            results, picture = desk.preview(name, files or [], kind, take_all=take_all, pick=pick or ())
+            _report_preview(results, picture, preview, as_json)
+        else:
+            with progress_bar("Enrolling", not as_json) as progress:
+                for done, (file, person) in enumerate(pairs, 1):
+                    path = locate(file, listed)
+                    for result in desk.enroll(person, path, kind, staff=staff, take_all=take_all, pick=pick or ()):
+                        results.append(result.model_copy(update={"file": file}))
+                        if as_json:
+                            print(results[-1].model_dump_json(), flush=True)
+                    progress(done / count)
+            with progress_bar("Learning", not as_json) as progress:
+                desk.judge(kind).finish_enrolment(progress)
     if not as_json:
         rows = [(r.file, r.page, r.name, "yes" if r.enrolled else "no", r.reason) for r in results]
-        print_table(("File", "Page", "Name", "Enrolled", "Reason"), rows)
+        print_table(("File", "Page", "Name", "Would be enrolled" if preview else "Enrolled", "Reason"), rows)
     raise typer.Exit(ALL_MATCH if all(result.enrolled for result in results) else NOT_ALL_MATCH)
+
+
+def _report_preview(results: list[Enrolment], picture: "Colour | None", out: Path, as_json: bool) -> None:
+    from edge.judges.picture import save_picture
+
+    if picture is not None:
+        save_picture(picture, out)
+    if as_json:
+        print("\n".join(result.model_dump_json() for result in results))
+    else:
+        print("Nothing was stored." + ("" if picture is None else f" See {out}."))
 
 
 @commands.command()

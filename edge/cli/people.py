@@ -13,6 +13,8 @@ from edge.errors import InkgateError
 from edge.store.database import Database, existing_data_folder
 from edge.store.people import People
 
+MOST_DRAWN = 60
+
 commands = typer.Typer()
 people = typer.Typer(
     help="List, show and remove enrolled people, and say who may sign for an account.", no_args_is_help=True
@@ -42,12 +44,30 @@ def list_people(data: Data = DEFAULT_DATA, as_json: Json = False) -> None:
         )
 
 
+def _draw_references(store: People, name: str, out: Path) -> None:
+    from edge.document.reference_picture import draw_references
+    from edge.judges.picture import save_picture
+
+    newest = store.references(name)[-MOST_DRAWN:]
+    images = [(f"{r.digest[:12]}, {r.added[:10]}", r.image) for r in newest]
+    if not images:
+        raise InkgateError(f"{name} has no references to draw")
+    save_picture(draw_references(images), out)
+
+
 @people.command()
-def show(name: str, data: Data = DEFAULT_DATA, as_json: Json = False) -> None:
+def show(
+    name: str,
+    out: Annotated[Path | None, typer.Option(metavar="OUT.png", help="Draw the references, with their ids.")] = None,
+    data: Data = DEFAULT_DATA,
+    as_json: Json = False,
+) -> None:
     """One person's references."""
     store = _open(data)
     person = store.get(name)
     references = [{"id": r.digest[:12], "kind": r.kind, "added": r.added} for r in store.references(name)]
+    if out:
+        _draw_references(store, name, out)
     if as_json:
         print(json.dumps(asdict(person) | {"images": references}))
     else:

@@ -30,6 +30,9 @@ RENEW_DAYS = 30
 ANSWER_S = 5
 
 
+MOST_LISTED = 20
+
+
 class Result(NamedTuple):
     check: str
     result: Literal["ok", "warn", "FAIL"]
@@ -76,6 +79,20 @@ def _models(config: Config) -> str:
         raise
     except Exception as error:  # onnxruntime's errors have no common base
         raise InkgateError(f"Cannot load them ({error}). Install Inkgate again, on a 64-bit system.") from error
+
+
+def _references(config: Config) -> str:
+    from edge.api import Inkgate
+
+    with Inkgate(config.data) as desk:
+        unusable = desk.judge("signature").gallery.unusable()
+    if unusable:
+        listed = ", ".join(f"{digest[:12]} of {name}" for name, digest in unusable[:MOST_LISTED])
+        raise Concern(
+            f"Not signatures, and so not used ({len(unusable)} in all): {listed}. "
+            "See each with `inkgate people show NAME --out OUT.png`, remove it, and enrol the person again."
+        )
+    return "Every signature reference is handwriting"
 
 
 def _folder(path: Path) -> str:
@@ -168,6 +185,7 @@ def _checks(config: Config) -> Iterator[tuple[str, Callable[[], str]]]:
     yield "disk", partial(_disk, config)
     yield "clock", _clock
     yield "models", partial(_models, config)
+    yield "references", partial(_references, config)
     if config.folder:
         yield "folder", partial(_folder, config.folder.path)
     if config.scanner:

@@ -17,6 +17,7 @@ OUTCOMES: dict[Reason, Outcome] = {
     Reason.TOO_MANY: "review",
     Reason.MAYBE_SIGNED: "review",
     Reason.DIFFERS: "suspect",
+    Reason.STRANGER: "suspect",
     Reason.NOT_ENROLLED: "unknown",
     Reason.NOBODY_FITS: "unknown",
     Reason.EMPTY: "missing",
@@ -202,12 +203,25 @@ def _held_back(page: Verdict, objection: str) -> Verdict:
     return page.model_copy(update={"verdict": "review", "reason": reason})
 
 
+def _allowing_for_other_parties(pages: Sequence[PageFindings]) -> Sequence[PageFindings]:
+    """Once the claimant's signature matches, a stranger's on another page may be an officer's, and accuses nobody."""
+    if not _names_matched(finding for page in pages for finding in page.findings if finding.is_claimants):
+        return pages
+    doubt = Doubt(DoubtCode.UNSURE_INK, "Somebody else has signed this page")
+
+    def allowed(finding: Finding) -> Finding:
+        return finding.doubted(doubt) if finding.reason == Reason.STRANGER else finding
+
+    return [page._replace(findings=tuple(map(allowed, page.findings))) for page in pages]
+
+
 def decide(pages: Sequence[PageFindings], circumstances: Circumstances) -> list[Verdict]:
     """The verdict on each page, each with the document's in `document`.
 
     What holds the document back is written into the pages that would have decided it, so that some page always has
     the document's verdict and its reason.
     """
+    pages = _allowing_for_other_parties(pages)
     findings = [finding for page in pages for finding in page.findings]
     signers = _signers(findings, circumstances)
     verdicts = [_page_verdict(page, circumstances, signers) for page in pages]

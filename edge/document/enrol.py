@@ -1,23 +1,24 @@
 """Take references from pages. The command line, the API, a desk's scanner and the console's uploads all come here."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
 from edge import names
+from edge.arrays import Colour
 from edge.document.field_ink import EMPTY
-from edge.document.free_ink import MOST_SIGNATURES
-from edge.document.own_signatures import new_references
+from edge.document.own_signatures import new_references, signatures_among
 from edge.document.pages import Pages
 from edge.document.records import Records
+from edge.document.reference_picture import draw_proposal
 from edge.document.taught_pages import TaughtPage, TaughtPages
 from edge.errors import Refused, Unreadable
 from edge.page.decode import Source
 from edge.page.forms.fields import field_page, read_field
 from edge.page.limits import MAX_PAGES
 from edge.page.sheet import Lifted, Page, Zone
-from edge.page.signatures import find_signatures
+from edge.page.signatures import Survey, Writing, in_reading_order, survey
 from edge.verdict import Kind
 
 
@@ -31,6 +32,14 @@ class Enrolling:
     zones: Sequence[Zone] = ()
     most_pages: int = MAX_PAGES
     """Of each file."""
+    take_all: bool = False
+    """Every signature on the pages is this person's, however they differ."""
+    picked: Collection[int] = ()
+    """Take only the writings with these numbers. They are numbered through each file, in reading order."""
+    pictures: bool = False
+
+
+MOST_PICTURES = 20  # pages of one file
 
 
 class PageResult(NamedTuple):
@@ -43,6 +52,8 @@ class PageResult(NamedTuple):
     """What was added, or why the page was refused."""
     advice: str = ""
     """About the person's references with these added: that one does not fit, or that more are needed."""
+    picture: Colour | None = None
+    """If asked for: the page with its writings' numbers, and the references."""
 
 
 def enrol(records: Records, enrolling: Enrolling, *, staff: bool = False) -> list[PageResult]:
@@ -87,22 +98,30 @@ def _take_pages(
     for index, file in enumerate(enrolling.files):
         pages = Pages([file])
         taught_pages = _recognised(records, pages, enrolling)
+        next_number = 1
         for number, page in pages:
             if number > enrolling.most_pages:
                 yield PageResult(index, number, [], f"Only the first {enrolling.most_pages} pages were read")
                 break
+            if isinstance(page, Unreadable):
+                yield PageResult(index, number, [], str(page))
+                continue
+            reading = _PageReading(records, page, taught_pages.taught(page), enrolling, next_number)
             try:
-                if isinstance(page, Unreadable):
-                    raise page
                 name = names.checked(enrolling.name)
-                images = _references_on(records, page, taught_pages.taught(page), name, enrolling)
+                images = reading.references(name)
                 keep(name, images)
             except (Refused, Unreadable) as refusal:
-                yield PageResult(index, number, [], str(refusal))
+                result = PageResult(index, number, [], str(refusal))
             else:
                 added = f"Added {len(images)}, which makes {len(judge.gallery.ids(name))}."
-                yield PageResult(index, number, images, added, judge.advice(name))
-            del page  # free it before the next is decoded
+                result = PageResult(index, number, images, added, judge.advice(name))
+            if enrolling.pictures and number <= MOST_PICTURES:
+                places = {each: writing.place for each, writing in reading.writings.items()}
+                result = result._replace(picture=draw_proposal(page, places, result.images))
+            yield result
+            next_number += len(reading.writings)
+            del page, reading  # free them before the next is decoded
 
 
 def _recognised(records: Records, pages: Pages, enrolling: Enrolling) -> TaughtPages:
@@ -115,22 +134,52 @@ def _recognised(records: Records, pages: Pages, enrolling: Enrolling) -> TaughtP
     return taught_pages
 
 
-def _references_on(
-    records: Records, page: Page, taught: TaughtPage | None, name: str, enrolling: Enrolling
+class _PageReading:
+    """Takes the references from one page."""
+
+    def __init__(
+        self, records: Records, page: Page, taught: TaughtPage | None, enrolling: Enrolling, first_number: int
+    ) -> None:
+        self._records = records
+        self._page = page
+        self._taught = taught
+        self._enrolling = enrolling
+        is_free_ink = enrolling.kind == "signature" and not taught
+        writings, self._unreadable = survey(page, enrolling.zones) if is_free_ink else Survey([])
+        self.writings: dict[int, Writing] = dict(enumerate(in_reading_order(writings), first_number))
+
+    def references(self, name: str) -> list[bytes]:
+        """The image files to keep. Raises Refused if there are none."""
+        records, enrolling = self._records, self._enrolling
+        if enrolling.picked:
+            return new_references(records.signature_judge, self._picked(), name, vouched=True)
+        if self._taught:
+            return _references_in_fields(records, self._page, self._taught, name, enrolling)
+        if enrolling.kind != "signature":
+            return records.page_judge(enrolling.kind).references(self._page, name)
+        if self._unreadable:
+            raise Refused(self._unreadable)
+        found = signatures_among(list(self.writings.values()), enrolling.take_all)
+        return new_references(records.signature_judge, found, name, vouched=enrolling.take_all)
+
+    def _picked(self) -> list[Lifted]:
+        if self._taught or self._enrolling.kind != "signature":
+            raise Refused("Only signatures on paper that is no taught form can be picked by number")
+        picked = {number: writing for number, writing in self.writings.items() if number in self._enrolling.picked}
+        if not picked:
+            raise Refused("No writing on this page has a number that was picked")
+        if self._unreadable:
+            raise Refused(self._unreadable)
+        if unfit := [number for number, writing in picked.items() if not writing.readings]:
+            raise Refused(f"Number {unfit[0]} is no signature")
+        return [writing.readings[0] for writing in picked.values()]
+
+
+def _references_in_fields(
+    records: Records, page: Page, taught: TaughtPage, name: str, enrolling: Enrolling
 ) -> list[bytes]:
-    """The image files to keep from one page. Raises Refused if there are none."""
-    if taught:
-        return _references_in_fields(records, page, taught, name, enrolling.kind)
-    if enrolling.kind != "signature":
-        return records.page_judge(enrolling.kind).references(page, name)
-    found = find_signatures(page, enrolling.zones)
-    if len(found) > MOST_SIGNATURES:
-        raise Refused(f"The page holds more than {MOST_SIGNATURES} signatures")
-    return new_references(records.signature_judge, found, name)
-
-
-def _references_in_fields(records: Records, page: Page, taught: TaughtPage, name: str, kind: Kind) -> list[bytes]:
     """From a taught form, only what the claimant had to write is taken."""
+    kind = enrolling.kind
     if taught.doubt:
         raise Refused(taught.doubt)
     fields = [field for field in taught.fields if field.rule == "claimant" and field.kind == kind]
@@ -138,14 +187,14 @@ def _references_in_fields(records: Records, page: Page, taught: TaughtPage, name
         raise Refused(f"This page of {taught.form.name} has no {kind} field for the claimant")
     if kind != "signature":
         # Further fields may be another signer's, and only signatures can be told apart without references.
-        writing = field_page(page, taught.placement, fields[0])
+        writing = field_page(page, taught.placement.alignment, fields[0])
         return records.page_judge(kind).references(writing, name)
     found: list[Lifted] = []
     for field in fields:
-        ink = read_field(page, taught.placement, field, taught.neighbours_of(field))
-        if fault := ink.unreadable or ink.doubt:
+        ink = read_field(page, taught.placement.alignment, field, taught.neighbours_of(field))
+        if fault := ink.unreadable or (ink.readings and ink.readings[0].doubt):
             raise Refused(f"{field.label}: {fault}")
         found += ink.readings[:1]
     if not found:
         raise Refused(f"{fields[0].label}: {EMPTY}")
-    return new_references(records.signature_judge, found, name)
+    return new_references(records.signature_judge, found, name, vouched=enrolling.take_all)

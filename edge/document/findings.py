@@ -21,6 +21,8 @@ class Reason(Enum):
     FITS = auto()
     UNCLEAR = auto()
     DIFFERS = auto()
+    STRANGER = auto()
+    """On free paper: surely a signature, and not even an imitation of the claimed one."""
     NOT_ENROLLED = auto()
     """There are no references to compare it with."""
     NOBODY_FITS = auto()

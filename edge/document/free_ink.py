@@ -6,14 +6,15 @@ of the page can only add ways to fail, and gives a forger no more chances.
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edge.document.findings import Circumstances, Doubt, DoubtCode, Finding, Reason
+from edge.document.candidates import LIKELY, SURE, Candidate, lifted_among, worth_a_look
+from edge.document.findings import Circumstances, Finding, Reason
 from edge.document.records import Records
 from edge.document.weighing import (
+    as_lifted,
     best_fit,
     best_reading,
     claim_finding,
@@ -23,25 +24,18 @@ from edge.document.weighing import (
     unweighed,
     with_doubt,
 )
-from edge.judges.signature.scales import Enrolled, Questioned, Scales, Weighing
+from edge.judges.signature.scales import IMITATION, UNRELATED, Enrolled, Questioned, Scales, Weighing
 from edge.page.sheet import Lifted, Page, Zone
-from edge.page.signatures import LIKELY, Writing, in_reading_order, survey
+from edge.page.signatures import Writing, in_reading_order, likely_signatures, survey
 
 MOST_SIGNATURES = 24  # on one page
-# Chances that a writing is a signature, by its looks alone.
-SURE = 0.7  # from here on it may accuse somebody, even if it resembles nobody
-POSSIBLE = 0.3  # from here on a page is not called unsigned
-WORTH_A_LOOK = 0.12  # from here on it is always compared with the claimed signature
-MOST_LOOKS = 6  # at less likely writings, before a page is called unsigned or its signer accused
+MOST_LIFTED = 2 * MOST_SIGNATURES
+MOST_FURTHER_LOOKS = 3  # at unlikely writings, before a page is called unsigned or its signer accused
+FURTHER_LOOK = 0.03  # the chance by its place from which a writing gets one
 BY_STAFF = "Only staff have signed"
 NO_SIGNATURE = "There is no signature on this page"
+TOO_MANY = f"The page holds more than {MOST_SIGNATURES} signatures"
 NOT_SURELY = "The writing that was found may be no signature, or only a part of one"
-
-
-class _Weighed(NamedTuple):
-    writing: Writing
-    finding: Finding
-    weighing: Weighing
 
 
 def free_ink_findings(
@@ -49,36 +43,53 @@ def free_ink_findings(
 ) -> list[Finding]:
     """A finding for each signature on the page, in reading order; or one for the page, if it has none or too many."""
     writings, unreadable = survey(page, zones)
-    likely = [writing for writing in writings if writing.signature >= LIKELY]
-    places = tuple(page.in_file(writing.place) for writing in likely)
-    if len(likely) > MOST_SIGNATURES:
-        return [Finding(Reason.TOO_MANY, f"The page holds more than {MOST_SIGNATURES} signatures", boxes=places)]
+    places = tuple(page.in_file(writing.place) for writing in likely_signatures(writings))
+    if len(places) > MOST_SIGNATURES:
+        return [Finding(Reason.TOO_MANY, TOO_MANY, boxes=places)]
     if unreadable:
         return [Finding(Reason.POOR_SCAN, unreadable, boxes=places)]
 
     scales = records.signature_judge.scales
     claim, account = circumstances.claim, circumstances.account
+    first_looks = worth_a_look(writings, MOST_LIFTED)
+    candidates = lifted_among(first_looks)
     if not claim:
-        findings = _search(scales, page, writings, records.people.staff())
+        findings = _search(scales, page, candidates, records.people.staff())
     elif people := enrolled_among(scales, account.signers if account else [claim]):
-        findings = _Claim(scales, page, people, account.required if account else 1).findings(writings)
+        further = [writing for writing in writings[len(first_looks) :] if writing.signature >= FURTHER_LOOK]
+        findings = _Claim(scales, page, people, account.required if account else 1).findings(candidates, further)
     else:
         text = f"No signature is enrolled for {claim}"
-        findings = {
-            writing: unweighed(page, Questioned.of(writing.readings[0]), Reason.NOT_ENROLLED, text)
-            for writing in likely
-            if writing.readings
-        }
+        likely = [candidate for candidate in candidates if candidate.chance >= LIKELY]
+        findings = {one.writing: unweighed(page, one.questioned, Reason.NOT_ENROLLED, text) for one in likely}
     return [findings[writing] for writing in in_reading_order(list(findings))] or [Finding(Reason.EMPTY, NO_SIGNATURE)]
 
 
-def _needs_a_rescan(page: Page, writing: Writing) -> Finding:
-    lifted = writing.readings[0]
+def _needs_a_rescan(page: Page, lifted: Lifted) -> Finding:
     return Finding(Reason.POOR_SCAN, lifted.too_poor, boxes=(page.in_file(lifted.box),))
 
 
 def _set_aside(finding: Finding, text: str = "") -> Finding:
     return replace(finding, reason=Reason.SET_ASIDE, text=text or finding.text)
+
+
+@dataclass(eq=False)
+class _Weighed:
+    """A candidate against the signer whom it fits best."""
+
+    candidate: Candidate
+    finding: Finding
+    weighing: Weighing
+
+    @property
+    def signer(self) -> str:
+        return self.weighing.person.name
+
+    @property
+    def resembles(self) -> bool:
+        """A poor forgery is much less like the references, and counts only if it looks like a signature."""
+        distance = float(self.weighing.distances.min())
+        return self.weighing.log10_lr > 0 or distance < (IMITATION if self.candidate.chance >= LIKELY else UNRELATED)
 
 
 class _Claim:
@@ -90,98 +101,92 @@ class _Claim:
         self._people = people
         self._required = required
 
-    def _weigh_reading(self, reading: Lifted, tries: int) -> Finding:
-        weighing = best_fit(self._scales, Questioned.of(reading), self._people)
-        return claim_finding(self._page, shared_among(weighing, tries))
-
-    def _weigh(self, writings: Sequence[Writing]) -> list[_Weighed]:
-        """Those that a close look confirms as writing."""
-        weighed = []
-        for writing in writings:
-            if writing.readings:
-                finding = best_reading(writing.readings, self._weigh_reading)
-                assert finding.workings.weighing
-                weighed.append(_Weighed(writing, finding, finding.workings.weighing))
-        return weighed
-
-    def _is_staffs(self, weighed: _Weighed) -> bool:
-        names = [person.name for person in self._people]
-        return self._scales.is_staff(weighed.weighing.questioned, weighed.weighing.log10_lr, besides=names)
-
-    def _shows_through(self, weighed: _Weighed) -> bool:
-        """Whether it is a signer's signature on the other side of the sheet, seen mirrored."""
-        seen = weighed.weighing.questioned
-        mirrored = Questioned(seen.box, np.ascontiguousarray(seen.ink[:, ::-1]), seen.dpi)
-        weighing = best_fit(self._scales, mirrored, self._people)
-        return weighed.writing.readings[0].is_faint and weighing.resembles
-
-    def findings(self, writings: Sequence[Writing]) -> dict[Writing, Finding]:
-        first = [writing for writing in writings if writing.signature >= WORTH_A_LOOK][: 2 * MOST_SIGNATURES]
-        weighed = self._weigh(first)
+    def findings(self, candidates: Sequence[Candidate], further: list[Writing]) -> dict[Writing, Finding]:
+        """`further` are unlikely writings, which are lifted only if nothing else resembles the signers' signatures."""
+        weighed = [self._weigh(candidate) for candidate in candidates]
         by_staff = [one for one in weighed if self._is_staffs(one)]
         weighed = [one for one in weighed if one not in by_staff]
-        if not self._has_enough([one for one in weighed if one.weighing.resembles]):
-            further = self._weigh(writings[len(first) :][:MOST_LOOKS])
-            weighed += [one for one in further if one.weighing.fits and not self._is_staffs(one)]
-        theirs = [one for one in weighed if one.weighing.resembles]
-        others = [one for one in weighed if not one.weighing.resembles and one.writing.signature >= POSSIBLE]
+        if not self._has_enough([one for one in weighed if one.resembles]):
+            unlikely = [self._weigh(candidate) for candidate in lifted_among(further[:MOST_FURTHER_LOOKS])]
+            weighed += [one for one in unlikely if one.weighing.fits and not self._is_staffs(one)]
+        theirs = [one for one in weighed if one.resembles]
+        others = [one for one in weighed if not one.resembles and one.candidate.chance >= LIKELY]
 
-        findings = {one.writing: _set_aside(one.finding, BY_STAFF) for one in by_staff}
-        findings |= {one.writing: self._resembling(one, theirs) for one in theirs}
+        findings = [(one, _set_aside(one.finding, BY_STAFF)) for one in by_staff]
+        findings += [(one, self._resembling(one, theirs)) for one in theirs]
         if self._has_enough(theirs):  # a witness or another party has signed as well
-            return findings | {
-                one.writing: _set_aside(one.finding) for one in others if one.writing.signature >= LIKELY
-            }
-        return findings | {one.writing: self._unrelated(one) for one in others if not self._shows_through(one)}
+            findings += [(one, _set_aside(one.finding)) for one in others]
+        else:
+            findings += [(one, self._unrelated(one)) for one in others if not self._shows_through(one)]
+        return {one.candidate.writing: finding for one, finding in findings}
+
+    def _weigh(self, candidate: Candidate) -> _Weighed:
+        def weigh_reading(reading: Lifted, tries: int) -> Finding:
+            signature = candidate.questioned if reading is candidate.lifted else Questioned.of(reading)
+            return claim_finding(self._page, shared_among(best_fit(self._scales, signature, self._people), tries))
+
+        # Other readings are worth their time only for a signature.
+        readings = candidate.writing.readings if candidate.chance >= LIKELY else [candidate.lifted]
+        finding = best_reading(readings, weigh_reading)
+        assert finding.workings.weighing
+        return _Weighed(candidate, finding, finding.workings.weighing)
+
+    def _is_staffs(self, one: _Weighed) -> bool:
+        names = [person.name for person in self._people]
+        return self._scales.is_staff(one.weighing.questioned, one.weighing.log10_lr, besides=names)
+
+    def _shows_through(self, one: _Weighed) -> bool:
+        """Whether it is a signer's signature on the other side of the sheet, seen mirrored."""
+        if not one.candidate.lifted.is_faint:
+            return False
+        seen = one.candidate.questioned
+        mirrored = Questioned(seen.box, np.ascontiguousarray(seen.ink[:, ::-1]), seen.dpi)
+        return bool(best_fit(self._scales, mirrored, self._people).distances.min() < IMITATION)
 
     def _has_enough(self, resembling: Sequence[_Weighed]) -> bool:
-        return len({one.weighing.person.name for one in resembling}) >= self._required
+        return len({one.signer for one in resembling}) >= self._required
 
     def _resembling(self, one: _Weighed, resembling: Sequence[_Weighed]) -> Finding:
         """The finding on a writing that resembles a signer's signature."""
-        name = one.weighing.person.name
-        own = [other for other in resembling if other.weighing.person.name == name]
+        own = [other for other in resembling if other.signer == one.signer]
         matched = [other for other in own if other.finding.reason == Reason.FITS]
         # Beside a signature that matches, the signer's name in plain writing counts neither way.
-        names = [other for other in own if matched and other not in matched and other.writing.signature < POSSIBLE]
-        if one in names:
+        names = [other for other in own if matched and other not in matched and other.candidate.chance < LIKELY]
+        if one in names or (one not in matched and self._shows_through(one) and one.weighing.log10_lr < 0):
             return _set_aside(one.finding)
-        if one.writing.readings[0].too_poor:
-            return _needs_a_rescan(self._page, one.writing)
-        if one in matched and names:  # but it might have been a further try
-            tries = 1 + len(names) / len(matched)
-            return replace(claim_finding(self._page, shared_among(one.weighing, tries)), doubts=one.finding.doubts)
-        if one.finding.reason == Reason.DIFFERS and matched:
-            return one.finding.doubted(Doubt(DoubtCode.UNSURE_INK, f"One signature fits {name}, and another does not"))
-        if one.finding.reason == Reason.DIFFERS and one.writing.signature < LIKELY:
-            return with_doubt(one.finding, NOT_SURELY)
-        return one.finding
+        if one.candidate.lifted.too_poor:
+            return _needs_a_rescan(self._page, one.candidate.lifted)
+        if one in matched and names:  # but each might have been a further try
+            shared = shared_among(one.weighing, tries=1 + len(names) / len(matched))
+            return replace(claim_finding(self._page, shared), doubts=one.finding.doubts)
+        if one.finding.reason != Reason.DIFFERS:
+            return one.finding
+        if any(other.finding.reason != Reason.DIFFERS for other in own):
+            return with_doubt(one.finding, f"One signature fits {one.signer}, but another that resembles it does not")
+        return one.finding if one.candidate.chance >= SURE else with_doubt(one.finding, NOT_SURELY)
 
     def _unrelated(self, one: _Weighed) -> Finding:
         """The finding on what may be a stranger's signature, where the claimant's is absent."""
-        if one.writing.signature < SURE:
+        if one.candidate.chance < SURE:
             return replace(one.finding, reason=Reason.MAYBE_SIGNED, text=NOT_SURELY, log10_lr=None, doubts=())
-        if one.writing.readings[0].too_poor:
-            return _needs_a_rescan(self._page, one.writing)
-        return one.finding
+        if one.candidate.lifted.too_poor:
+            return _needs_a_rescan(self._page, one.candidate.lifted)
+        return replace(one.finding, reason=Reason.STRANGER) if one.finding.reason == Reason.DIFFERS else one.finding
 
 
-def _search(scales: Scales, page: Page, writings: Sequence[Writing], staff: Sequence[str]) -> dict[Writing, Finding]:
-    """Every signature counts but the staff's. Less likely writings count if they fit somebody."""
+def _search(scales: Scales, page: Page, candidates: list[Candidate], staff: Sequence[str]) -> dict[Writing, Finding]:
+    """Every signature counts but the staff's. An unlikely writing counts only if it fits somebody."""
     findings = {}
-    for writing in writings[: 2 * MOST_SIGNATURES]:
-        is_likely = writing.signature >= LIKELY
-        if writing.signature < WORTH_A_LOOK or not (is_likely or scales.gallery.size()) or not writing.readings:
-            continue
-        lifted = writing.readings[0]
-        signature = Questioned.of(lifted)
+    for candidate in candidates:
+        signature = candidate.questioned
         found = [fit for fit in scales.search(signature) if fit.person.name not in staff]
-        if not is_likely and not any(fit.fits for fit in found):
+        if candidate.chance < LIKELY and not any(fit.fits and fit.log10_lr > 0 for fit in found):
             continue
-        if lifted.too_poor:
-            findings[writing] = _needs_a_rescan(page, writing)
+        if candidate.lifted.too_poor:
+            finding = _needs_a_rescan(page, candidate.lifted)
         elif scales.is_staff(signature, found[0].log10_lr if found else -math.inf, besides=[]):
-            findings[writing] = unweighed(page, signature, Reason.SET_ASIDE, BY_STAFF)
+            finding = unweighed(page, signature, Reason.SET_ASIDE, BY_STAFF)
         else:
-            findings[writing] = with_doubt(search_finding(page, signature, found, scales.gallery.size()), lifted.doubt)
+            finding = as_lifted(search_finding(page, signature, found, scales.gallery.size()), candidate.lifted)
+        findings[candidate.writing] = finding
     return findings

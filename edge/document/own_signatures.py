@@ -1,31 +1,39 @@
-"""Which of the signatures on a page are to become somebody's references."""
+"""Which of the writings on a page are to become somebody's references. It refuses rather than guess."""
 
 import math
 from collections.abc import Sequence
 
+from edge.document.candidates import LIKELY, SURE, lifted_among, worth_a_look
+from edge.document.free_ink import MOST_LIFTED, MOST_SIGNATURES, NO_SIGNATURE, TOO_MANY
 from edge.errors import Refused
 from edge.features.elastic import match
 from edge.judges.signature.copies import same_strokes
 from edge.judges.signature.judge import SignatureJudge
 from edge.judges.signature.scales import THRESHOLDS, UNRELATED, Questioned, Scales
 from edge.page.sheet import Lifted
+from edge.page.signatures import Writing, likely_signatures
 
-ONE_HAND = 0.72 * UNRELATED  # a stricter descriptor distance, since a wrong reference would do lasting harm
-
-
-def _all_one_hand(signatures: list[Questioned]) -> bool:
-    """Each must be linked to the first by a chain of likenesses: two people who each signed twice are not."""
-    linked = signatures[:1]
-    rest = signatures[1:]
-    for known in linked:
-        alike = [other for other in rest if match(other.traits.cells, known.traits.cells).distance < ONE_HAND]
-        linked += alike
-        rest = [signature for signature in rest if signature not in alike]
-    return not rest
+ONE_HAND = 0.8 * UNRELATED  # a stricter descriptor distance, since a wrong reference would do lasting harm
+CARD_MAJORITY = 0.7  # the share of a card's signatures that must be alike; the rest are left out
+HOW_TO_CHOOSE = "See them with --preview, and then give --pick N, or --all"
 
 
-def _own(scales: Scales, signatures: list[Questioned], name: str) -> list[Questioned]:
-    """Those of a page's signatures that are this person's. It refuses rather than guess."""
+def _alike(signatures: Sequence[Questioned]) -> list[Questioned]:
+    """The largest set in which a chain of likenesses links each to each: two people who each signed twice are two."""
+    rest = list(signatures)
+    largest: list[Questioned] = []
+    while len(rest) > len(largest):
+        linked = [rest.pop(0)]
+        for known in linked:
+            near = [other for other in rest if match(other.traits.cells, known.traits.cells).distance < ONE_HAND]
+            linked += near
+            rest = [signature for signature in rest if signature not in near]
+        largest = max(largest, linked, key=len)
+    return [signature for signature in signatures if signature in largest]
+
+
+def _own(scales: Scales, signatures: Sequence[Questioned], name: str) -> list[Questioned]:
+    """Those of a page's signatures that are this person's."""
     person = scales.enrolled(name)
     odds = {signature: scales.weigh(signature, person).log10_lr if person else -math.inf for signature in signatures}
     signatures = [s for s in signatures if not scales.is_staff(s, max(odds[s], 0), besides=[name])]
@@ -35,20 +43,37 @@ def _own(scales: Scales, signatures: list[Questioned], name: str) -> list[Questi
     others = [signature for signature in signatures if signature not in theirs]
     if theirs and all(odds[signature] <= THRESHOLDS.suspect for signature in others):
         return theirs
-    if _all_one_hand(signatures):
-        return signatures
-    raise Refused(f"The page holds {len(signatures)} signatures that differ: crop it to {name}'s own")
+    alike = _alike(signatures)
+    if len(alike) >= CARD_MAJORITY * len(signatures):
+        return alike
+    raise Refused(f"The page holds {len(signatures)} signatures that differ, and which is {name}'s? {HOW_TO_CHOOSE}")
 
 
-def new_references(judge: SignatureJudge, found: Sequence[Lifted], name: str) -> list[bytes]:
-    """The images of this person's signatures among those found, without duplicates. Raises Refused if there is none."""
-    if not found:
-        raise Refused("There is no signature on this page")
-    if poor := next((lifted.too_poor for lifted in found if lifted.too_poor), None):
-        raise Refused(poor)
+def signatures_among(writings: Sequence[Writing], take_all: bool) -> list[Lifted]:
+    """The likely signatures, if one of them is sure or `take_all` vouches for them. Raises Refused otherwise."""
+    if len(likely_signatures(writings)) > MOST_SIGNATURES:
+        raise Refused(TOO_MANY)
+    likely = [one for one in lifted_among(worth_a_look(list(writings), MOST_LIFTED)) if one.chance >= LIKELY]
+    if not likely:
+        raise Refused(NO_SIGNATURE + (f", but other writing. {HOW_TO_CHOOSE}" if writings else ""))
+    if not take_all and all(one.chance < SURE for one in likely):
+        raise Refused(f"The page holds writing, but nothing that is surely a signature. {HOW_TO_CHOOSE}")
+    return [one.lifted for one in likely]
+
+
+def new_references(judge: SignatureJudge, found: Sequence[Lifted], name: str, *, vouched: bool = False) -> list[bytes]:
+    """The images of this person's signatures among those found, without duplicates. Raises Refused if there is none.
+
+    With `vouched`, somebody has said that all of them are this person's.
+    """
+    signatures = {Questioned.of(lifted): lifted.too_poor or lifted.doubt for lifted in found}
+    own = list(signatures) if vouched else _own(judge.scales, list(signatures), name)
+    usable = [signature for signature in own if not signatures[signature]]
+    if not usable:
+        raise Refused(signatures[own[0]])
     person = judge.scales.enrolled(name)
     fresh: list[Questioned] = []
-    for signature in _own(judge.scales, [Questioned.of(lifted) for lifted in found], name):
+    for signature in usable:
         known = person and judge.copies_a_reference(judge.scales.weigh(signature, person))
         if not known and not any(same_strokes(signature.ink, other.ink) for other in fresh):
             fresh.append(signature)

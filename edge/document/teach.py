@@ -136,7 +136,8 @@ class Teacher:
             return ()
         found = set()
         for blank in blanks:
-            found |= {placement.key.form for placement in catalogue.recognise(Page(decoded(blank), BLANK_DPI))}
+            recognition = catalogue.recognise(Page(decoded(blank), BLANK_DPI))
+            found |= {placement.key.form for placement in recognition.placements}
         return tuple(sorted(found - {name}))
 
     def edit(self, name: str, fields: Sequence[Field]) -> Form:

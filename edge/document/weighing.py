@@ -46,10 +46,14 @@ def odds_of(finding: Finding) -> float:
 
 
 def with_doubt(finding: Finding, doubt: str) -> Finding:
-    """Ink that may not be wholly lifted accuses nobody. If it fits all the same, enough of it was lifted."""
-    if not doubt or finding.reason in (Reason.FITS, Reason.PRESENT, Reason.NOT_ENROLLED):
-        return finding
-    return finding.doubted(Doubt(DoubtCode.UNSURE_INK, doubt))
+    return finding.doubted(Doubt(DoubtCode.UNSURE_INK, doubt)) if doubt else finding
+
+
+def as_lifted(finding: Finding, lifted: Lifted) -> Finding:
+    """With much of a signature hidden, nobody is passed or accused. With a little hidden, nobody is accused."""
+    if finding.reason == Reason.DIFFERS:
+        return with_doubt(finding, lifted.doubt or lifted.blemish)
+    return finding if finding.log10_lr is None else with_doubt(finding, lifted.doubt)
 
 
 def best_reading(readings: Sequence[Lifted], weigh: Callable[[Lifted, int], Finding]) -> Finding:
@@ -57,11 +61,11 @@ def best_reading(readings: Sequence[Lifted], weigh: Callable[[Lifted, int], Find
 
     `weigh` takes a reading and the number of tries by which favourable odds are to be divided.
     """
-    first = with_doubt(weigh(readings[0], 1), readings[0].doubt)
+    first = as_lifted(weigh(readings[0], 1), readings[0])
     if first.reason == Reason.FITS or first.log10_lr is None:
         return first
     usable = [reading for reading in readings[1:] if not reading.too_poor]
-    later = [with_doubt(weigh(reading, len(readings)), reading.doubt) for reading in usable]
+    later = [as_lifted(weigh(reading, len(readings)), reading) for reading in usable]
     return max([first, *later], key=odds_of)
 
 

@@ -1,12 +1,14 @@
 """Lay out the picture that explains a verdict."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from edge.arrays import Array, Box, Colour
+from edge.errors import InkgateError
 
 BLUE, RED, GREY = (20, 100, 200), (215, 40, 30), (110, 110, 110)
 GROUND = (243, 244, 246)
@@ -65,3 +67,13 @@ def beside_rows(left: Colour, rows: Sequence[Colour]) -> Colour:
         sheet[top : top + len(row), left.shape[1] : left.shape[1] + row.shape[1]] = row
         top += len(row)
     return sheet
+
+
+def save_picture(picture: Colour, path: Path, page: int = 1) -> Path:
+    """Write a picture, and return where. A later page's number is added to the file's name."""
+    try:
+        out = path.with_stem(f"{path.stem}-{page}") if page > 1 else path
+        Image.fromarray(picture).save(out)
+    except (OSError, ValueError) as error:
+        raise InkgateError(f"Cannot write {path}: {error}") from error
+    return out

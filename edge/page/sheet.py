@@ -54,6 +54,8 @@ class Lifted:
     """The page's print has shown which way is up."""
     doubt: str = ""
     """Why this may not be the whole signature and nothing else; empty if there is no reason to think so."""
+    blemish: str = ""
+    """The same for a smaller part of it: enough to make an honest signature differ, too little to help a forger."""
     is_faint: bool = False
     """It is much lighter than a pen leaves it: pencil, or ink on the other side of the sheet."""
     is_writing: bool = True

@@ -20,7 +20,8 @@ from edge.page.outline import flattened
 from edge.page.quality import too_coarse, too_dark
 from edge.page.sheet import Lifted, Page, Zone
 
-LIKELY = 0.45  # the chance from which a writing is taken for a signature
+LIKELY = 0.5  # the chance from which a writing is taken for a signature without a closer look
+ALONE_IN_A_CROP = 0.9
 HANDWRITING = 0.3  # the chance from which a group is handwriting at all
 SMALLEST_PICTURE = 24  # pixels
 MARGIN = np.array([0.2, 0.12])  # inches around a group that the lifter is shown at first
@@ -48,7 +49,7 @@ class Writing:
 
 
 class Survey(NamedTuple):
-    writings: Sequence[Writing] = ()
+    writings: list[Writing]
     """The likeliest signature first."""
     unreadable: str = ""
     """Why the page cannot be searched, so that finding nothing on it proves nothing."""
@@ -80,7 +81,7 @@ def _writing(surface: Surface, edges: Array, signature: float, is_field: bool = 
 
 def _chance(group: Group) -> float:
     diagonal = float(np.linalg.norm(group.edges[2:] - group.edges[:2]))
-    return group.signature * min(diagonal / INITIALS, 1) ** 4
+    return min(group.signature, 0.99) * min(diagonal / INITIALS, 1) ** 4
 
 
 def _in_zones(surface: Surface, layout: Layout, groups: Sequence[Group], zones: Sequence[Zone]) -> list[Writing]:
@@ -111,7 +112,7 @@ def _alone(lifted: Lifted) -> Survey:
 def survey(page: Page, zones: Sequence[Zone] = ()) -> Survey:
     """All handwriting on a page, or in its zones if there are any. Zones do not apply to a crop."""
     if min(page.grey.shape) < SMALLEST_PICTURE:
-        return Survey()
+        return Survey([])
     sheet = flattened(page.grey)
     dpi = None if sheet.is_cut_out else tagged_dpi(page)
     is_small = math.prod(sheet.size) <= CROP_PIXELS and not (dpi and min(sheet.size) > 5 * dpi)
@@ -125,7 +126,7 @@ def survey(page: Page, zones: Sequence[Zone] = ()) -> Survey:
     layout, groups = _best_way_up(layouts)
     surface = Surface(page, layout.to_page(LIFTER_DPI), layout.trusted, layout.beyond_doubt)
     if (layout.size < 1.3 * LARGEST_SIGNATURE).all() and len(groups) == 1:  # a crop with a line or a label in it
-        writings = [_writing(surface, groups[0].edges, 1)]
+        writings = [_writing(surface, groups[0].edges, max(_chance(groups[0]), ALONE_IN_A_CROP))]
     elif zones:
         writings = _in_zones(surface, layout, groups, zones)
     else:
@@ -145,7 +146,10 @@ def in_reading_order(writings: Sequence[Writing]) -> list[Writing]:
     return [writing for row in rows for writing in sorted(row, key=lambda writing: writing.place[0])]
 
 
+def likely_signatures(writings: Sequence[Writing]) -> list[Writing]:
+    return in_reading_order([writing for writing in writings if writing.signature >= LIKELY])
+
+
 def find_signatures(page: Page, zones: Sequence[Zone] = ()) -> list[Lifted]:
     """Everything that is likely a signature, lifted, in reading order."""
-    likely = [writing for writing in survey(page, zones).writings if writing.signature >= LIKELY]
-    return [writing.readings[0] for writing in in_reading_order(likely) if writing.readings]
+    return [writing.readings[0] for writing in likely_signatures(survey(page, zones).writings) if writing.readings]

@@ -114,6 +114,12 @@ class Gallery:
         for (reference,) in self.database.rows(stale, self.model, self.kind):
             self._fill(reference)
 
+    def unusable(self) -> list[tuple[str, str]]:
+        """The name and the digest of each reference whose template has no body, which means that it is of no use."""
+        self.refresh()
+        query = f"SELECT name, digest FROM {_JOINED} WHERE kind = ? AND length(body) = 0 ORDER BY name, refs.id"
+        return [(name, digest) for name, digest in self.database.rows(query, self.model, self.kind)]
+
     def _index(self) -> None:
         revision = self.people.revision(self.kind)
         if revision == self._indexed:

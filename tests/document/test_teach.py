@@ -30,7 +30,7 @@ def scan(grey):
 
 
 def recognised(forms, grey):
-    return [placement.key for placement in forms.catalogue().recognise(Page(turned(grey, 2), DPI))]
+    return [placement.key for placement in forms.catalogue().recognise(Page(turned(grey, 2), DPI)).placements]
 
 
 def test_the_catalogue_follows_what_another_process_teaches(desk, tmp_path):

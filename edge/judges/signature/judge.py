@@ -4,6 +4,7 @@ import numpy as np
 
 from edge.arrays import Array
 from edge.features.elastic import match
+from edge.inference import shipped
 from edge.judges.base import Judge
 from edge.judges.odds import counted
 from edge.judges.signature.copies import Strokes
@@ -36,7 +37,7 @@ class SignatureJudge(Judge):
         self.scales = Scales(self.gallery)
 
     def template_version(self) -> str:
-        return traits_version()
+        return f"{traits_version()}-{shipped('page-finder').version}"
 
     def version(self) -> str:
         return f"{traits_version()}-{self.scales.network().version}"

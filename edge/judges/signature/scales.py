@@ -13,6 +13,7 @@ from edge.inference import Network, shipped
 from edge.judges.odds import Thresholds
 from edge.judges.signature.evidence import MOST_REFERENCES, Profile, odds_by
 from edge.judges.signature.traits import Traits, restored, traits_of, traits_version
+from edge.page.ink.crop import is_signature
 from edge.page.reference import from_image, to_image
 from edge.page.sheet import Lifted
 from edge.store.calibrations import Calibrations
@@ -23,8 +24,8 @@ THRESHOLDS = Thresholds(match=1.1, suspect=-0.75)
 SHORTLIST = 10
 # The descriptor distance that parts two writings of one signature, even forged, from unrelated ones.
 UNRELATED = 0.5
-# Nearly all skilled forgeries come closer than this to some reference, and hardly any other writing does.
-IMITATION = 0.45
+# Nine in ten skilled forgeries come closer than this to some reference, and one in ten of strangers' signatures.
+IMITATION = 0.56
 
 
 @dataclass(eq=False)
@@ -79,19 +80,19 @@ class Weighing:
         return "review" if outcome == "suspect" and self.person.signs_several_ways else outcome
 
     @property
-    def resembles(self) -> bool:
-        """It is this person's signature, or an imitation of it."""
-        return bool(self.log10_lr > 0 or self.distances.min() < IMITATION)
-
-    @property
     def fits(self) -> bool:
         """Loosely: it may well be this person's."""
         return bool(self.log10_lr > THRESHOLDS.suspect and self.distances.min() < UNRELATED)
 
 
 def template_of(image: bytes) -> Template:
-    traits = traits_of(*from_image(image))
-    return Template(pooled(traits.cells).tobytes(), traits.to_bytes())
+    """A reference that is no signature gets an empty body, and is never compared with anything."""
+    ink, dpi = from_image(image)
+    traits = traits_of(ink, dpi)
+    key = pooled(traits.cells)
+    if not is_signature(ink, dpi):
+        return Template(np.zeros_like(key).tobytes(), b"")
+    return Template(key.tobytes(), traits.to_bytes())
 
 
 @lru_cache(maxsize=2)
@@ -113,7 +114,8 @@ class Scales:
         return _site_network(onnx) if onnx else shipped("signature-decision")
 
     def _load(self, name: str, ids: tuple[int, ...]) -> Enrolled | None:
-        templates = list(self.gallery.templates(name).items())[-MOST_REFERENCES:]
+        usable = [(id_, template) for id_, template in self.gallery.templates(name).items() if template.body]
+        templates = usable[-MOST_REFERENCES:]
         traits = [Traits.from_bytes(template.body) for _, template in templates]
         return Enrolled(name, tuple(id_ for id_, _ in templates), Profile(traits)) if traits else None
 

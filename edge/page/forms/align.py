@@ -98,7 +98,7 @@ def rough_map(pairing: Pairing) -> tuple[Array, int]:
     similarity, _ = cv2.estimateAffinePartial2D(
         on_blank, on_scan, ransacReprojThreshold=10, maxIters=500, refineIters=0
     )
-    matrix = None if similarity is None else np.vstack([similarity, [0, 0, 1]])
+    matrix: Array | None = None if similarity is None else np.vstack([similarity, [0, 0, 1]])
     for tolerance in (30, 10):
         if matrix is not None:
             near = _agreeing(matrix, on_blank, on_scan, tolerance)

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from edge.arrays import Grey, Ink
+from edge.arrays import Array, Grey, Ink
 from edge.features.ink import bounds, coverage, cut, despeckle
 from edge.page.geometry import box_around, corners_of, mapped
 from edge.page.ink.segment import FINDER_DPI, Segmentation, overlaps, segment
@@ -27,16 +27,18 @@ SURE = 0.6
 
 
 def _looked_at(ink: Ink, dpi: float | None) -> Segmentation:
-    zoom = min(FINDER_DPI / (dpi or USUAL_DPI), *(USUAL_SIZE * FINDER_DPI / ink.shape[::-1]))
+    zoom = FINDER_DPI * min(1 / (dpi or USUAL_DPI), float((USUAL_SIZE / ink.shape[::-1]).min()))
     small = resized(cv2.convertScaleAbs(ink, alpha=255), zoom)
-    return segment(cv2.convertScaleAbs(small, alpha=230 / max(int(small.max()), 40)))
+    return segment(cv2.convertScaleAbs(small, alpha=230 / max(int(np.max(small)), 40)))
 
 
 def _foreign_share(seen: Segmentation) -> float:
-    return float(np.count_nonzero(seen.other > 0.6) / max(np.count_nonzero(np.maximum(seen.pen, seen.other) > 0.5), 1))
+    """Of the cells with ink, those that hold no pen's."""
+    inked = int(np.count_nonzero(np.maximum(seen.pen, seen.other) > 0.5))
+    return int(np.count_nonzero((seen.other > 0.6) & (seen.pen < 0.5))) / max(inked, 1)
 
 
-def _holds_several(seen: Segmentation, size: np.ndarray) -> bool:
+def _holds_several(seen: Segmentation, size: Array) -> bool:
     """Whether ink of this size in inches is more than one writing. First and last name do not count as two."""
     sure = [group for group in seen.groups if group.writing > SURE]
     if len(sure) < 2 or overlaps(sure[1].edges[None], sure[0].edges)[1][0] > 0.15:

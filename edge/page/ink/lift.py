@@ -28,10 +28,11 @@ LEAST_AREA = 60  # pixels of ink; less is a dot or dust
 # A stroke belongs to a reading from this chance on: the likeliest reading, a generous and a sparing one.
 BELONGING = (0.5, 0.1, 0.9)
 OTHER_READING = 0.03  # the share of the ink by which readings must differ to be tried
-# Shares of the ink from which a signature is not wholly lifted.
-MOST_UNSURE = 0.15
-MOST_GUESSED = 0.22
-MOST_HIDDEN = 0.3
+# Shares of the ink: that may belong to other writing, and that the network had to guess under print.
+SOME_UNSURE = 0.08
+MUCH_UNSURE = 0.4
+SOME_GUESSED = 0.06
+MUCH_GUESSED = 0.25
 
 
 class Surface(NamedTuple):
@@ -111,21 +112,29 @@ def _belonging(layers: Layers) -> Array:
     return chances
 
 
-def _doubt(layers: Layers, own: Mask, chances: Array, page: Page) -> str:
-    """Why this may not be the whole signature and nothing else; empty if there is no reason to think so."""
+def _doubts(layers: Layers, own: Mask, chances: Array, page: Page) -> tuple[str, str]:
+    """Why this may not be the whole signature and nothing else: for much of it, and for a smaller part."""
     pen = layers.pen
     area = float(pen[own].sum())
     x, y, width, height = bounds(pen * own)
     corners = mapped(layers.to_page, corners_of(np.array([x, y, x + width, y + height])))
+    unsure = pen[(chances > BELONGING[1]) & (chances < BELONGING[2])].sum() / area
+    guessed = np.minimum(pen, 1 - pen)[(layers.other > 0.5) & (chances > BELONGING[0])].sum() / area
+    DEBUG.append((unsure, guessed, pen[own & (layers.other > 0.5)].sum() / area))
+    if guessed > MUCH_GUESSED:
+        return "Print or a stamp hides much of the signature", ""
+    if unsure > MUCH_UNSURE:
+        return "The signature cannot be told apart from what surrounds it", ""
     if (corners < 1).any() or (corners > np.array(page.grey.shape[::-1]) - 2).any():
-        return "The signature is cut off by the edge of the scan"
-    if pen[(chances > BELONGING[1]) & (chances < BELONGING[2])].sum() > MOST_UNSURE * area:
-        return "The signature could not be told apart from what surrounds it"
-    covered = layers.other > 0.5
-    guessed = np.minimum(pen, 1 - pen)[covered & (chances > BELONGING[0])].sum()
-    if guessed > MOST_GUESSED * area or pen[own & covered].sum() > MOST_HIDDEN * area:
-        return "Print or a stamp hides much of the signature"
-    return ""
+        return "", "The signature reaches the edge of the scan, and may be cut off"
+    if guessed > SOME_GUESSED:
+        return "", "The signature differs, but print or a stamp hides a part of it"
+    if unsure > SOME_UNSURE:
+        return "", "The signature differs, but it runs into other writing"
+    return "", ""
+
+
+DEBUG: list[object] = []
 
 
 def _lifted(surface: Surface, layers: Layers, own: Mask, chances: Array) -> Lifted | None:
@@ -144,6 +153,7 @@ def _lifted(surface: Surface, layers: Layers, own: Mask, chances: Array) -> Lift
     grey[covered] = np.percentile(grey[::3, ::3], 75)
     chance = cv2.resize(ink, None, fx=INK_DPI / LIFTER_DPI, fy=INK_DPI / LIFTER_DPI, interpolation=cv2.INTER_CUBIC)
     hidden = cv2.resize(covered.view(np.uint8), chance.shape[::-1], interpolation=cv2.INTER_NEAREST).view(bool)
+    doubt, blemish = _doubts(layers, own, chances, surface.page)
     return Lifted(
         box=box_around(outline, surface.page.grey.shape, 0.03 * scan_dpi),
         ink=((chance - NO_INK) / (FULL_INK - NO_INK)).clip(0, 1),
@@ -151,7 +161,8 @@ def _lifted(surface: Surface, layers: Layers, own: Mask, chances: Array) -> Lift
         lost=hidden & (chance > NO_INK) & (chance < 0.5),
         too_poor=too_poor(grey, alone, scan_dpi if surface.has_true_size else None, LIFTER_DPI / scan_dpi),
         upright=surface.is_upright,
-        doubt=_doubt(layers, own, chances, surface.page),
+        doubt=doubt,
+        blemish=blemish,
         is_faint=bool(cv2.mean(grey, (alone > 0.5).view(np.uint8))[0] > FAINT),
         is_writing=is_writing(ink),
     )

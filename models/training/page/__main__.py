@@ -10,17 +10,19 @@ import torch
 
 from edge.arrays import Array
 from models.training.page import materials, networks, scenes
+from models.training.page.looks import fit_looks
 from models.training.page.train import Training
 from models.training.page.windows import Windows
 from models.training.quantise import inner_layers, quantise
 
-STEPS = {"layout": 4500, "finder": 28_000, "lifter": 16_000}
+STEPS = {"layout": 4500, "finder": 28_000, "lifter": 15_000}
+PARTS = [*STEPS, "looks"]
 CALIBRATION_BATCHES = 12
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=STEPS, nargs="+", default=list(STEPS))
+    parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
     parser.add_argument("--out", type=Path, default=Path("models"))
     parser.add_argument("--checkpoints", type=Path, default=Path("build"), help="a run resumes from what is here")
     parser.add_argument("--steps", type=int, help="instead of each network's usual number")
@@ -36,7 +38,9 @@ def main() -> None:
         "finder": (networks.Finder(), partial(windows.batch, 8)),
         "lifter": (networks.Lifter(), partial(scenes.batch, stock, rng, 5)),
     }
-    for name in arguments.only:
+    if "looks" in arguments.only:
+        fit_looks(stock, rng, arguments.out / "signature-looks.npy")
+    for name in [name for name in STEPS if name in arguments.only]:
         network, batch = jobs[name]
         out = arguments.out / f"page-{name}.onnx"
         Training(network, arguments.checkpoints / f"{name}.pt").run(batch, arguments.steps or STEPS[name], out)

@@ -1,13 +1,15 @@
 """Whole made-up pages: forms, cheques, cards, identity cards, slips, manuscripts and cuttings."""
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 
+from edge.page.level import resized
 from models.training.page import blocks, marks
 from models.training.page.materials import DPI as REAL_DPI
 from models.training.page.materials import Materials
 from models.training.page.pictures import pick
-from models.training.page.sheet import PRINT_COLOURS, Field, Sheet
+from models.training.page.sheet import PENS, PRINT_COLOURS, Field, Sheet, Written
 
 DPI = 160
 A4 = 8.27, 11.69
@@ -60,7 +62,7 @@ def form(materials: Materials, rng: Generator) -> Sheet:
         if kind < 0.25:
             y = blocks.paragraph(sheet, left, y, width, int(rng.integers(1, 8)))
         elif kind < 0.6:
-            height = rng.uniform(0.25, 0.5)
+            height = rng.uniform(0.17, 0.3) if sheet.chance(0.4) else rng.uniform(0.3, 0.5)
             for _ in range(rng.integers(1, 5)):
                 blocks.entry_row(sheet, Field(left, y, width, height), style, 0.7)
                 y += height + (0 if style in ("box", "comb") else 0.13)
@@ -81,7 +83,7 @@ def real_form(materials: Materials, rng: Generator) -> Sheet:
     sheet.points = rng.uniform(6.5, 9)
     sheet.paste(blank.picture, 0, 0, REAL_DPI)
     taken = []
-    for top in rng.uniform([1, 6.5], [5, 9.7]):
+    for top in rng.permutation(rng.uniform([1, 6.5], [5, 9.7]))[: rng.integers(1, 3)]:
         band = Sheet(materials, rng, DPI, (8.5, 11))
         band.points, band.hand, band.hand_size = sheet.points, sheet.hand, sheet.hand_size
         band.pen_colour, band.pen_inches = sheet.pen_colour, sheet.pen_inches
@@ -95,7 +97,7 @@ def real_form(materials: Materials, rng: Generator) -> Sheet:
     for x, y, width, height in blank.fields:
         last = sheet.written[-1].edges / DPI if sheet.written else np.zeros(4)
         crowded = last[1] < y + height < last[3] + 0.2 and last[0] < x + width and x < last[2]
-        if width > 0.5 and not crowded and not any(top < y < bottom for top, bottom in taken):
+        if width > 0.5 and not (crowded and sheet.chance(0.5)) and not any(top < y < bottom for top, bottom in taken):
             blocks.fill_in(sheet, Field(x, y, width, height), share, figures=0.5 if width < 1.4 else 0.1)
     _scatter(sheet, 0.5)
     return sheet
@@ -126,7 +128,7 @@ def cheque(materials: Materials, rng: Generator) -> Sheet:
     place = Field(right - 1.8, max(top + height - rng.uniform(1.3, 1.7), y + 0.1), 1.8, 0.55)
     blocks.paragraph(sheet, place.x + 0.6, place.y + place.height, 1.1, int(rng.integers(1, 3)))
     if sheet.chance(0.88):
-        sheet.sign(place, plainly=0.2)
+        sheet.sign(place, plainly=0.1)
     return sheet
 
 
@@ -189,22 +191,33 @@ def manuscript(materials: Materials, rng: Generator) -> Sheet:
     return sheet
 
 
-def cuttings(materials: Materials, rng: Generator) -> Sheet:
-    """What is handed in as a crop, each on its own: signatures of any size and way up, and things that are none."""
-    sheet = Sheet(materials, rng, DPI, (9, 9))
-    for x, y in [(0.4 + 4.3 * column, 0.5 + 2.8 * row) for column in range(2) for row in range(3)]:
-        sheet.change_pen()
-        if sheet.chance(0.65):
-            dark = sheet.signature(rng.uniform(1, 3.8), rng.uniform(0.5, 1.9), plainly=0.05)
-            dark = np.ascontiguousarray(np.rot90(dark, pick([0] * 10 + [1, 2, 3], rng)))
-            written = sheet.add_writing(dark, x, y + len(dark) / DPI, is_signature=True)
-            if sheet.chance(0.2):
-                sheet.rule(x - 0.3, written.edges[3] / DPI - rng.uniform(0, 0.3), dark.shape[1] / DPI + 0.6)
-        elif sheet.chance(0.5):
-            sheet.typeface = pick(materials.typefaces, rng)
-            sheet.text(x, y + 0.5, size=rng.uniform(10, 36) / sheet.points)
-        else:
-            pick([marks.logo, marks.code, marks.stamp, marks.picture, marks.smudge], rng)(sheet, x, y)
+def cutting(materials: Materials, rng: Generator) -> Sheet:
+    """What is handed in as a crop: a signature of any size and way up, alone or not; or something that is none."""
+    sheet = Sheet(materials, rng, DPI, (3.2, 1.8))
+    kind = rng.random()
+    if kind > 0.88:
+        sheet.text(0.1, 0.5, size=rng.uniform(10, 36) / sheet.points)
+    elif kind > 0.8:
+        pick([marks.logo, marks.code, marks.stamp, marks.picture, marks.picture, marks.smudge], rng)(sheet, 0.2, 0.1)
+    if kind > 0.8:
+        return sheet
+    dark = pick(materials.crops, rng) if sheet.chance(0.7) else pick(materials.signatures, rng).dark
+    if sheet.chance(0.4):
+        dark = cv2.dilate(np.pad(dark, 3), cv2.getStructuringElement(cv2.MORPH_ELLIPSE, [int(rng.integers(2, 5))] * 2))
+    dark = np.ascontiguousarray(np.rot90(dark, pick([0] * 12 + [1, 2, 3], rng)))
+    tallest = 0.6 if kind < 0.06 else 1.4
+    dark = resized(dark, DPI * min(2.8 / dark.shape[1], tallest / len(dark), 1 / 200) * rng.uniform(0.6, 1.05))
+    height, width = np.array(dark.shape) / DPI
+    sheet.written.append(Written(dark, DPI // 6, DPI // 8, pick(PENS, rng), is_signature=True))
+    if kind < 0.06:
+        sheet.sign(Field(0.2, height + rng.uniform(0.3, 0.6), 2.6, 0.35))
+    elif kind < 0.16:
+        sheet.rule(rng.uniform(-0.2, 0.05), 0.12 + height * rng.uniform(0.6, 1.05), width + rng.uniform(0.35, 1))
+    elif kind < 0.26:
+        field = Field(0.05, 0.1, width + rng.uniform(0.3, 1), height * rng.uniform(0.75, 1.1))
+        blocks.printed_field(sheet, field, pick(["label below", "box"], rng), for_signing=True)
+    elif kind < 0.29:
+        sheet.text(rng.uniform(0, 0.5), height + rng.uniform(0, 0.3))
     return sheet
 
 
@@ -225,4 +238,4 @@ def pictures(materials: Materials, rng: Generator) -> Sheet:
 
 
 # Each kind of page, as often as it is drawn.
-KINDS = [form] * 7 + [real_form] * 7 + [card] * 2 + [cuttings] * 3 + [cheque, identity_card, manuscript, pictures] * 2
+KINDS = [form] * 7 + [real_form] * 7 + [card] * 2 + [cheque, identity_card, manuscript, pictures] * 2

@@ -145,7 +145,7 @@ def ruling(sheet: Sheet) -> None:
     thick = max(round(rng.uniform(0.004, 0.014) * sheet.dpi), 1)
     dark[(np.arange(len(dark)) + rng.uniform(0, step)) % step < thick] = 255
     if squared:
-        dark[:, (np.arange(dark.shape[1]) + rng.uniform(0, step)) % step < thick] = 255
+        dark[:, (np.arange(sheet.printed.shape[1]) + rng.uniform(0, step)) % step < thick] = 255
     sheet.print(dark, 0, 0, pick(RULING_COLOURS, rng))
 
 

@@ -24,6 +24,7 @@ DPI = 200  # of real pages
 WIDEST_SIGNATURE = 640  # pixels
 # Every so many samples of each corpus are taken.
 SIGNATURE_STEPS = {"dutch2009": 3, "utsig": 22, "hindi": 50, "bengali": 30, "svc": 7, "media": 30}
+CROPS_PER_CORPUS = 500
 LETTER_HEIGHT = 30  # pixels at DPI: typed letters are smaller
 
 
@@ -59,6 +60,8 @@ class RealSignature(NamedTuple):
 @dataclass
 class Materials:
     signatures: list[Writing]
+    crops: list[Grey]
+    """More signatures, evenly from all scripts, with the pens that wrote them."""
     hands: list[list[Writing]]
     """Single words, for each writer."""
     figures: list[Writing]
@@ -91,7 +94,7 @@ def _words(page: Grey) -> list[Writing]:
             box = x, y, width, height
             dark = trimmed(cut(inked, box) * (cut(labels, box) == label) * np.uint8(255))
             words.append(_writing(dark))
-    return words[:25]
+    return words
 
 
 def _hands(rng: Generator) -> list[list[Writing]]:
@@ -174,6 +177,14 @@ def _blank(row: dict[str, str], data: bytes) -> Blank:
     return Blank(picture, np.array(json.loads(row["texts"]), float).reshape(-1, 4) / 300)
 
 
+def signature_crops() -> list[Grey]:
+    crops = []
+    for corpus in SIGNATURE_STEPS:
+        samples = list(training_samples(corpus))
+        crops += [_signature(decoded(data)) for _, data in samples[:: max(len(samples) // CROPS_PER_CORPUS, 1)]]
+    return [dark for dark in crops if min(dark.shape) > 20]
+
+
 def load(rng: Generator) -> Materials:
     """Read and prepare everything; this takes a minute or two."""
     signatures = [_signature(Signer(seed).sign(0, 240)) for seed in range(10_000, 10_300)]
@@ -195,6 +206,7 @@ def load(rng: Generator) -> Materials:
     notes = [*list(training_samples("rial"))[::6], *list(training_samples("taka"))[::12]]
     return Materials(
         signatures=[_writing(dark) for dark in signatures if min(dark.shape) > 20],
+        crops=signature_crops(),
         hands=_hands(rng),
         figures=[_writing(dark) for dark in hand_lettering(rng, 400, as_figures=True)],
         typefaces=typefaces(rng),

@@ -70,7 +70,7 @@ class Sheet:
         self.points = rng.uniform(6.5, 9) if self.chance(0.5) else rng.uniform(9, 13)
         self.print_colour = pick(PRINT_COLOURS, rng) if self.chance(0.12) else BLACK
         self.hand = pick(materials.hands, rng)
-        self.hand_size = rng.uniform(0.55, 1.15)
+        self.hand_size = rng.uniform(0.55, 1.1)
         self.change_pen()
 
     def chance(self, share: float) -> bool:
@@ -171,7 +171,7 @@ class Sheet:
             cv2.polylines(dark, [(path * 8).astype(np.int32)], False, 235, max(round(pen) - 1, 1), cv2.LINE_AA, 3)
         return Writing(dark, pen)
 
-    def signature(self, width: float, height: float, plainly: float = 0.08) -> Grey:
+    def signature(self, width: float, height: float, plainly: float = 0.02) -> Grey:
         """One that about fits this size. With the chance `plainly` it is in an everyday hand."""
         rng = self.rng
         dark, pen = self._some_signature(plainly)
@@ -183,7 +183,7 @@ class Sheet:
         dark = transformed(dark, rotation(degrees) @ slant)
         return self.inked(Writing(dark, pen), self.dpi * min(width / dark.shape[1], height / len(dark)))
 
-    def sign(self, field: Field, plainly: float = 0.08) -> Written:
+    def sign(self, field: Field, plainly: float = 0.02) -> Written:
         """Sign in a field. People sign smaller in a low field, but rarely stay inside it."""
         rng = self.rng
         height = np.clip(field.height * rng.uniform(0.8, 2.3), rng.uniform(0.3, 0.55), 1.3)
@@ -201,11 +201,14 @@ class Sheet:
             writing = pick(self.materials.figures, rng)
             zoom = rng.uniform(0.13, 0.3) * self.dpi / len(writing.dark)
         else:
-            words = [pick(self.hand, rng) for _ in range(rng.integers(1, 3 + int(1.3 * length)))]
+            hand = self.hand if self.chance(0.7) else pick(self.materials.hands, rng)
+            words = [pick(hand, rng) for _ in range(rng.integers(1, 3 + int(length)))]
             zoom = self.hand_size * rng.uniform(0.9, 1.1) * self.dpi / 300
             while len(words) > 1 and sum(word.dark.shape[1] + 40 for word in words) * zoom > length * self.dpi:
                 words.pop()
             writing = Writing(joined([word.dark for word in words], int(rng.integers(22, 60))), words[0].pen)
+        slant = np.array([[rng.uniform(0.85, 1.3), -rng.normal(0.08, 0.25)], [0, 1]])
+        writing = writing._replace(dark=transformed(writing.dark, rotation(rng.normal(0, 1.5)) @ slant))
         zoom = max(min(zoom, length * self.dpi / writing.dark.shape[1]), 0.7 * zoom)
         return trimmed(self.inked(writing, zoom)[:, : max(round(length * self.dpi), 8)])
 

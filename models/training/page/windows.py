@@ -8,6 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from edge.arrays import Array, Grey
+from edge.features.ink import coverage
 from edge.page.ink.segment import CELL, FINDER_DPI
 from edge.page.layout import PATCH, VIEW_DPI
 from edge.page.level import darkness, resized
@@ -22,6 +23,8 @@ WINDOWS = [(192, 352), (192, 352), (256, 288), (128, 512)]  # height and width
 POOL = 150  # made-up pages at hand
 RENEWAL = 0.07  # the chance for each window that one of them is replaced, so that none is learnt by heart
 REAL_SHARE = 0.3
+CROP_WINDOWS = [(96, 256), (128, 192), (160, 256), (160, 160)]
+CROP_SHARE = 0.15  # of the batches
 
 
 @dataclass
@@ -60,10 +63,13 @@ def _varied(dark: Grey, rng: Generator) -> Array:
     return cv2.LUT(dark, levels.clip(0, 1))[None]
 
 
-def _finished(sheet: Sheet, fully_labelled: bool = True) -> LabelledPage:
+def _finished(sheet: Sheet, fully_labelled: bool = True, as_crop: bool = False) -> LabelledPage:
     zoom = VIEW_DPI / sheet.dpi
     paper, bare = on_paper(sheet)
-    dark = darkness(resized(scanned(paper, sheet.dpi, sheet.rng), zoom))
+    if as_crop:  # a desk shows the finder a crop's ink coverage, in which all strokes are equally dark
+        dark = cv2.convertScaleAbs(resized(coverage(paper), zoom), alpha=240)
+    else:
+        dark = darkness(resized(scanned(paper, sheet.dpi, sheet.rng), zoom))
     pen = np.zeros_like(bare)
     for written in sheet.written:
         spot, ink = overlap(pen, written.dark, written.left, written.top)
@@ -91,7 +97,7 @@ def _signed_anew(real: RealPage, materials: Materials, rng: Generator) -> Labell
         sheet.fill(Field(left - 0.03, top - 0.02, right - left + 0.06, bottom - top + 0.04), (255, 255, 255))
     for left, top, right, bottom in real.boxes:
         if sheet.chance(0.88):
-            sheet.sign(Field(left, top + 0.3 * (bottom - top), 1.2 * (right - left), 0.65 * (bottom - top)), 0.2)
+            sheet.sign(Field(left, top + 0.3 * (bottom - top), 1.2 * (right - left), 0.65 * (bottom - top)), 0.08)
         elif sheet.chance(0.5):
             marks.typed_entry(sheet, Field(left, top, right - left, bottom - top))
     for _ in range(rng.integers(1, 4)):
@@ -138,17 +144,27 @@ class Windows:
         """Mostly a signature, and otherwise something that could be taken for one."""
         middles = page.boxes.reshape(-1, 2, 2).mean(1)
         choice = self.rng.random()
-        if choice < 0.55 and page.are_signatures.any():
+        if choice < 0.45 and page.are_signatures.any():
             return np.asarray(self.rng.choice(middles[page.are_signatures]))
-        if choice < 0.7 and len(middles):
+        if choice < 0.75 and len(middles):
             return np.asarray(self.rng.choice(middles))
         return np.asarray(self.rng.choice(page.lookalikes)) if choice < 0.93 else _inked_spot(page.dark, self.rng)
 
-    def _for_finder(self, shape: tuple[int, int]) -> tuple[Array, ...]:
+    def _of_a_page(self, shape: tuple[int, int]) -> tuple[Array, ...]:
+        page = self._page(RENEWAL)
+        return self._for_finder(page, self._centre(page) + self.rng.uniform(-0.38, 0.38, 2) * shape[::-1], shape)
+
+    def _of_a_crop(self, shape: tuple[int, int]) -> tuple[Array, ...]:
+        """What matters most in a crop is whether it holds anything but pen ink."""
+        page = _finished(layouts.cutting(self.materials, self.rng), as_crop=True)
+        x, y, width, height = cv2.boundingRect(page.dark)
+        dark, truth, weights = self._for_finder(page, np.array([x + width / 2, y + height / 2]), shape)
+        weights[6:] = 0.4
+        return dark, truth, weights
+
+    def _for_finder(self, page: LabelledPage, centre: Array, shape: tuple[int, int]) -> tuple[Array, ...]:
         """A window, the finder's eight layers as they should be, and how much each of their cells counts."""
         rng = self.rng
-        page = self._page(RENEWAL)
-        centre = self._centre(page) + rng.uniform(-0.38, 0.38, 2) * shape[::-1]
         zoom = FINDER_DPI / VIEW_DPI * np.exp(rng.normal(0, 0.14) + rng.normal(0, 0.04, 2))
         place = _placed(centre, zoom, rng.normal(0, 1.5), shape)
         dark = cv2.warpAffine(page.dark, place, shape[::-1])
@@ -183,5 +199,8 @@ class Windows:
 
     def batch(self, count: int) -> list[tuple[Array, ...]]:
         """Windows of one shape, for the finder."""
+        if self.rng.random() < CROP_SHARE:
+            shape = pick(CROP_WINDOWS, self.rng)
+            return [self._of_a_crop(shape) for _ in range(3 * count // 2)]
         shape = pick(WINDOWS, self.rng)
-        return [self._for_finder(shape) for _ in range(count)]
+        return [self._of_a_page(shape) for _ in range(count)]
