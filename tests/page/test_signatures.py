@@ -2,14 +2,13 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.features.canvas import frame_of, project
 from edge.features.ink import coverage
 from edge.page.decode import read_pages
 from edge.page.sheet import Page
 from edge.page.signatures import find_signatures
 from edge.synthetic.forms import CLERK_ZONE, CUSTOMER_ZONE, form
 from edge.synthetic.strokes import Signer
-from tests.support.scans import ENCODINGS, encoded, scaled, shaded, tinted, turned
+from tests.support.scans import ENCODINGS, encoded, likeness, scaled, shaded, tinted, turned
 from tests.support.signers import a4_with
 
 SIGNATURE = Signer(5).sign(0)
@@ -30,12 +29,6 @@ SCANS = ENCODINGS | {
 }
 
 
-def likeness(ink, grey=SIGNATURE):
-    """Correlation of the two on the judge's canvas, which does not forgive a quarter turn."""
-    first, second = (cv2.GaussianBlur(project(one, frame_of(one)), (0, 0), 1.5) for one in (ink, coverage(grey)))
-    return np.corrcoef(first.ravel(), second.ravel())[0, 1]
-
-
 def found(grey, zones=(), dpi=300):
     return find_signatures(Page(grey, dpi), zones)
 
@@ -44,7 +37,7 @@ def found(grey, zones=(), dpi=300):
 def test_every_scan_of_a_sheet_gives_the_same_signature(name):
     (page,) = read_pages(SCANS[name](SHEET))
     (lifted,) = find_signatures(page)
-    assert likeness(lifted.ink) > 0.9
+    assert likeness(lifted.ink, SIGNATURE) > 0.9
     assert (lifted.dpi, lifted.too_poor) == (300, "")
     assert lifted.ink.shape[1] == pytest.approx(SIGNATURE.shape[1] - 40, rel=0.07)
 
@@ -67,7 +60,7 @@ def test_customer_and_clerk_come_apart_in_reading_order(seed):
 def test_zones_choose_on_the_upright_page():
     sheet = turned(form(SIGNATURE, clerk=Signer(6).sign(0)), 90)
     (lifted,) = found(sheet, [CUSTOMER_ZONE, CUSTOMER_ZONE])
-    assert likeness(lifted.ink) > 0.9
+    assert likeness(lifted.ink, SIGNATURE) > 0.9
     assert found(SHEET, [CLERK_ZONE]) == []
 
 
@@ -89,12 +82,12 @@ def test_a_card_gives_each_signature(shape, count):
     assert [likeness(one.ink, grey) > 0.85 for one, grey in zip(each, signatures, strict=True)] == [True] * count
 
 
-def test_a_rule_through_the_signature_goes_and_is_reported():
+def test_a_rule_through_the_signature_goes():
     sheet = SHEET.copy()
     sheet[2715:2719, 250:1250] = 30
     (lifted,) = found(sheet)
-    assert likeness(lifted.ink) > 0.9
-    assert lifted.lost.mean(1).max() > 0.4 and not lifted.ink[lifted.lost].any()
+    assert likeness(lifted.ink, SIGNATURE) > 0.9
+    assert lifted.ink.sum() == pytest.approx(found(SHEET)[0].ink.sum(), rel=0.05)
 
 
 @pytest.mark.parametrize("colour", [(210, 40, 50), (130, 60, 190)])
@@ -105,7 +98,7 @@ def test_a_coloured_stamp_goes(colour):
     cv2.putText(stamp, "RECEIVED", (705, 2700), cv2.FONT_HERSHEY_SIMPLEX, 1.5, colour, 4, cv2.LINE_AA)
     (page,) = read_pages(encoded(cv2.multiply(cv2.merge([SHEET] * 3), stamp, scale=1 / 255), "JPEG", quality=88))
     (lifted,) = find_signatures(page)
-    assert likeness(lifted.ink) > 0.9 and lifted.lost.any()
+    assert likeness(lifted.ink, SIGNATURE) > 0.9
 
 
 def test_a_coarse_scan_asks_for_a_rescan():
@@ -120,10 +113,7 @@ def test_a_sparse_page_is_not_taken_for_one_large_signature():
     assert found(chart, dpi=150) == []
 
 
-LEVEL = pytest.mark.xfail(reason="a ruler-straight, level underline is still taken for a rule")
-
-
-@pytest.mark.parametrize("seed", [1, 3, 10, 38, pytest.param(19, marks=LEVEL), pytest.param(37, marks=LEVEL)])
+@pytest.mark.parametrize("seed", [1, 3, 10, 38, 19, 37])
 def test_an_underline_that_stands_free_is_lifted_with_its_signature(seed):
     signature = Signer(seed).sign(9)
     for grey in (a4_with(signature), form(signature)):

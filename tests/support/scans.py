@@ -8,6 +8,9 @@ import numpy as np
 import pillow_heif
 from PIL import ExifTags, Image, TiffImagePlugin
 
+from edge.features.canvas import frame_of, project
+from edge.features.ink import coverage
+
 
 def encoded(image, file_format="PNG", dpi=300, **options):
     out = io.BytesIO()
@@ -136,3 +139,9 @@ ENCODINGS = {
     "ccitt pdf": lambda grey: encoded(grey >= 128, "PDF"),
     "jbig2 pdf": jbig2_pdf,
 }
+
+
+def likeness(ink, grey):
+    """Correlation of lifted ink and a clean signature on the judge's canvas, which does not forgive a quarter turn."""
+    first, second = (cv2.GaussianBlur(project(one, frame_of(one)), (0, 0), 1.5) for one in (ink, coverage(grey)))
+    return np.corrcoef(first.ravel(), second.ravel())[0, 1]
