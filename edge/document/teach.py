@@ -87,6 +87,7 @@ class Teacher:
         """
         from edge.document.filled_copies import sorted_copies
         from edge.document.proposals import fields_from_places
+        from edge.document.signed_places import signed_places
         from edge.page.forms.blank import blank_of, is_recognisable
         from edge.page.forms.learn import learn_page
 
@@ -103,7 +104,8 @@ class Teacher:
                 except Refused as refusal:
                     raise Refused(f"Page {number}: {refusal}{copies.hint}") from refusal
                 blanks.append(learnt.blank)
-                places += [(number, zone) for zone in learnt.signed]
+                if not fields:
+                    places += [(number, zone) for zone in signed_places(learnt.copies)]
         if not any(blanks):
             raise Refused("The copies have too little print to be recognised")
         if not fields and not places:

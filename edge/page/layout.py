@@ -1,7 +1,7 @@
 """Which way up a page lies, how far askew and at what scale, read from what is printed on it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -136,6 +136,15 @@ def _scale(sheet: FlatSheet, tag: float | None, sheet_dpi: float, is_sheet: bool
     return min(options)[1:]
 
 
+def rescaled(layout: Layout, page: Page, sheet: FlatSheet, dpi: float) -> Layout:
+    """The same way up, at a resolution that something else than print has suggested; or at the tag's, if near."""
+    tag = tagged_dpi(page)
+    trusted = bool(tag and 0.7 < tag / dpi < 1.4)
+    dpi = tag if tag and trusted else dpi
+    view, to_page = sheet.darkness_at(VIEW_DPI / dpi)
+    return replace(layout, dpi=dpi, trusted=trusted, view=view, view_to_page=to_page)
+
+
 def layouts_of(page: Page, sheet: FlatSheet | None = None) -> list[Layout]:
     """The likeliest first. There is more than one only where the print leaves doubt about which way is up."""
     sheet = sheet or flattened(page.grey)
@@ -151,7 +160,7 @@ def layouts_of(page: Page, sheet: FlatSheet | None = None) -> list[Layout]:
     quarters, octaves = _read(view)
     if not trusted:
         guess = dpi
-        dpi, trusted = _scale(sheet, tagged_dpi(page), guess, is_sheet, octaves)
+        dpi, trusted = _scale(sheet, tagged_dpi(page), guess, is_sheet and octaves != 0, octaves)
         if dpi != guess:
             view, to_page = sheet.darkness_at(VIEW_DPI / dpi)
             quarters, _ = _read(view)

@@ -15,7 +15,7 @@ from edge.page.ink.crop import CROP_PIXELS, LARGEST_SIGNATURE, bare_signature
 from edge.page.ink.lift import Surface, readings, separated
 from edge.page.ink.planes import LIFTER_DPI
 from edge.page.ink.segment import FINDER_DPI, Group, segment
-from edge.page.layout import Layout, layouts_of, tagged_dpi
+from edge.page.layout import Layout, layouts_of, rescaled, tagged_dpi
 from edge.page.outline import flattened
 from edge.page.quality import too_coarse, too_dark
 from edge.page.sheet import Lifted, Page, Zone
@@ -25,6 +25,8 @@ ALONE_IN_A_CROP = 0.9
 HANDWRITING = 0.3  # the chance from which a group is handwriting at all
 SMALLEST_PICTURE = 24  # pixels
 MARGIN = np.array([0.2, 0.12])  # inches around a group that the lifter is shown at first
+USUAL_WIDTH = 2.2  # inches, of a signature
+WIDEST_SIGNATURE = 3.7
 INITIALS = 0.62  # inches; a writing with a shorter diagonal is no signature by its looks alone
 # A large picture may be a close-up of one signature if it has few marks, and they span this share of its width.
 FEW_MARKS = 80
@@ -67,6 +69,12 @@ def _best_way_up(layouts: Sequence[Layout]) -> tuple[Layout, list[Group]]:
     surveys = [(layout, _grouped(layout)) for layout in layouts]
     scores = [max(groups[0].signature if groups else 0, LIKELY) + 0.4 * layout.support for layout, groups in surveys]
     return surveys[int(np.argmax(scores))]
+
+
+def _usual_width(groups: Sequence[Group]) -> float:
+    """Of the writings that may be signatures, in inches; 0 if there are none."""
+    widths = [group.edges[2] - group.edges[0] for group in groups if group.signature > HANDWRITING]
+    return float(np.median(widths)) if widths else 0
 
 
 def _lift(surface: Surface, edges: Array, is_field: bool) -> list[Lifted]:
@@ -124,6 +132,9 @@ def survey(page: Page, zones: Sequence[Zone] = ()) -> Survey:
     if not is_small and not is_sheet and _may_be_a_close_up(layouts[0]) and (bare := bare_signature(sheet, dpi)):
         return _alone(bare)
     layout, groups = _best_way_up(layouts)
+    if (width := _usual_width(groups)) > WIDEST_SIGNATURE and layout.dpi != page.dpi:  # it is no whole sheet after all
+        layout = rescaled(layout, page, sheet, layout.dpi * width / USUAL_WIDTH)
+        groups = _grouped(layout)
     surface = Surface(page, layout.to_page(LIFTER_DPI), layout.trusted, layout.beyond_doubt)
     if (layout.size < 1.3 * LARGEST_SIGNATURE).all() and len(groups) == 1:  # a crop with a line or a label in it
         writings = [_writing(surface, groups[0].edges, max(_chance(groups[0]), ALONE_IN_A_CROP))]

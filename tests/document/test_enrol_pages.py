@@ -81,7 +81,8 @@ def test_two_signers_are_refused_until_somebody_previews_and_picks(desk, tmp_pat
     [ink] = stored(desk, "c-9")
     assert likeness(ink, Signer(9).sign(0)) > 0.9
     assert not desk.enroll("c-9", sheet, pick=[3])[0].enrolled
-    assert desk.enroll("c-8", sheet, take_all=True)[0].reason.startswith("Added 2")
+    other_sheet = encoded(form(Signer(8).sign(1), clerk=Signer(9).sign(1)))
+    assert desk.enroll("c-8", other_sheet, take_all=True)[0].reason.startswith("Added 2")
 
     picture.unlink()
     assert inkgate("people", "show", "c-8", "--out", picture, "--data", data).returncode == 0

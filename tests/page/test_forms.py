@@ -55,7 +55,7 @@ def crowd():
 def field_in(grey, catalogue, field=APPLICANT, colour=None):
     page = Page(grey, colour=colour)
     [placement] = catalogue.recognise(page).placements
-    return read_field(page, placement.alignment, field, FIELDS)
+    return read_field(page, placement.alignment, field, FIELDS[1:])
 
 
 @pytest.mark.parametrize("handling", HANDLING)

@@ -1,4 +1,4 @@
-"""Recover a form's print from filled-in copies, and propose the places where people signed."""
+"""Recover a form's print from filled-in copies."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -6,34 +6,31 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edge.arrays import Array, Grey
+from edge.arrays import Grey
 from edge.errors import Refused
-from edge.inference import shipped
 from edge.page.forms.align import FEWEST_PAIRS, Overview, aligned, rough_map
 from edge.page.forms.blank import BLANK_DPI, Blank, anchors_in, encoded, landmarks_in
 from edge.page.forms.landmarks import LandmarkIndex
 from edge.page.forms.register import bend_through, tracked
 from edge.page.geometry import window_on
-from edge.page.ink.planes import LIFTER_STRIDE, lifter_planes
+from edge.page.ink.lift import Surface, separated
 from edge.page.ink.segment import FINDER_DPI, segment
 from edge.page.layout import layouts_of
 from edge.page.level import darkness, levelled, resized
-from edge.page.sheet import Page, Zone
+from edge.page.sheet import Page
 
 FEWEST_COPIES = 5
-MOST_COPIES = 20  # more add little, and each takes 4 MB
-SAME_FORM = 0.3  # the correlation of two copies, once aligned
-BAND = 12 * LIFTER_STRIDE  # rows that the network is shown at once
-PEN_MARGIN = 5  # pixels around handwriting that are dropped with it
-SIGNED = 0.3  # the chance from which a writing counts as a signature
-SIGNED_SHARE = 0.4  # of the copies, for a place to be proposed
-FIELD_MARGIN = np.array([0.15, 0])  # inches, across and down
+MOST_COPIES = 12  # more add little, and each takes 4 MB
+SAME_FORM = 0.3  # the correlation of two copies where the first has ink, once they are aligned
+INKED = 200  # the grey level below which levelled paper holds ink
+LARGEST_REMNANT = 0.4 * BLANK_DPI  # pixels across a spot in which different people's strokes happen to coincide
+HANDWRITING = 0.3  # the chance from which a group of the recovered print is looked at for pen strokes
 
 
 class Learnt(NamedTuple):
     blank: bytes
-    signed: list[Zone]
-    """Where people signed, from the top down."""
+    copies: list[Page]
+    """The copies, laid on the blank."""
 
 
 def _upright(page: Page) -> Grey:
@@ -58,54 +55,46 @@ def _laid_on(first: Blank, landmarks: LandmarkIndex, copy: Grey, number: int) ->
     return bend_through(anchors, found - anchors, reach=1.5 * BLANK_DPI, tolerance=0.6).undone(moved)
 
 
+def _grown(mask: Grey, reach: int) -> Grey:
+    return cv2.dilate(mask, np.ones((2 * reach + 1,) * 2, np.uint8))
+
+
 def _common_print(copies: Sequence[Grey]) -> Grey:
     """What every copy has. Print that is a pixel off in one copy still counts; ink that one copy lacks does not."""
-    everywhere = np.max([cv2.erode(copy, np.ones((3, 3), np.uint8)) for copy in copies], axis=0)
-    usual = np.sort(copies, axis=0)[len(copies) // 2]
-    return np.asarray(np.maximum(usual, everywhere))
+    common: Grey = np.partition(copies, len(copies) // 2, axis=0)[len(copies) // 2].copy()
+    for copy in copies:
+        np.maximum(common, cv2.erode(copy, np.ones((3, 3), np.uint8)), out=common)
+    return common
+
+
+def _without_remnants(common: Grey, copies: Sequence[Grey]) -> Grey:
+    """Drop the small marks where everybody wrote. On each copy, strokes lead away from such a mark."""
+    inked = (common < 235).view(np.uint8)
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(inked)
+    nearest_mark = _grown(labels.astype(np.float32), 4).astype(np.int32)
+    beside_print = _grown(inked, 1) == 0
+    copies_touching = np.zeros(count)
+    for copy in copies:
+        copies_touching += np.bincount(nearest_mark[beside_print & (copy < INKED)], minlength=count) > 2
+    is_remnant = (copies_touching >= 0.8 * len(copies)) & (stats[:, 2:4].max(1) < LARGEST_REMNANT)
+    return np.where(is_remnant[labels.astype(np.int32)] | (inked == 0), 255, common).astype(np.uint8)
 
 
 def _without_handwriting(grey: Grey) -> Grey:
-    """Rub out pen strokes that every copy shares, as when one signed sheet was copied or scanned several times."""
-    padded = np.pad(grey, ((LIFTER_STRIDE, BAND + LIFTER_STRIDE), (0, -grey.shape[1] % LIFTER_STRIDE)), "edge")
-    bands = []
-    for top in range(0, len(grey), BAND):
-        band = padded[top : top + BAND + 2 * LIFTER_STRIDE]
-        planes = lifter_planes(band, None, None, np.r_[0, 0, band.shape[::-1]], is_field=False)
-        bands.append(shipped("page-lifter")(planes[None])[0][0, 0, LIFTER_STRIDE:-LIFTER_STRIDE] > -1)
-    pen = np.vstack(bands)[: len(grey), : grey.shape[1]]
-    written = np.zeros_like(pen)
+    """Rub out the pen strokes that every copy shares, as when one filled-in sheet was scanned five times."""
+    surface = Surface(Page(grey, BLANK_DPI), np.eye(3), has_true_size=True, is_upright=True)
+    rubbed = grey.copy()
     for group in segment(resized(darkness(grey), FINDER_DPI / BLANK_DPI)).groups:
-        left, top, right, bottom = ((group.edges + np.array([-0.3, -0.3, 0.3, 0.3])) * BLANK_DPI).clip(0).astype(int)
-        written[top:bottom, left:right] = pen[top:bottom, left:right]
-    rubbed = cv2.dilate(written.view(np.uint8), np.ones((PEN_MARGIN, PEN_MARGIN), np.uint8))
-    return np.where(rubbed, 255, grey).astype(np.uint8)
-
-
-def _signed_places(copies: Sequence[Grey]) -> list[Zone]:
-    """Boxes around the spots that signatures cover in many of the copies."""
-    views = [resized(darkness(copy), FINDER_DPI / BLANK_DPI) for copy in copies]
-    height, width = views[0].shape
-    boxes = [group.edges for view in views for group in segment(view).groups if group.signature > SIGNED]
-    # Only the middle rows of each box count, so that places one above the other stay apart.
-    covered = np.zeros((height, width), np.uint8)
-    for left, top, right, bottom in (np.reshape(boxes, (-1, 4)) * FINDER_DPI).clip(0).astype(int):
-        covered[top + (bottom - top) // 4 : bottom - (bottom - top) // 4, left:right] += 1
-    count, labels = cv2.connectedComponents((covered >= max(SIGNED_SHARE * len(copies), 2)).view(np.uint8))
-    zones = []
-    for label in range(1, count):
-        own = [box for box in boxes if _covers(box, labels == label)]
-        low, high = np.percentile(own, [15, 85], axis=0)
-        _, top, _, bottom = np.median(own, axis=0)
-        edges = (np.array([low[0], top, high[2], bottom]) + np.r_[-FIELD_MARGIN, FIELD_MARGIN]) * FINDER_DPI
-        left, top, right, bottom = (edges / [width, height, width, height]).clip(0, 1).round(4).tolist()
-        zones.append((left, top, round(right - left, 4), round(bottom - top, 4)))
-    return zones
-
-
-def _covers(box: Array, spot: Array) -> bool:
-    left, top, right, bottom = (box * FINDER_DPI).clip(0).astype(int)
-    return bool(spot[top + (bottom - top) // 4 : bottom - (bottom - top) // 4, left:right].any())
+        if group.writing < HANDWRITING:
+            continue
+        edges = group.edges * BLANK_DPI
+        layers = separated(surface, edges + np.array([-60, -40, 60, 40]), edges, is_field=False)
+        pen, printed = (
+            cv2.warpAffine(layer, layers.to_page[:2], grey.shape[::-1], flags=cv2.INTER_NEAREST)
+            for layer in ((layers.pen > 0.3).view(np.uint8), (layers.other > 0.6).view(np.uint8))
+        )
+        rubbed[(_grown(pen, 2) > 0) & (printed == 0)] = 255
+    return rubbed
 
 
 def learn_page(copies: Iterable[Page]) -> Learnt:
@@ -115,5 +104,7 @@ def learn_page(copies: Iterable[Page]) -> Learnt:
         raise Refused(f"A form is learnt from {FEWEST_COPIES} or more filled-in copies, not {len(sheets)}")
     first = Blank(sheets[0])
     landmarks = LandmarkIndex([landmarks_in(first.grey)])
-    sheets[1:] = [_laid_on(first, landmarks, copy, number) for number, copy in enumerate(sheets[1:], 2)]
-    return Learnt(encoded(_without_handwriting(_common_print(sheets))), _signed_places(sheets))
+    for index in range(1, len(sheets)):
+        sheets[index] = _laid_on(first, landmarks, sheets[index], index + 1)
+    blank = _without_handwriting(_without_remnants(_common_print(sheets), sheets))
+    return Learnt(encoded(blank), [Page(sheet, BLANK_DPI) for sheet in sheets])

@@ -132,11 +132,22 @@ def cheque(materials: Materials, rng: Generator) -> Sheet:
     return sheet
 
 
+def _crowded(sheet: Sheet) -> Sheet:
+    width = sheet.rng.uniform(0.95, 1.7)
+    step = sheet.rng.uniform(0.42, 0.7)
+    for y in np.arange(1, 6, step):
+        for x in np.arange(0.2, sheet.width - width, width):
+            sheet.add_writing(sheet.signature(width - 0.12, step - 0.12, plainly=0), x, y, is_signature=True)
+    return sheet
+
+
 def card(materials: Materials, rng: Generator) -> Sheet:
     """Specimen signatures in a grid or a list, or the rows of a sign-in sheet."""
     sheet = Sheet(materials, rng, DPI, A4)
     step = rng.uniform(0.45, 1) if sheet.chance(0.35) else rng.uniform(1, 2.6)
     columns = int(rng.integers(1, 4))
+    if sheet.chance(0.12):  # a petition
+        return _crowded(sheet)
     width = rng.uniform(6, 7.4) / max(columns, 2)
     ruled = rng.random()
     with_names = columns > 1 and sheet.chance(0.25)
@@ -224,8 +235,8 @@ def cutting(materials: Materials, rng: Generator) -> Sheet:
 def pictures(materials: Materials, rng: Generator) -> Sheet:
     """A photograph, perhaps with a slip of paper in it, or a page of charts and logos."""
     sheet = Sheet(materials, rng, DPI, (8, 6))
-    if sheet.chance(0.35):
-        for mark in (marks.chart, marks.logo, marks.logo, marks.code):
+    if sheet.chance(0.5):
+        for mark in (marks.chart, marks.chart, marks.logo, marks.logo, marks.code):
             mark(sheet, *rng.uniform(0, [5, 4]))
         return sheet
     marks.picture(sheet, 0, 0, 8, 6)

@@ -16,6 +16,7 @@ from edge.features.ink import bounds, cut, despeckle, pen_width, relative_darkne
 from edge.page.layout import SHEET_AREA
 from edge.page.level import darkness, resized
 from edge.synthetic.strokes import Signer
+from edge.synthetic.writing import Writer
 from models.training.corpora import training_samples
 from models.training.page.pictures import decoded, joined, pick, thinned, trimmed
 from models.training.page.typefaces import Typeface, hand_lettering, typefaces
@@ -103,6 +104,7 @@ def _hands(rng: Generator) -> list[list[Writing]]:
     characters = [trimmed(_signature(resized(decoded(data), 3))) for _, data in list(training_samples("hanzi"))[::12]]
     for _ in range(12):
         hands.append([_writing(joined([pick(characters, rng) for _ in range(3)], 14)) for _ in range(10)])
+    hands += [_words(Writer(seed).page(0, lines=4)) for seed in range(10_000, 10_020)]
     for _ in range(50):
         hands.append([_writing(dark) for dark in hand_lettering(rng, 8, as_figures=False)])
     return [words for words in hands if len(words) > 3]

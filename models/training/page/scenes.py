@@ -88,7 +88,9 @@ def _composed(materials: Materials, rng: Generator, size: tuple[float, float]) -
         sheet.write(field._replace(x=own.edges[2] / sheet.dpi + rng.uniform(0.05, 0.4), width=1.1), figures=True)
     if not own and sheet.chance(0.3):  # initials, or a name in plain writing
         own = sheet.sign(field._replace(width=0.55, height=0.15)) if sheet.chance(0.6) else sheet.write(field)
-    extras = [(marks.stamp, 0.13), (marks.smudge, 0.03), (marks.code, 0.015), (marks.logo, 0.03)]
+    if own and sheet.chance(0.12):
+        marks.stamp(sheet, *(rng.uniform(own.edges[:2], own.edges[2:]) / sheet.dpi - 0.7))
+    extras = [(marks.stamp, 0.08), (marks.smudge, 0.03), (marks.code, 0.015), (marks.logo, 0.03), (marks.chart, 0.02)]
     for mark, share in [*extras, (marks.picture, 0.01), (marks.show_through, 0.05)]:
         if sheet.chance(share):
             mark(sheet, rng.uniform(-0.7, size[0] - 0.3), rng.uniform(-0.8, size[1] - 0.5))
@@ -109,8 +111,9 @@ def _roughly(edges: Array, rng: Generator) -> Array:
     """The box as the finder would give it: a little off, and at times short of one end."""
     size = np.tile(edges[2:] - edges[:2], 2)
     error = rng.normal(0, 0.04, 4) * size + rng.normal(0, 4, 4) + [-5, -5, 5, 5]
-    if rng.random() < 0.2:
-        error[rng.integers(4)] += rng.normal(0, 0.2) * size.min()
+    if rng.random() < 0.3:
+        side = rng.integers(4)
+        error[side] += rng.uniform(-0.1, 0.28) * size[side] * (1 if side < 2 else -1)
     return np.asarray(edges + error)
 
 
@@ -144,6 +147,8 @@ def _made_up(materials: Materials, rng: Generator, shape: tuple[int, int]) -> Sc
     mode = rng.random()
     is_field = mode < TAUGHT_SHARE + ZONE_SHARE
     edges = np.r_[field[:2], np.add(field[:2], field[2:])] * LIFTER_DPI + rng.normal(0, 4, 4)
+    if sheet.chance(0.15):  # people draw a field smaller than the signatures in it
+        edges += np.tile(edges[2:] - edges[:2], 2) * rng.uniform(0, 0.25, 4) * [1, 1, -1, -0.3]
     if not is_field:
         middles = [(written, (written.edges[:2] + written.edges[2:]) / 2) for written in sheet.written]
         in_view = [written for written, middle in middles if ((middle > 0) & (middle < shape[::-1])).all()]

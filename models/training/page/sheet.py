@@ -163,11 +163,11 @@ class Sheet:
             second = pick(self.materials.signatures, rng).dark
             second = resized(second, len(dark) / len(second) * rng.uniform(0.7, 1.1))[:, : 4 * len(dark)]
             dark = joined([dark, second], round(len(dark) * rng.uniform(0.05, 0.5)))
-        if self.chance(0.1):  # an underline, at times as straight as a rule
-            dark = np.pad(dark, ((0, 24), (20, 20)))
+        if self.chance(0.13):  # an underline, at times as straight as a rule
+            dark = np.pad(dark, ((0, int(rng.uniform(20, 30 + 0.3 * len(dark)))), (20, 20)))
             along = np.linspace(rng.uniform(0, 0.25), rng.uniform(0.75, 1), 12)
             sag = rng.normal(0, 5) * (along - 0.5) + rng.normal(0, 12) * (along - 0.5) ** 2
-            path = np.c_[along * dark.shape[1], len(dark) * rng.uniform(0.75, 1) - 12 + sag]
+            path = np.c_[along * dark.shape[1], len(dark) * rng.uniform(0.8, 1) - 12 + sag]
             cv2.polylines(dark, [(path * 8).astype(np.int32)], False, 235, max(round(pen) - 1, 1), cv2.LINE_AA, 3)
         return Writing(dark, pen)
 
@@ -176,7 +176,7 @@ class Sheet:
         rng = self.rng
         dark, pen = self._some_signature(plainly)
         steep = self.chance(0.18)
-        degrees = rng.uniform(8, 48) if steep else rng.normal(1, 3.5)
+        degrees = rng.uniform(8, 48) if steep else rng.normal(1, 3.5) * self.chance(0.8)
         if steep:  # who signs uphill does not sign smaller for that
             height = max(height, min(height * (1 + degrees / 30), 1.1))
         slant = np.array([[rng.uniform(0.8, 1.25), -rng.normal(0.05, 0.18)], [0, 1]])
