@@ -24,14 +24,16 @@ from edge.document.weighing import (
     unweighed,
     with_doubt,
 )
-from edge.judges.signature.scales import IMITATION, UNRELATED, Enrolled, Questioned, Scales, Weighing
+from edge.judges.signature.scales import IMITATION, Enrolled, Questioned, Scales, Weighing
 from edge.page.sheet import Lifted, Page, Zone
 from edge.page.signatures import Writing, in_reading_order, likely_signatures, survey
 
 MOST_SIGNATURES = 24  # on one page
 MOST_LIFTED = 2 * MOST_SIGNATURES
+CROWDED = 40  # writings; rows of small signatures look like rows of text
 MOST_FURTHER_LOOKS = 3  # at unlikely writings, before a page is called unsigned or its signer accused
 FURTHER_LOOK = 0.03  # the chance by its place from which a writing gets one
+CLOSE_IMITATION = 0.42  # an unlikeness that ordinary handwriting does not reach
 BY_STAFF = "Only staff have signed"
 NO_SIGNATURE = "There is no signature on this page"
 TOO_MANY = f"The page holds more than {MOST_SIGNATURES} signatures"
@@ -53,6 +55,8 @@ def free_ink_findings(
     claim, account = circumstances.claim, circumstances.account
     first_looks = worth_a_look(writings, MOST_LIFTED)
     candidates = lifted_among(first_looks)
+    if len(writings) > CROWDED and all(candidate.chance < SURE for candidate in candidates):
+        return [Finding(Reason.MAYBE_SIGNED, "The page holds too much handwriting to tell what is a signature")]
     if not claim:
         findings = _search(scales, page, candidates, records.people.staff())
     elif people := enrolled_among(scales, account.signers if account else [claim]):
@@ -88,8 +92,8 @@ class _Weighed:
     @property
     def resembles(self) -> bool:
         """A poor forgery is much less like the references, and counts only if it looks like a signature."""
-        distance = float(self.weighing.distances.min())
-        return self.weighing.log10_lr > 0 or distance < (IMITATION if self.candidate.chance >= LIKELY else UNRELATED)
+        limit = IMITATION if self.candidate.chance >= LIKELY else CLOSE_IMITATION
+        return self.weighing.log10_lr > 0 or self.weighing.unlikeness < limit
 
 
 class _Claim:
@@ -102,11 +106,11 @@ class _Claim:
         self._required = required
 
     def findings(self, candidates: Sequence[Candidate], further: list[Writing]) -> dict[Writing, Finding]:
-        """`further` are unlikely writings, which are lifted only if nothing else resembles the signers' signatures."""
+        """`further` are unlikely writings, which are lifted only before a signer is missed or accused."""
         weighed = [self._weigh(candidate) for candidate in candidates]
         by_staff = [one for one in weighed if self._is_staffs(one)]
         weighed = [one for one in weighed if one not in by_staff]
-        if not self._has_enough([one for one in weighed if one.resembles]):
+        if not self._has_enough([one for one in weighed if one.resembles and one.finding.reason != Reason.DIFFERS]):
             unlikely = [self._weigh(candidate) for candidate in lifted_among(further[:MOST_FURTHER_LOOKS])]
             weighed += [one for one in unlikely if one.weighing.fits and not self._is_staffs(one)]
         theirs = [one for one in weighed if one.resembles]
@@ -141,7 +145,7 @@ class _Claim:
             return False
         seen = one.candidate.questioned
         mirrored = Questioned(seen.box, np.ascontiguousarray(seen.ink[:, ::-1]), seen.dpi)
-        return bool(best_fit(self._scales, mirrored, self._people).distances.min() < IMITATION)
+        return best_fit(self._scales, mirrored, self._people).unlikeness < CLOSE_IMITATION
 
     def _has_enough(self, resembling: Sequence[_Weighed]) -> bool:
         return len({one.signer for one in resembling}) >= self._required

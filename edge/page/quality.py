@@ -7,6 +7,7 @@ from edge.arrays import Grey, Ink
 from edge.features.ink import pen_width
 
 LOWEST_DPI = 110
+USUAL_LENGTH = 2.2  # inches, of a signature
 DARKEST_PAPER = 45  # of 255
 SHORTEST = 20  # the pen's path, in its own widths
 FEWEST_PIXELS = 70  # across the signature
@@ -50,6 +51,7 @@ def too_poor(grey: Grey, ink: Ink, dpi: float | None, zoom: float = 1) -> str:
     # How far it takes from paper to ink. A sharp scan needs two or three of its own pixels.
     rims = strokes - cv2.erode(strokes, np.ones((3, 3), np.uint8))
     step = cv2.mean(cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)), rims)[0]
-    if 2 * contrast / max(step, 1) > zoom * max(0.017 * (dpi or 300), 3.5):
+    dpi = dpi or max(max(ink.shape) / zoom / USUAL_LENGTH, 300)  # a close-up has wide edges, and wide strokes
+    if 2 * contrast / max(step, 1) > zoom * max(0.017 * dpi, 3.5):
         return "The scan is blurred"
     return ""

@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from edge.document import free_ink, pages
+from edge.document import pages
 from edge.document.enrol import Enrolling, propose
 from edge.document.findings import Reason
-from edge.page.signatures import survey
 from edge.synthetic.forms import form, saved
 from edge.synthetic.strokes import Signer
 from edge.verdict import deciding_page
@@ -57,23 +56,13 @@ def test_one_signature_twice_in_a_file_is_a_copy(desk):
 
 
 def test_each_signature_keeps_its_own_finding(desk):
-    examination = desk.examination(saved(a4_with(Signer(20).sign(0), Signer(2).sign(9)), compress_level=1), "c-2")
+    examination = desk.examination(saved(a4_with(Signer(7).sign(0), Signer(2).sign(9)), compress_level=1), "c-2")
     stranger, own = examination.findings[0].findings
     assert (stranger.reason, stranger.signer, own.reason, own.signer) == (Reason.SET_ASIDE, None, Reason.FITS, "c-2")
     assert stranger.log10_lr < 0 < own.log10_lr
     assert stranger.boxes[0][1] < own.boxes[0][1]
     assert all(Image.open(io.BytesIO(finding.sample)).width > 200 for finding in (stranger, own))
     assert [(accepted.name, accepted.body) for accepted in examination.accepted] == [("c-2", own.sample)]
-
-
-def test_more_than_24_signatures_are_review(desk, monkeypatch):
-    def crowded(page, zones):
-        found = survey(page, zones)
-        return found._replace(signatures=found.signatures * 25)
-
-    monkeypatch.setattr(free_ink, "survey", crowded)
-    [verdict] = desk.check(genuine(1, 9), "c-1")
-    assert (verdict.verdict, "more than 24" in verdict.reason) == ("review", True)
 
 
 def test_a_page_that_is_refused_hides_no_later_one(desk):

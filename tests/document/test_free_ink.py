@@ -129,4 +129,5 @@ def test_more_than_24_signatures_go_to_review(desk, rows, columns):
         signature = scaled(signature, 0.9 * 2400 / columns / signature.shape[1])
         put(page, signature, 40 + number % columns * 2400 // columns, 50 + number // columns * 3400 // rows)
     [result] = desk.check(encoded(page), "c-2")
-    assert (result.verdict, result.reason) == ("review", "The page holds more than 24 signatures")
+    assert result.verdict == "review"
+    assert "more than 24 signatures" in result.reason or "too much handwriting" in result.reason

@@ -28,8 +28,7 @@ def left_over(desk):
     grid = np.mgrid[: learnt.shape[0], : learnt.shape[1]][::-1].reshape(2, -1).T[(learnt < 170).ravel()]
     columns, rows = placement.alignment.on_page(grid).round().astype(int).clip(0, [2479, 3507]).T
     stray = cv2.erode(blank_order(), np.ones((9, 9), np.uint8))[rows, columns] > 200
-    in_code = (columns > 1750) & (rows < 500)
-    return int((stray & ~in_code).sum()), (learnt < 170).sum() / ((blank_order() < 170).sum() * 4 / 9)
+    return int(stray.sum()), (learnt < 170).sum() / ((blank_order() < 170).sum() * 4 / 9)
 
 
 def test_the_print_is_recovered_without_any_handwriting_and_the_signed_place_is_proposed(desk):
@@ -42,9 +41,9 @@ def test_the_print_is_recovered_without_any_handwriting_and_the_signed_place_is_
     assert (page.form, page.verdict) == ("order", "match")
 
 
-def test_five_scans_of_one_sheet_leave_no_handwriting_either(desk):
-    desk.forms.learn("order", [copy(10, degrees) for degrees in (1, -1, 0.5, 0.3, -2)], [APPLICANT])
-    assert left_over(desk)[0] < 100
+def test_five_scans_of_one_sheet_are_refused(desk):
+    with pytest.raises(InkgateError, match="same handwriting"):
+        desk.forms.learn("order", [copy(10, degrees) for degrees in (1, -1, 0.5, 0.3, -2)], [APPLICANT])
 
 
 def test_too_few_copies_and_another_form_among_them_are_refused(desk):

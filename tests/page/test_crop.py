@@ -31,8 +31,7 @@ def one(grey, dpi=300):
 
 def likeness(lifted, clean):
     placed = np.zeros(clean.shape, np.float32)
-    x, y, width, height = bounds(coverage(clean))
-    cut(placed, (x, y, width, height))[:] = cv2.resize(cut(lifted.ink, bounds(lifted.ink)), (width, height))
+    cut(placed, lifted.box)[:] = lifted.ink
     return np.minimum(placed, coverage(clean)).sum() / np.maximum(placed, coverage(clean)).sum()
 
 
@@ -75,6 +74,7 @@ def test_a_printed_line_goes_and_the_strokes_across_it_stay(inset, rise):
     lined = cv2.line(SIGNATURE.copy(), (inset, HEIGHT // 2 + rise), (WIDTH - inset, HEIGHT // 2), 40, 2, cv2.LINE_AA)
     lifted = one(lined)
     assert likeness(lifted, SIGNATURE) > 0.8
+    assert lifted.lost.any() and not lifted.ink[lifted.lost].any()
 
 
 def test_a_box_goes():

@@ -1,11 +1,9 @@
-import math
-
 import cv2
 import numpy as np
 import pytest
-from edge.page.finder import places
 
 from edge.api import Inkgate
+from edge.page.ink.segment import segment
 from edge.synthetic.forms import CUSTOMER_ZONE, form, saved
 from edge.synthetic.strokes import Signer
 from edge.verdict import deciding_page
@@ -95,10 +93,11 @@ def test_the_clerks_signature_is_set_aside(desk):
     assert one(desk, genuine(4, 9), "c-4").verdict == "match"
 
 
-def test_more_signatures_give_no_more_chances(desk):
+def test_other_parties_signatures_count_neither_way(desk):
     alone = one(desk, saved(a4_with(Signer(2).sign(9))), "c-2")
-    among = one(desk, saved(a4_with(Signer(2).sign(9), Signer(20).sign(0), Signer(21).sign(0))), "c-2")
-    assert among.log10_lr == pytest.approx(alone.log10_lr - math.log10(3), abs=0.15)
+    among = one(desk, saved(a4_with(Signer(2).sign(9), Signer(3).sign(9), Signer(7).sign(0))), "c-2")
+    assert (among.verdict, len(among.regions)) == ("match", 3)
+    assert among.log10_lr == pytest.approx(alone.log10_lr, abs=0.15)
 
 
 def test_only_the_zone_counts(desk):
@@ -150,13 +149,12 @@ def test_nobody_is_accused_on_references_that_disagree(desk):
     assert (verdict.verdict, "differ widely" in verdict.reason) == ("review", True)
 
 
-def test_a_place_that_the_finder_doubts_is_tried_before_anybody_is_accused(desk, monkeypatch):
-    def surest_of_the_other(layout):
-        customer, other = sorted(places(layout)[:2], key=lambda place: place.edges[0])
-        return [other._replace(score=0.9), customer._replace(score=0.3)]
+def test_a_writing_that_the_finder_doubts_is_tried_before_anybody_is_accused(desk, monkeypatch):
+    def surest_of_the_other(dark):
+        seen = segment(dark)
+        customer, other = sorted(seen.groups[:2], key=lambda group: group.edges[0])
+        return seen._replace(groups=[other._replace(signature=0.95), customer._replace(signature=0.1)])
 
-    monkeypatch.setattr("edge.page.signatures.places", surest_of_the_other)
-    honest, false = (
-        one(desk, sheet(ink, Signer(21).sign(0)), "c-2") for ink in (Signer(2).sign(9), Signer(2).forge(0))
-    )
+    monkeypatch.setattr("edge.page.signatures.segment", surest_of_the_other)
+    honest, false = (one(desk, sheet(ink, Signer(7).sign(0)), "c-2") for ink in (Signer(2).sign(9), Signer(2).forge(0)))
     assert [(verdict.verdict, len(verdict.regions)) for verdict in (honest, false)] == [("match", 2), ("suspect", 1)]

@@ -11,7 +11,7 @@ from edge.features.elastic import pooled
 from edge.hopfield.recall import pattern_of
 from edge.inference import Network, shipped
 from edge.judges.odds import Thresholds
-from edge.judges.signature.evidence import MOST_REFERENCES, Profile, odds_by
+from edge.judges.signature.evidence import FEATURES, MOST_REFERENCES, Profile, odds_by
 from edge.judges.signature.traits import Traits, restored, traits_of, traits_version
 from edge.page.ink.crop import is_signature
 from edge.page.reference import from_image, to_image
@@ -24,8 +24,9 @@ THRESHOLDS = Thresholds(match=1.1, suspect=-0.75)
 SHORTLIST = 10
 # The descriptor distance that parts two writings of one signature, even forged, from unrelated ones.
 UNRELATED = 0.5
-# Nine in ten skilled forgeries come closer than this to some reference, and one in ten of strangers' signatures.
-IMITATION = 0.56
+# `Weighing.unlikeness` stays below this for nine in ten skilled forgeries, and for few strangers' signatures.
+IMITATION = 0.5
+_RECALLED = FEATURES.index("hopfield: share of references")
 
 
 @dataclass(eq=False)
@@ -80,6 +81,11 @@ class Weighing:
         return "review" if outcome == "suspect" and self.person.signs_several_ways else outcome
 
     @property
+    def unlikeness(self) -> float:
+        """How far it is from being even an imitation. A forger gets the outline right, which Hopfield recall sees."""
+        return float(self.distances.min() - 0.4 * np.clip(self.features[_RECALLED], -0.2, 0.5))
+
+    @property
     def fits(self) -> bool:
         """Loosely: it may well be this person's."""
         return bool(self.log10_lr > THRESHOLDS.suspect and self.distances.min() < UNRELATED)
@@ -90,7 +96,7 @@ def template_of(image: bytes) -> Template:
     ink, dpi = from_image(image)
     traits = traits_of(ink, dpi)
     key = pooled(traits.cells)
-    if not is_signature(ink, dpi):
+    if not is_signature(ink):
         return Template(np.zeros_like(key).tobytes(), b"")
     return Template(key.tobytes(), traits.to_bytes())
 

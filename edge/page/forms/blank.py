@@ -5,11 +5,12 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+import zxingcpp
 
 from edge.arrays import Array, Grey, Mask
 from edge.errors import Refused
 from edge.page.forms.landmarks import BLANK_SIZES, LANDMARK, find_landmarks
-from edge.page.geometry import mapped, resizing
+from edge.page.geometry import box_around, mapped, resizing
 from edge.page.ink.planes import LIFTER_DPI
 from edge.page.layout import layouts_of
 from edge.page.level import darkness, resized
@@ -46,9 +47,20 @@ def at_blank_size(page: Page) -> Grey:
     return cv2.resize(page.grey, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
 
 
+def without_codes(grey: Grey) -> Grey:
+    """The page with its barcodes and QR codes painted over. They often differ between copies, and may name people."""
+    painted = grey.copy()
+    for code in zxingcpp.read_barcodes(grey):
+        at = code.position
+        corners = np.array([(each.x, each.y) for each in (at.top_left, at.top_right, at.bottom_right, at.bottom_left)])
+        x, y, width, height = box_around(corners, grey.shape, margin=4)
+        painted[y : y + height, x : x + width] = np.percentile(grey[::16, ::16], 90)
+    return painted
+
+
 def blank_of(page: Page) -> bytes:
     """The file to keep of a page of a blank form. It shows the whole page, so shares of it stay as they are."""
-    return encoded(at_blank_size(page))
+    return encoded(without_codes(at_blank_size(page)))
 
 
 def _view_of(grey: Grey) -> Grey:

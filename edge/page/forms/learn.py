@@ -9,7 +9,7 @@ import numpy as np
 from edge.arrays import Grey
 from edge.errors import Refused
 from edge.page.forms.align import FEWEST_PAIRS, Overview, aligned, rough_map
-from edge.page.forms.blank import BLANK_DPI, Blank, anchors_in, encoded, landmarks_in
+from edge.page.forms.blank import BLANK_DPI, Blank, anchors_in, encoded, landmarks_in, without_codes
 from edge.page.forms.landmarks import LandmarkIndex
 from edge.page.forms.register import bend_through, tracked
 from edge.page.geometry import window_on
@@ -24,6 +24,8 @@ MOST_COPIES = 12  # more add little, and each takes 4 MB
 SAME_FORM = 0.3  # the correlation of two copies where the first has ink, once they are aligned
 INKED = 200  # the grey level below which levelled paper holds ink
 LARGEST_REMNANT = 0.4 * BLANK_DPI  # pixels across a spot in which different people's strokes happen to coincide
+RULE_SHAPES = (1, 61), (61, 1)  # pixels
+OWN_INK = 600  # pixels that a filled-in copy has and the others lack; a signature has three times as many
 HANDWRITING = 0.3  # the chance from which a group of the recovered print is looked at for pen strokes
 
 
@@ -37,7 +39,7 @@ def _upright(page: Page) -> Grey:
     """The sheet at BLANK_DPI, straightened and levelled."""
     layout = layouts_of(page)[0]
     width, height = (layout.size * BLANK_DPI).astype(int).tolist()
-    return levelled(window_on(page.grey, layout.to_page(BLANK_DPI), (width, height), outside=255))
+    return without_codes(levelled(window_on(page.grey, layout.to_page(BLANK_DPI), (width, height))))
 
 
 def _laid_on(first: Blank, landmarks: LandmarkIndex, copy: Grey, number: int) -> Grey:
@@ -70,18 +72,21 @@ def _common_print(copies: Sequence[Grey]) -> Grey:
 def _without_remnants(common: Grey, copies: Sequence[Grey]) -> Grey:
     """Drop the small marks where everybody wrote. On each copy, strokes lead away from such a mark."""
     inked = (common < 235).view(np.uint8)
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(inked)
+    # A mark that stands on a rule is looked at by itself.
+    rules = np.maximum(*(cv2.morphologyEx(inked, cv2.MORPH_OPEN, np.ones(shape, np.uint8)) for shape in RULE_SHAPES))
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(inked - rules)
     nearest_mark = _grown(labels.astype(np.float32), 4).astype(np.int32)
     beside_print = _grown(inked, 1) == 0
     copies_touching = np.zeros(count)
     for copy in copies:
         copies_touching += np.bincount(nearest_mark[beside_print & (copy < INKED)], minlength=count) > 2
     is_remnant = (copies_touching >= 0.8 * len(copies)) & (stats[:, 2:4].max(1) < LARGEST_REMNANT)
+    is_remnant[0] = False
     return np.where(is_remnant[labels.astype(np.int32)] | (inked == 0), 255, common).astype(np.uint8)
 
 
 def _without_handwriting(grey: Grey) -> Grey:
-    """Rub out the pen strokes that every copy shares, as when one filled-in sheet was scanned five times."""
+    """Rub out the pen strokes that every copy shares, such as a clerk's that was photocopied with the form."""
     surface = Surface(Page(grey, BLANK_DPI), np.eye(3), has_true_size=True, is_upright=True)
     rubbed = grey.copy()
     for group in segment(resized(darkness(grey), FINDER_DPI / BLANK_DPI)).groups:
@@ -97,6 +102,12 @@ def _without_handwriting(grey: Grey) -> Grey:
     return rubbed
 
 
+def _differ(copies: Sequence[Grey], common: Grey) -> bool:
+    """Whether most copies have ink of their own."""
+    bare = _grown((common < INKED).view(np.uint8), 3) == 0
+    return bool(np.median([np.count_nonzero(bare & (copy < INKED)) for copy in copies]) > OWN_INK)
+
+
 def learn_page(copies: Iterable[Page]) -> Learnt:
     """From the same page of five or more filled-in copies. Raises Refused if they are too few or differ."""
     sheets = [_upright(page) for page, _ in zip(copies, range(MOST_COPIES), strict=False)]
@@ -106,5 +117,8 @@ def learn_page(copies: Iterable[Page]) -> Learnt:
     landmarks = LandmarkIndex([landmarks_in(first.grey)])
     for index in range(1, len(sheets)):
         sheets[index] = _laid_on(first, landmarks, sheets[index], index + 1)
-    blank = _without_handwriting(_without_remnants(_common_print(sheets), sheets))
+    common = _without_remnants(_common_print(sheets), sheets)
+    blank = _without_handwriting(common)
+    if np.count_nonzero(blank != common) > OWN_INK and not _differ(sheets, common):
+        raise Refused("The copies all show the same handwriting: use copies that different people filled in")
     return Learnt(encoded(blank), [Page(sheet, BLANK_DPI) for sheet in sheets])
