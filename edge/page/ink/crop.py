@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from edge.arrays import Grey, Ink, Mask
+from edge.arrays import Array, Grey, Ink, Mask
 from edge.features.ink import bounds, coverage, cut, despeckle
 from edge.page.geometry import box_around, corners_of, mapped
 from edge.page.ink.segment import FINDER_DPI, Segmentation, overlaps, segment
