@@ -1,6 +1,7 @@
 import numpy as np
 import pikepdf
 import pytest
+from PIL import Image
 
 from edge.api import Inkgate
 from edge.document.form_picture import MARGIN, RULE_COLOURS
@@ -11,9 +12,10 @@ from edge.page.forms import blank as blank_module
 from edge.page.forms.form import Field, PageKey
 from edge.page.sheet import Page, Widget
 from edge.store.forms import Forms
-from tests.support.blanks import DPI, POINTS, SIGNED_AT, blank, fillable
+from edge.synthetic.strokes import Signer
+from tests.support.blanks import DPI, HEIGHT, POINTS, SIGNED_AT, WIDTH, blank, fillable
 from tests.support.pdfs import Pdf
-from tests.support.scans import encoded, turned
+from tests.support.scans import encoded, scaled, turned
 
 APPLICANT = Field("applicant", SIGNED_AT)
 EMPTY = np.full_like(blank(1), 255)
@@ -161,3 +163,36 @@ def test_a_proposed_field_lies_where_it_is_drawn(rotation, crop):
 def test_what_a_text_fields_words_propose(name, tooltip, expected):
     fields = fields_from_widgets([Widget(1, SIGNED_AT, name, tooltip, is_signature=False)])
     assert [(field.rule, field.required) for field in fields] == ([expected] if expected else [])
+
+
+def filled_in(seed, writer):
+    """A copy that one person has signed, scanned a little askew."""
+    sheet = blank(seed).copy()
+    ink = scaled(Signer(writer).sign(0), DPI / 300)
+    top = round(0.82 * HEIGHT) - len(ink)
+    left = round(0.3 * WIDTH) - ink.shape[1] // 2 + 12 * writer
+    spot = sheet[top : top + ink.shape[0], left : left + ink.shape[1]]
+    np.minimum(spot, ink, out=spot)
+    return Image.fromarray(sheet).rotate(0.4 * (writer - 3), Image.BILINEAR, fillcolor=255)
+
+
+def test_a_form_is_learnt_from_duplex_scans_of_filled_in_copies(desk):
+    def copy(writer):
+        pages = [Image.fromarray(EMPTY), filled_in(2, writer)]
+        return encoded(blank(1), "TIFF", DPI, save_all=True, append_images=pages)
+
+    taught = desk.forms.learn("order", [copy(writer) for writer in range(1, 6)])
+    (field,) = taught.form.fields
+    x, y, width, height = field.box
+    assert (taught.form.pages, field.page, taught.proposed) == (2, 2, True)
+    assert x < 0.32 < x + width and y < 0.79 < y + height and width < 0.6 and height < 0.2
+    forms = Forms(desk.database)
+    assert recognised(forms, np.asarray(filled_in(2, 7))) == [PageKey("order", 2)]
+    learnt = blank_module.decoded(forms.blank(PageKey("order", 2)))
+    assert learnt[round(0.68 * len(learnt)) : round(0.79 * len(learnt))].min() > 200
+
+
+def test_copies_of_different_forms_teach_nothing(desk):
+    with pytest.raises(Refused, match="Page 1: "):
+        desk.forms.learn("order", [scan(blank(seed)) for seed in range(1, 6)])
+    assert desk.forms.list() == []
