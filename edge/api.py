@@ -21,7 +21,6 @@ from edge.document.teach import Teacher
 from edge.judges.base import Judge, Judgement
 from edge.page.decode import Source
 from edge.page.forms.form import Field as Field
-from edge.page.limits import MAX_PAGES
 from edge.page.sheet import Zone
 from edge.store.database import Database
 from edge.verdict import Enrolment, Kind, Verdict
@@ -114,7 +113,7 @@ class Inkgate:
     ) -> Examination:
         """All that `edge.document.examine` returns for one file."""
         submission = Submission([source], _label(source), kind, [Claim("the caller", as_name(claim or ""))])
-        settings = Settings(self.zones, self.codes, pictured_pages=MAX_PAGES if pictures else 0)
+        settings = Settings(self.zones, self.codes, pictures="explanation" if pictures else "none")
         with desk_faults():
             return examine(self.records, submission, settings)
 

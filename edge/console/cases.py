@@ -1,5 +1,6 @@
 """Verdicts at the console: stored once, queued for people, and decided."""
 
+import json
 import secrets
 import time
 from collections.abc import Sequence
@@ -22,8 +23,9 @@ Action = Literal["confirm", "overrule"]
 
 CLOCK_SKEW_S = 300
 SELECT_CASES = """SELECT n, verdicts.desk, verdicts.site, desks.name, outcome, at, decided, received, pictures_due,
-    flag, body, queue, opened, escalated, acknowledged FROM verdicts JOIN details USING (n)
-    JOIN desks ON desks.id = verdicts.desk LEFT JOIN open_cases USING (n)"""
+    flag, body, queue, opened, escalated, acknowledgements.by, acknowledgements.time
+    FROM verdicts JOIN details USING (n) JOIN desks ON desks.id = verdicts.desk
+    LEFT JOIN open_cases USING (n) LEFT JOIN acknowledgements USING (n)"""
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,8 @@ class Case:
     queue: str | None
     opened: float | None
     escalated: bool | None
-    acknowledged: str | None
+    acknowledged_by: str | None
+    acknowledged_at: float | None
 
     @cached_property
     def message(self) -> VerdictMessage:
@@ -65,6 +68,13 @@ class Case:
 
 def subject_of(message: VerdictMessage) -> str | None:
     return message.claim or (message.best if message.verdict != "unknown" else None)
+
+
+def _needs_review(message: VerdictMessage) -> bool:
+    """Besides `review` itself: a sheet that may well be signed, and that the desk could not judge."""
+    if message.verdict in ("missing", "unknown"):
+        return bool(message.claim)
+    return message.verdict in ("review", "unreadable")  # on an unreadable sheet, the claim may be unread too
 
 
 def _moment(message: VerdictMessage, now: float) -> int:
@@ -106,8 +116,10 @@ class Cases:
         )
         due = message.pictures > 0 and Shown(self.store, desk.address.site).note(n, message.people_shown())
         self.store.rows("INSERT INTO details VALUES (?, ?, ?, ?, ?, '', ?)", n, verdict_id, desk.id, now, due, body)
-        if outcome in ("suspect", "review"):
-            self._open(n, outcome)
+        if outcome == "suspect":
+            self._open(n, "suspect")
+        elif _needs_review(message):
+            self._open(n, "review")
         elif outcome == "match" and secrets.SystemRandom().random() < self.settings.audit_share:
             self._open(n, "audit")
         # A banknote's value is nobody, and "nobody fits" is no try against the nearest person.
@@ -183,7 +195,7 @@ class Cases:
         kind = self.store.value("SELECT kind FROM verdicts WHERE n = ?", n)
         for p in pictures:
             picture = self.store.value(
-                "INSERT INTO pictures VALUES (NULL, ?, ?, ?, ?) RETURNING id", n, p.role, p.page, p.image
+                "INSERT INTO pictures VALUES (NULL, ?, ?, ?, ?, ?) RETURNING id", n, p.role, p.page, p.image, p.finding
             )
             if p.role == "sample" and kind == "signature":
                 self.store.rows("INSERT INTO samples VALUES (?, 0, NULL)", picture)
@@ -193,16 +205,30 @@ class Cases:
         return bool(self.store.value(waiting, verdict_id, desk.id))
 
     def pictures(self, n: int) -> list[Any]:
-        return self.store.rows("SELECT id, role, page FROM pictures WHERE n = ? ORDER BY id", n)
+        return self.store.rows("SELECT id, role, page, finding FROM pictures WHERE n = ? ORDER BY id", n)
+
+    def note_original(self, n: int, original: int) -> None:
+        self.store.rows("INSERT OR IGNORE INTO originals VALUES (?, ?)", n, original)
+
+    def originals(self, case: Case) -> list[int]:
+        """The cases whose signatures this one repeats, as its desk or the console found."""
+        message = case.message
+        repeated = [message.repeat_of, *(part.repeat_of for part in message.pages)]
+        repeated += [finding.repeat_of for finding in message.findings]
+        rows = self.store.rows(
+            """SELECT original FROM originals WHERE n = ?
+               UNION SELECT n FROM details WHERE id IN (SELECT value FROM json_each(?)) AND sender = ?""",
+            *(case.n, json.dumps(repeated), case.desk_id),
+        )
+        return [n for (n,) in rows]
 
     def acknowledge(self, n: int, by: str) -> None:
         """Silence a suspect. It waits in the review queue for a decision."""
         with self.store.transaction():
             if self.store.rows(
-                """UPDATE open_cases SET queue = 'review', acknowledged = ?
-                   WHERE n = ? AND queue = 'suspect' RETURNING n""",
-                *(by, n),
+                "UPDATE open_cases SET queue = 'review' WHERE n = ? AND queue = 'suspect' RETURNING n", n
             ):
+                self.store.rows("INSERT OR IGNORE INTO acknowledgements VALUES (?, ?, ?)", n, by, time.time())
                 self.store.audit("acknowledge", by, case=n)
 
     def escalate(self) -> None:

@@ -73,4 +73,5 @@ class Copies:
                 text = f"The signature is a copy of the one handed in at {first.desk.address} (case {first.n})"
                 with self.store.transaction():
                     self.cases.flag(later.n, "copy", text)
+                    self.cases.note_original(later.n, first.n)
                 return

@@ -1,5 +1,6 @@
 """The console's database. Each site's people have a file of their own (see `sites`)."""
 
+import re
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
@@ -25,6 +26,13 @@ def _record_whom_pictures_show(database: Database) -> None:
         if not Shown(database, site).note(n, people_shown_in(body)):
             database.rows("DELETE FROM pictures WHERE n = ?", n)
             database.rows("UPDATE details SET pictures_due = 0 WHERE n = ?", n)
+
+
+def _link_copies(database: Database) -> None:
+    """Format 1 named the original of a copy only in the words of its flag."""
+    for n, flag in database.rows("SELECT n, flag FROM details WHERE flag != ''"):
+        for original in re.findall(r"is a copy of the one handed in at \S+ \(case (\d+)\)", flag):
+            database.rows("INSERT OR IGNORE INTO originals SELECT ?, n FROM verdicts WHERE n = ?", n, int(original))
 
 
 _OF_VERDICT = "REFERENCES verdicts ON DELETE CASCADE"
@@ -101,6 +109,20 @@ MIGRATIONS: list[Migration] = [
             DELETE FROM proposals WHERE origin = 'case ' || old.verdict; END""",
         # The plus drops the column's type, which would keep SQLite from using the index.
         "CREATE TRIGGER forget_shown AFTER DELETE ON verdicts BEGIN DELETE FROM may_show WHERE verdict = +old.n; END",
+    ],
+    [
+        "ALTER TABLE pictures ADD COLUMN finding INT",
+        f"""CREATE TABLE originals (
+            n INT {_OF_VERDICT}, original INT {_OF_VERDICT}, PRIMARY KEY (n, original)) WITHOUT ROWID""",
+        "CREATE INDEX by_original ON originals (original)",
+        _link_copies,
+        f"CREATE TABLE acknowledgements (n INTEGER PRIMARY KEY {_OF_VERDICT}, by TEXT NOT NULL, time REAL NOT NULL)",
+        """INSERT OR IGNORE INTO acknowledgements
+           SELECT n, json_extract(body, '$.by'), strftime('%s', time) FROM ledger
+           JOIN verdicts ON n = json_extract(body, '$.case') WHERE type = 'acknowledge' AND json_valid(body)""",
+        """INSERT OR IGNORE INTO acknowledgements
+           SELECT n, acknowledged, opened FROM open_cases WHERE acknowledged NOT NULL""",
+        "ALTER TABLE open_cases DROP COLUMN acknowledged",
     ],
 ]
 

@@ -14,8 +14,6 @@ from edge.runtime.memory import hand_back_memory, keep_no_large_buffers
 from edge.store.database import Database
 from edge.verdict import Offered
 
-PICTURED_PAGES = 3
-
 
 class Examiner:
     def __init__(self, config: Config) -> None:
@@ -24,8 +22,7 @@ class Examiner:
         with desk_faults():
             self._records = Records(Database(config.data))
         # Without a broker nobody would see the pictures, and nothing would ever prune them.
-        pictured_pages = PICTURED_PAGES if config.mqtt else 0
-        self._settings = Settings(config.zones, config.codes, pictured_pages, picture_format="JPEG")
+        self._settings = Settings(config.zones, config.codes, pictures="evidence" if config.mqtt else "none")
 
     def work(self, job: Job) -> Iterator[Answer]:
         with desk_faults():
@@ -59,6 +56,7 @@ class Examiner:
             torn=any(finding.reason == Reason.BROKEN for finding in findings),
             stages_s=examination.stages_s,
             may_show=examination.may_show,
+            findings=examination.pictured,
         )
 
     def _lift(self, job: Lift) -> Offered:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from edge.config import Config
 from edge.document.claims import Claim
 from edge.runtime.worker import Worker
-from edge.store.documents import Picture
+from edge.store.documents import FindingVerdict, Picture
 from edge.store.seen import Accepted
 from edge.verdict import Kind, Offered, Verdict
 
@@ -40,6 +40,7 @@ class Examined(NamedTuple):
     """A page did not decode, so the file may still be on its way."""
     stages_s: Mapping[str, float] = {}
     may_show: Sequence[str] = ()
+    findings: Sequence[FindingVerdict] = ()
 
 
 class Lift(NamedTuple):

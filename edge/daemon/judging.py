@@ -198,6 +198,7 @@ class Judging(Part):
             examined.verdicts,
             model=examined.model,
             may_show=examined.may_show,
+            findings=examined.findings,
             source=scan.source,
             sha256=sha256,
             seconds=seconds,

@@ -58,7 +58,7 @@ def outcome_of(finding: Finding) -> Outcome:
     return "review" if _telling_doubt(finding) else OUTCOMES[finding.reason]
 
 
-def _text_of(finding: Finding) -> str:
+def text_of(finding: Finding) -> str:
     doubt = _telling_doubt(finding)
     return doubt.text if doubt else finding.text
 
@@ -142,7 +142,7 @@ def _is_about_the_claim(finding: Finding, circumstances: Circumstances) -> bool:
 
 
 def _page_reason(deciding: Finding, signers: Signers | None) -> str:
-    text = _text_of(deciding)
+    text = text_of(deciding)
     if deciding.place:
         text = f"{deciding.place.field.label}: {text}"
     if not signers or not deciding.is_claimants or not deciding.candidates:
@@ -161,7 +161,7 @@ def _field_verdicts(page: PageFindings) -> list[FieldVerdict]:
             verdict=outcome_of(finding),
             log10_lr=finding.log10_lr,
             name=finding.signer,
-            reason=_text_of(finding),
+            reason=text_of(finding),
             box=finding.place.box,
         )
         for finding in page.findings

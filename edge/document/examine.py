@@ -5,15 +5,17 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from edge.document.claims import Claim, CodePolicy, SheetClaims, agree
 from edge.document.decide import decide, to_remember
+from edge.document.evidence import Evidence
 from edge.document.field_ink import FieldReader
 from edge.document.findings import Circumstances, Finding, PageFindings, Reason, Workings
 from edge.document.free_ink import free_ink_findings
 from edge.document.originality import Originality
 from edge.document.pages import Pages
-from edge.document.pictures import Album, PictureFormat
+from edge.document.pictures import explained
 from edge.document.records import Records
 from edge.document.shown_people import people_claimed, people_found
 from edge.document.taught_pages import TaughtPage, TaughtPages
@@ -22,7 +24,7 @@ from edge.errors import Unreadable
 from edge.page.codes import read_codes
 from edge.page.decode import Source
 from edge.page.sheet import Page, Zone
-from edge.store.documents import Picture
+from edge.store.documents import FindingVerdict, Picture
 from edge.store.seen import Accepted
 from edge.verdict import Kind, Verdict, deciding_page
 
@@ -46,9 +48,8 @@ class Settings:
     zones: Sequence[Zone] = ()
     """Where signatures are sought on paper that is not a taught form."""
     codes: CodePolicy = "ids"
-    pictured_pages: int = 0
-    """How many pages get pictures. The most telling are chosen."""
-    picture_format: PictureFormat = "PNG"
+    pictures: Literal["none", "explanation", "evidence"] = "none"
+    """`explanation` draws one picture of each page. `evidence` gives the plain pictures that the console lays out."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,8 @@ class Examination:
     """The time spent, by stage."""
     may_show: list[str]
     """The people and accounts whose writing the scan or the pictures may show."""
+    pictured: list[FindingVerdict]
+    """The findings that the pictures of `evidence` belong to."""
 
 
 class _Stopwatch:
@@ -88,13 +91,14 @@ def examine(records: Records, submission: Submission, settings: Settings) -> Exa
     pages = Pages(submission.files)
     taught_pages = TaughtPages(records.forms)
     originality = Originality(records)
+    evidence = Evidence(records)
+    pictures: list[Picture] = []
     found: list[PageFindings] = []
 
     with stopwatch.stage("decode"):
         # The last page may hold the claim, or tell which form this is. So all are seen before any is judged.
         circumstances = _read_circumstances(records, pages, taught_pages, submission, settings.codes, stopwatch)
         may_show = people_claimed(records, circumstances.claimed)
-        album = Album(records, settings.pictured_pages, settings.picture_format, claimed=bool(circumstances.claim))
         for number, page in pages:
             if isinstance(page, Unreadable):
                 found.append(PageFindings(number, (Finding(Reason.BROKEN, str(page), circumstances.kind),)))
@@ -106,13 +110,18 @@ def examine(records: Records, submission: Submission, settings: Settings) -> Exa
                 page_findings = PageFindings(number, tuple(findings), taught.form.name if taught else None)
             with stopwatch.stage("evidence"):
                 may_show |= people_found(records, findings)
-                album.offer(page, page_findings)
+                if settings.pictures == "evidence":
+                    evidence.add(page, page_findings)
+                elif settings.pictures == "explanation":
+                    pictures += explained(records, page, page_findings, claimed=bool(circumstances.claim))
             found.append(_without_workings(page_findings))
             del page, findings, page_findings  # free them before the next page is decoded
 
     verdicts = decide(found, circumstances)
     accepted = to_remember(found, deciding_page(verdicts).verdict)
-    return Examination(verdicts, found, album.pictures(), accepted, dict(stopwatch.stages_s), sorted(may_show))
+    pictures += evidence.pictures()
+    stages_s = dict(stopwatch.stages_s)
+    return Examination(verdicts, found, pictures, accepted, stages_s, sorted(may_show), evidence.findings)
 
 
 def _read_circumstances(

@@ -1,14 +1,13 @@
-"""Draw the evidence behind a page's verdict."""
+"""Draw one picture that explains a page's verdict, for `check --explain` and the API."""
 
 import io
 import logging
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
 
 from PIL import Image
 
 from edge.arrays import Colour
-from edge.document.decide import Severity, deciding_finding, severity_of
+from edge.document.decide import deciding_finding, severity_of
 from edge.document.field_picture import on_page, page_with_fields
 from edge.document.findings import Finding, PageFindings, Reason
 from edge.document.records import Records
@@ -20,7 +19,6 @@ from edge.store.documents import Picture
 
 log = logging.getLogger(__name__)
 
-PictureFormat = Literal["PNG", "JPEG"]
 MOST_FIELDS_DRAWN = 4
 ROW_WIDTH = 820  # pixels, as a signature beside its references takes
 
@@ -55,7 +53,7 @@ def _draw_taught_page(records: Records, page: Page, found: PageFindings, claimed
     return beside_rows(side_by_side(overview), [side_by_side(row) for row in rows])
 
 
-def _sample(findings: Sequence[Finding]) -> bytes | None:
+def sample_of(findings: Sequence[Finding]) -> bytes | None:
     """The sample that the console may propose as a reference. A witness's or a clerk's never is."""
     deciding = deciding_finding(findings)
     if not deciding.is_claimants or (deciding.workings.questioned and not deciding.workings.weighing):
@@ -63,45 +61,19 @@ def _sample(findings: Sequence[Finding]) -> bytes | None:
     return deciding.sample or (deciding.workings.sample() if deciding.workings.sample else None)
 
 
-class _Drawn(NamedTuple):
-    rank: tuple[Severity, float]
-    pictures: list[Picture]
-
-
-class Album:
-    """Keeps the pictures of a document's most telling pages."""
-
-    def __init__(self, records: Records, most_pages: int, picture_format: PictureFormat, *, claimed: bool) -> None:
-        self._claimed = claimed
-        self._records = records
-        self._most_pages = most_pages
-        self._format = picture_format
-        self._drawn: list[_Drawn] = []
-
-    def offer(self, page: Page, found: PageFindings) -> None:
-        """Draw this page, unless enough pages that tell more are drawn. Its findings must have their workings."""
-        deciding = deciding_finding(found.findings)
-        rank = severity_of(deciding), deciding.log10_lr or 0
-        if sum(drawn.rank <= rank for drawn in self._drawn) >= self._most_pages:
-            return
-        try:
-            self._drawn.append(_Drawn(rank, self._pictures_of(page, found)))
-        except Exception:  # the verdict stands without them
-            log.exception("Cannot draw the evidence")
-        self._drawn.sort(key=lambda drawn: drawn.rank)
-        del self._drawn[self._most_pages :]
-
-    def pictures(self) -> list[Picture]:
-        return [picture for drawn in self._drawn for picture in drawn.pictures]
-
-    def _pictures_of(self, page: Page, found: PageFindings) -> list[Picture]:
+def explained(records: Records, page: Page, found: PageFindings, *, claimed: bool) -> list[Picture]:
+    """The page's explanation and its sample, as PNG files. Its findings must have their workings."""
+    try:
         if found.form:
-            drawing = _draw_taught_page(self._records, page, found, self._claimed)
+            drawing = _draw_taught_page(records, page, found, claimed)
         else:
-            drawing = _draw_free_page(self._records, page, found.findings, self._claimed)
+            drawing = _draw_free_page(records, page, found.findings, claimed)
         file = io.BytesIO()
-        Image.fromarray(drawing).save(file, self._format, quality=75, compress_level=1)
+        Image.fromarray(drawing).save(file, "PNG", compress_level=1)
         pictures = [Picture("explanation", file.getvalue(), found.number)]
-        if sample := _sample(found.findings):
-            pictures.insert(0, Picture("sample", sample, found.number))
-        return pictures
+        if sample := sample_of(found.findings):
+            pictures.append(Picture("sample", sample, found.number))
+    except Exception:  # the verdict stands without them
+        log.exception("Cannot draw the explanation")
+        return []
+    return pictures

@@ -75,6 +75,7 @@ class Gap(Message):
 class EvidencePicture(Message):
     role: Role
     page: Number
+    finding: Number | None = Field(default=None, description="A `number` among the verdict's `findings`.")
     image: bytes
 
 

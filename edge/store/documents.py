@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, Self, TypeVar
 
-from pydantic import Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from edge.verdict import Conclusion, Verdict, deciding_page
+from edge.verdict import Conclusion, Kind, Outcome, Verdict, deciding_page
 
 LARGEST_VERDICT = 500_000
 LARGEST_EVIDENCE = 1_400_000
@@ -14,7 +14,8 @@ LARGEST_EVIDENCE = 1_400_000
 MOST_NAMES_SENT = 1000
 LONGEST_DISPUTE = 2000  # characters; it lists at most six claims
 
-Role = Literal["explanation", "sample"]
+Role = Literal["page", "sample", "ink", "reference", "differences", "overlay", "explanation"]
+"""`sample` is the writing that speaks for its page and could become a reference; `ink` is any other signature."""
 Item = TypeVar("Item")
 
 
@@ -29,11 +30,30 @@ def _disputed_names(reason: str) -> list[str]:
 
 
 class Picture(NamedTuple):
-    """An image file (PNG, JPEG or WebP): `Judgement.explain()` encoded, or `Judgement.sample()` as it is."""
+    """An image file (PNG, JPEG or WebP)."""
 
     role: Role
     image: bytes
     page: int = 1
+    finding: int | None = None
+    """The number of the signature or field that it belongs to."""
+
+
+class FindingVerdict(BaseModel):
+    """What became of one signature or field by itself or, where there is neither, of a page."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+    number: int
+    page: int
+    label: str | None = Field(default=None, description="Of a taught form's field.")
+    kind: Kind
+    verdict: Outcome | None = Field(description="Null for writing that counts neither way.")
+    log10_lr: float | None = None
+    compared_with: str | None = Field(default=None, description="The person whom the odds are about.")
+    reason: str
+    repeat_of: str | None = None
+    zones: list[tuple[float, float, float, float]] = Field(description="x, y, width and height as shares of the page.")
 
 
 class Document(Conclusion):
@@ -51,6 +71,7 @@ class Document(Conclusion):
         default=None, description="The id of an earlier verdict that may have covered only a part of this document."
     )
     pages: list[Verdict] = Field(default_factory=list)
+    findings: list[FindingVerdict] = Field(default_factory=list, description="What the pictures belong to.")
     may_show: list[str] = Field(
         default_factory=list,
         description="Every claim, an account's signers, and whom the writing is nearest.",
@@ -74,16 +95,20 @@ class Document(Conclusion):
         """Small enough for one message.
 
         A very long document gives up the pages' further candidates and their copies of the fields. If that is not
-        enough, it gives up late pages, and late fields, those that did not match last.
+        enough, it gives up late pages, fields and findings, those that did not match last.
         """
         whole = self.model_copy(update={"may_show": self.may_show[:MOST_NAMES_SENT]})
         document = whole
         if len(document.model_dump_json()) > LARGEST_VERDICT:
             pages = [page.model_copy(update={"candidates": page.candidates[:1], "fields": []}) for page in self.pages]
             document = whole.model_copy(update={"pages": pages})
-        while (document.pages or document.fields) and len(document.model_dump_json()) > LARGEST_VERDICT:
+        while len(document.model_dump_json()) > LARGEST_VERDICT and any(
+            [document.pages, document.fields, document.findings]
+        ):
             fields = sorted(document.fields, key=lambda field: field.verdict in ("match", "missing"))
-            document = whole.model_copy(update={"pages": _shortened(document.pages), "fields": _shortened(fields)})
+            findings = sorted(document.findings, key=lambda finding: finding.verdict in ("match", "missing", None))
+            kept = {"pages": _shortened(document.pages), "fields": _shortened(fields), "findings": _shortened(findings)}
+            document = whole.model_copy(update=kept)
         return document
 
     def people_concerned(self) -> set[str]:
@@ -103,6 +128,7 @@ class Document(Conclusion):
         """Whose writing the scan and the pictures may show. Removing any of them erases both."""
         shown = self.people_concerned() | set(self.may_show)
         shown.update(field.name for field in self.fields if field.name)
+        shown.update(finding.compared_with for finding in self.findings if finding.compared_with)
         for conclusion in (self, *self.pages):
             compared = [candidate.name for candidate in conclusion.candidates]
             all_are_signers = conclusion.claim and (conclusion.kind == "signature" or conclusion.form)

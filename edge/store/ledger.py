@@ -53,6 +53,7 @@ MIGRATIONS: list[Migration] = [
         """CREATE TRIGGER erase_evidence AFTER DELETE ON may_show BEGIN
             DELETE FROM evidence WHERE seq = (SELECT seq FROM ledger WHERE id = old.verdict); END""",
     ],
+    ["ALTER TABLE evidence ADD COLUMN finding INT"],
 ]
 
 
@@ -138,7 +139,7 @@ class Ledger:
             seq = self.append("verdict", body | {"pictures": len(pictures)}, verdict_id)
             for picture in pictures:
                 self.database.rows(
-                    "INSERT INTO evidence VALUES (?, ?, ?, ?)", seq, picture.role, picture.page, picture.image
+                    "INSERT INTO evidence (seq, role, image, page, finding) VALUES (?, ?, ?, ?, ?)", seq, *picture
                 )
         return seq
 
@@ -166,7 +167,7 @@ class Ledger:
         return int(self.database.value("SELECT max(seq) FROM ledger") or 0)
 
     def pictures(self, seq: int) -> list[Picture]:
-        rows = self.database.rows("SELECT role, image, page FROM evidence WHERE seq = ? ORDER BY rowid", seq)
+        rows = self.database.rows("SELECT role, image, page, finding FROM evidence WHERE seq = ? ORDER BY rowid", seq)
         return [Picture(*row) for row in rows]
 
     def delivery(self) -> Delivery:

@@ -5,6 +5,7 @@ import pytest
 from edge.console.core import Console
 from edge.console.server import Server
 from edge.console.settings import ConsoleSettings
+from tests.support.browser import SIZES, chromium, entered
 from tests.support.mosquitto import Mosquitto
 
 
@@ -24,3 +25,29 @@ def broker(tmp_path):
 def server(tmp_path, broker):
     with Server(tmp_path / "console", ConsoleSettings(port=0, mqtt=broker.settings(), audit_share=0)) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def enter(browser, server):
+    """Opens a page under a new login. The test fails on any error in a script, and any request to another host."""
+    pages, faults = [], []
+
+    def enter(path="/", name="ada", role="reviewer", size="wall"):
+        page = entered(browser, server, name, role, SIZES[size])
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("request", lambda request: request.url.startswith(server.url) or faults.append(request.url))
+        page.goto(path)
+        page.wait_for_selector("#live.on", state="attached")
+        pages.append(page)
+        return page
+
+    yield enter
+    for page in pages:
+        page.context.close()
+    assert faults == []

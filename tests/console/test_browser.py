@@ -1,11 +1,10 @@
 """A duty officer's day in Chromium, with a real broker and a real uplink."""
 
-import pytest
 from playwright.sync_api import expect
 
 from edge.console.server import Server
 from edge.console.settings import ConsoleSettings
-from tests.support.browser import chromium, logged_in
+from tests.support.browser import logged_in
 from tests.support.console import PASSWORD, LedgerDesk, enrol, png
 from tests.support.mosquitto import wait_until
 
@@ -13,14 +12,6 @@ NAME = '=1+1 <img src=x onerror="document.title=1">'
 COUNT_TONES = """window.tones = 0;
     const start = OscillatorNode.prototype.start;
     OscillatorNode.prototype.start = function (at) { window.tones++; start.call(this, at); };"""
-
-expect.set_options(timeout=120_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
 
 
 def test_a_suspect_arrives_sounds_and_is_overruled_by_keyboard(browser, server, broker, tmp_path):
@@ -48,7 +39,7 @@ def test_a_suspect_arrives_sounds_and_is_overruled_by_keyboard(browser, server, 
         expect(page.locator("h1")).to_contain_text(NAME)
         expect(page.locator("main")).to_contain_text("about 130 times as likely from a skilled forger")
         page.wait_for_load_state()
-        assert page.evaluate("[...document.querySelectorAll('figure img')].map((i) => i.naturalWidth)") == [8, 8]
+        assert page.evaluate("[...document.querySelectorAll('main figure img')].map((i) => i.naturalWidth)") == [8, 8]
         page.keyboard.press("o")
         page.keyboard.type("Showed a passport <b>")
         page.keyboard.press("Enter")

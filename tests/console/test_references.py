@@ -89,5 +89,6 @@ def test_a_signature_copied_from_another_desks_sheet_is_flagged(console, tmp_pat
     assert console.copies.check_some() == 4
     assert [console.cases.get(n).outcome for n in cases] == ["match", "match", "review"]
     assert "north/a (case 2)" in console.cases.get(cases[2]).flag
+    assert console.cases.originals(console.cases.get(cases[2])) == [2]
     assert alert_types(console) == ["copy"]
     assert console.copies.check_some() == 0

@@ -231,7 +231,13 @@ def test_requests_scan_claim_and_enrol(data, inbox, tmp_path, sheets, monkeypatc
         assert ask("scan", claim="c-1") is True
         assert [verdict["claim"] for verdict in station.wait_for("verdict", 3)] == [None, "c-2", "c-1"]
         evidence = station.wait_for("evidence", 3)[-1]
-        assert {picture["role"] for picture in evidence["pictures"]} == {"sample", "explanation"}
+        assert {picture["role"] for picture in evidence["pictures"]} == {
+            "page",
+            "sample",
+            "reference",
+            "differences",
+            "overlay",
+        }
 
         feeder.load(saved(Signer(8).sign(0)))
         assert ask("enrol", claim="c-8") is True

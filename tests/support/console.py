@@ -33,6 +33,8 @@ def png(seed):
 
 
 def document(outcome="match", claim="c-1042", kind="signature", reason="Stroke shapes", **fields):
+    if isinstance(outcome, Document):
+        return outcome
     odds = {"match": 2.5, "suspect": -2.1}.get(outcome)
     return Document.of([Verdict(kind=kind, claim=claim, verdict=outcome, reason=reason, log10_lr=odds)], **fields)
 

@@ -19,7 +19,7 @@ from edge.console.core import Console
 from edge.console.logins import Login, Role
 from edge.errors import InkgateError
 from edge.mqtt.messages import complaint
-from edge.verdict import KINDS
+from edge.verdict import KINDS, strength_in_words
 
 Fields = TypeVar("Fields", bound=BaseModel)
 
@@ -54,7 +54,7 @@ def _odds(log10_lr: float) -> str:
 templates = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__), autoescape=True, trim_blocks=True, lstrip_blocks=True, auto_reload=False
 )
-templates.filters |= {"local": _local, "odds": _odds}
+templates.filters |= {"local": _local, "odds": _odds, "strength": strength_in_words}
 templates.globals |= {"link": link, "KINDS": KINDS}
 
 

@@ -9,13 +9,15 @@ from pydantic import BaseModel
 from starlette.responses import Response
 
 from edge.console.cases import Action, Case
+from edge.console.evidence import evidence_of, originals_of, references_on_file
 from edge.console.web.board import board_of
 from edge.console.web.pages import Routes, Visit
 from edge.errors import InkgateError
 
 routes = Routes()
 
-REFERENCES_SHOWN, RELATED_SHOWN, QUEUE_SHOWN = 8, 8, 200
+RELATED_SHOWN = 8
+QUEUE_SHOWN = 200
 
 
 class Ruling(BaseModel):
@@ -38,22 +40,14 @@ def picture_response(image: bytes | None) -> Response:
 def _facts(visit: Visit, case: Case) -> dict[str, Any]:
     console, subject = visit.console, case.subject or ""
     people = console.sites.people(case.site)
-    account = people.account(subject)
-    references = [
-        (name, digest)
-        for name in (account.signers if account else [subject])
-        for (digest,) in people.database.rows(
-            "SELECT digest FROM refs WHERE kind = ? AND name = ? ORDER BY id DESC LIMIT ?",
-            *(case.message.kind, name, REFERENCES_SHOWN),
-        )
-    ]
     related = "SELECT n FROM involved WHERE name = ? AND n != ? AND said != '' ORDER BY at DESC LIMIT ?"
     return {
         "case": case,
         "v": case.message,
         "pictures": console.cases.pictures(case.n),
-        "references": references,
-        "account": account,
+        "evidence": evidence_of(console, case),
+        "originals": originals_of(console, case),
+        "on_file": references_on_file(console, case),
         "enrolled": people.find(subject) is not None,
         "decisions": console.cases.decisions(case.n),
         "related": [console.cases.get(n) for (n,) in console.store.rows(related, subject, case.n, RELATED_SHOWN)],

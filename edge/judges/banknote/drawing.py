@@ -28,6 +28,6 @@ def _panels(reading: Reading) -> list[Panel]:
     marked = cv2.cvtColor(laid, cv2.COLOR_RGB2GRAY)[..., None] * (1 - clash) + clash * RED
     return [
         ("This note", laid),
-        (f"Nearest reference: {best.value[:24]}", best.reference.colour),
+        ("Nearest reference", best.reference.colour),
         ("Red: the print differs", marked.astype(np.uint8)),
     ]

@@ -8,13 +8,15 @@ from edge.features import canvas
 from edge.features.elastic import COLUMNS, ROWS
 from edge.features.ink import to_grey
 from edge.judges.odds import counted
-from edge.judges.picture import RED, Panel, fitted
+from edge.judges.picture import BLUE, RED, Panel, fitted
 from edge.judges.signature.evidence import FEATURES
 from edge.judges.signature.scales import Weighing
 from edge.page.reference import from_image
 from edge.store.gallery import Gallery
 
 MOST_SHOWN = 5
+WIDTH, HEIGHT = 480, 270  # pixels, the most that a signature takes
+OVERLAY_MARGIN = 20  # pixels, for a reference that reaches further
 
 
 def reason(weighing: Weighing) -> str:
@@ -34,8 +36,9 @@ def reason(weighing: Weighing) -> str:
     return "; ".join([f"Stroke shapes agree only in part with {references}", *signs, *more])
 
 
-def _differences(weighing: Weighing, shown: Colour, zoom: float) -> Colour:
-    """The questioned signature as `shown`, red where no reference has strokes like these."""
+def differences(weighing: Weighing) -> Colour:
+    """The questioned signature, red where no reference has strokes like these."""
+    shown, zoom = fitted(to_grey(weighing.questioned.ink), WIDTH, HEIGHT)
     traits = weighing.questioned.traits
     cost, known = np.zeros((2, ROWS * COLUMNS), np.float32)
     cost[traits.cells.place], known[traits.cells.place] = weighing.person.profile.costs(traits), 1
@@ -48,14 +51,33 @@ def _differences(weighing: Weighing, shown: Colour, zoom: float) -> Colour:
     return cv2.blendLinear(cv2.merge([np.full(ink.shape, level, np.uint8) for level in RED]), shown, red, 1 - red)
 
 
+def overlay(weighing: Weighing, reference: bytes) -> Colour:
+    """The questioned signature in black over a reference in blue, which is moved, turned and stretched to fit it."""
+    shown, zoom = fitted(to_grey(weighing.questioned.ink), WIDTH, HEIGHT)
+    shown = np.pad(shown, [(OVERLAY_MARGIN,) * 2, (OVERLAY_MARGIN,) * 2, (0, 0)], constant_values=255)
+    reference_ink = from_image(reference)[0]
+    to_canvas = np.vstack([canvas.placement(canvas.frame_of(reference_ink)), [0, 0, 1]])
+    from_canvas = cv2.invertAffineTransform(canvas.placement(canvas.frame_of(weighing.questioned.ink)))
+    place = zoom * from_canvas @ to_canvas
+    place[:, 2] += OVERLAY_MARGIN
+    coverage = 0.7 * cv2.warpAffine(reference_ink, place, shown.shape[1::-1])
+    blue = 255 - coverage[..., None] * (255 - np.array(BLUE))
+    return np.minimum(shown, blue.astype(np.uint8))
+
+
+def nearest_references(weighing: Weighing, gallery: Gallery) -> list[bytes]:
+    """Image files, the nearest first."""
+    nearest = [weighing.person.ids[index] for index in np.argsort(weighing.distances)[:MOST_SHOWN]]
+    return [image for image in map(gallery.image, nearest) if image]
+
+
 def columns(weighing: Weighing, gallery: Gallery, title: str = "Questioned") -> list[list[Panel]]:
     """Two columns of a picture: the signature with its differences, and the references nearest to it."""
-    shown, zoom = fitted(to_grey(weighing.questioned.ink), 480, 270)
+    shown, _ = fitted(to_grey(weighing.questioned.ink), WIDTH, HEIGHT)
     questioned = [
         (f"{title}: log10 LR {weighing.log10_lr:+.1f}", shown),
-        ("Red: unlike every reference", _differences(weighing, shown, zoom)),
+        ("Red: unlike every reference", differences(weighing)),
     ]
-    nearest = [weighing.person.ids[index] for index in np.argsort(weighing.distances)[:MOST_SHOWN]]
-    references = [to_grey(from_image(image)[0]) for image in map(gallery.image, nearest) if image]
+    references = [to_grey(from_image(image)[0]) for image in nearest_references(weighing, gallery)]
     panels = [fitted(grey, 320, max(430 // len(references), 90))[0] for grey in references]
     return [questioned, [("Reference" if n else "Nearest reference", panel) for n, panel in enumerate(panels)]]

@@ -199,5 +199,5 @@ class WriterJudge(PageJudge, Generic[S]):
     def _picture(self, page: Page, writing: Writing, sample: S, name: str | None) -> Array:
         images = [self.gallery.image(reference) for reference in list(self.gallery.templates(name or ""))[-3:]]
         greys = [(255 - 255 * from_image(image)[0]).astype("u1") for image in images if image]
-        references = [(f"Reference of {name}", fitted(grey, 520, 300)[0]) for grey in greys]
+        references = [("Reference", fitted(grey, 520, 300)[0]) for grey in greys]
         return side_by_side([[("Page", with_boxes(page.grey, [writing.box]))], self.panels(sample, name), references])

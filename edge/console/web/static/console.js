@@ -106,7 +106,7 @@ addEventListener("click", async (event) => {
 addEventListener("keydown", (event) => {
   const typing = event.target.matches("textarea, select, input:not([type=radio], [type=checkbox])");
   if (event.key === "Escape") event.target.blur();
-  if (typing || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
+  if (typing || $("dialog[open]") || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
   const target = [...all("[data-key]")].find((element) => element.dataset.key === event.key.toLowerCase());
   if (!target?.offsetParent) return;
   event.preventDefault();
