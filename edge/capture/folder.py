@@ -123,9 +123,15 @@ class HotFolder(Part):
         self.left_alone = listing.left_alone
         self._follow(listing.files)
         self._from_last_run = {}
-        ready = filter(self._is_ready, self._uploads.values())
-        self._ready = sorted(ready, key=lambda upload: (upload.stamp, upload.path), reverse=True)
-        self.report(Fault("folder denied", f"Cannot read {_text(listing.closed[0])}") if listing.closed else None)
+        problems = listing.closed
+        for upload in filter(self._is_ready, self._uploads.values()):
+            if os.access(upload.path, os.R_OK):
+                self._ready.append(upload)
+            elif stamp_of(upload.path):  # the rights are at fault, not the scan
+                upload.stalled = True
+                problems.append(f"{upload.path}: Permission denied")
+        self._ready.sort(key=lambda upload: (upload.stamp, upload.path), reverse=True)
+        self.report(Fault("folder denied", f"Cannot read {_text(problems[0])}") if problems else None)
 
     def _follow(self, files: dict[str, Stamp]) -> None:
         """Bring the uploads in line with the files that are there now."""

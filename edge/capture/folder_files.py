@@ -99,7 +99,8 @@ def list_folder(top: str) -> Listing:
             if _is_hidden(entry.name):
                 listing.left_alone += 1
             elif entry.is_dir(follow_symlinks=False):
-                folders.append(entry.path)
+                if not is_unfinished(entry.name):
+                    folders.append(entry.path)
             # A link could point at anything that the desk may read.
             elif not entry.is_file(follow_symlinks=False) or _is_sidecar(entry.path):
                 listing.left_alone += 1

@@ -85,7 +85,7 @@ def test_a_file_that_is_held_open_waits(inbox, pass_time):
 
 
 def test_an_upload_counts_under_its_final_name(inbox, pass_time):
-    for name in ("a.png.filepart", ".hidden.png", "Thumbs.db", "~$a.png", ".sync/a.png"):
+    for name in ("a.png.filepart", ".hidden.png", "Thumbs.db", "~$a.png", ".sync/a.png", "c-1.tmp/a.png"):
         drop(inbox, name, b"x")
     (inbox / "link.png").symlink_to(inbox / "Thumbs.db")
     os.mkfifo(inbox / "pipe.png")
@@ -274,3 +274,11 @@ def test_a_second_desk_takes_nothing_until_the_first_stops(inbox, tmp_path, pass
     first.close()
     pass_time(4)
     assert (len(other_tray.scans), second.fault) == (1, None)
+
+
+def test_a_file_that_the_desk_may_not_read_waits_and_is_reported(inbox, pass_time, monkeypatch):
+    drop(inbox, "a.png", b"x")
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "access", lambda *_: False)
+        assert (pass_time(60), pass_time.folder.fault.state) == ([], "folder denied")
+    assert (pass_time(1), pass_time.folder.fault) == (["a.png"], None)

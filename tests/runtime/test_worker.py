@@ -76,3 +76,15 @@ def test_the_kernel_holds_the_limit_while_the_parent_is_not_looking():
     with pytest.raises(TooLarge):
         list(worker.results())
     worker.stop()
+
+
+def test_a_worker_is_watched_while_its_sibling_is_waited_for():
+    waited_for = Worker(lambda: slow, method="fork")
+    greedy = Worker(lambda: eat, method="fork", most_bytes=60_000_000)
+    waited_for.siblings = [greedy]
+    greedy.submit(110)
+    while not greedy._child[1].poll():
+        list(waited_for.run(2))
+    with pytest.raises(TooLarge):
+        list(greedy.results())
+    waited_for.stop()
