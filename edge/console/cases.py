@@ -20,7 +20,10 @@ from edge.store.ledger import utc_now
 from edge.store.shown import Shown
 
 Action = Literal["confirm", "overrule"]
+Ruling = Literal["accepted", "rejected"]
 
+QUEUES = ("suspect", "review", "audit")
+"""The most urgent first."""
 CLOCK_SKEW_S = 300
 SELECT_CASES = """SELECT n, verdicts.desk, verdicts.site, desks.name, outcome, at, decided, received, pictures_due,
     flag, body, queue, opened, escalated, acknowledgements.by, acknowledgements.time
@@ -61,9 +64,17 @@ class Case:
     def subject(self) -> str | None:
         return subject_of(self.message)
 
-    def meaning(self, action: Action) -> Literal["accepted", "rejected"]:
+    @property
+    def is_accepted(self) -> bool:
+        """Accepted by a person, and not sent back to review since."""
+        return self.decided == "accepted" and not self.queue
+
+    def meaning(self, action: Action) -> Ruling:
         """To confirm a match, or the claim of a review, accepts the sheet. To confirm anything else rejects it."""
         return "accepted" if (action == "confirm") == (self.outcome in ("match", "review")) else "rejected"
+
+    def action_for(self, ruling: Ruling) -> Action:
+        return "confirm" if self.meaning("confirm") == ruling else "overrule"
 
 
 def subject_of(message: VerdictMessage) -> str | None:
@@ -204,6 +215,15 @@ class Cases:
         waiting = "SELECT 1 FROM details JOIN open_cases USING (n) WHERE id = ? AND sender = ?"
         return bool(self.store.value(waiting, verdict_id, desk.id))
 
+    def oldest(self, queue: str, count: int) -> list[int]:
+        """The numbers of the cases that have waited longest in a queue."""
+        waiting = "SELECT n FROM open_cases CROSS JOIN verdicts USING (n) WHERE queue = ? ORDER BY at, n LIMIT ?"
+        return [n for (n,) in self.store.rows(waiting, queue, count)]
+
+    def version(self, case: Case) -> str:
+        """Changes with each decision and each flag, so that nobody decides on a page that is out of date."""
+        return f"{len(self.decisions(case.n))}.{len(case.flag)}"
+
     def pictures(self, n: int) -> list[Any]:
         return self.store.rows("SELECT id, role, page, finding FROM pictures WHERE n = ? ORDER BY id", n)
 
@@ -266,6 +286,8 @@ class Cases:
         self.store.rows("UPDATE verdicts SET decided = ? WHERE n = ?", decision.outcome, n)
         self.store.rows("DELETE FROM open_cases WHERE n = ?", n)
         self.store.rows("UPDATE alerts SET open = 0 WHERE open AND n = ?", n)
+        if decision.outcome == "rejected":
+            self.store.rows("DELETE FROM proposals WHERE origin = ?", f"case {n}")
         self.store.audit(decision.action, decision.by, case=n, outcome=decision.outcome, note=decision.note)
 
     def recorded_at(self, desk: Desk, decision: Decision) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from edge.console.ages import Ages
 from edge.console.alerts import Alerts
+from edge.console.attendance import Attendance
 from edge.console.cases import Cases
 from edge.console.copies import Copies
 from edge.console.desks import Desks
@@ -29,11 +30,13 @@ class Console:
         self.alerts, self.logins = Alerts(self.store), Logins(self.store)
         self.desks, self.streams = Desks(self.store, settings.silent_s), Streams(self.store, self.alerts)
         self.cases = Cases(self.store, self.alerts, settings)
+        self.attendance = Attendance(self.cases)
         self.sites = Sites(self.store)
         self.ages = Ages(self.store)
         key_file = settings.mqtt.key_file()
         self.key = ConsoleKey(key_file) if key_file else None
-        self.enrolment, self.copies = Enrolment(self.store, self.sites), Copies(self.store, self.cases)
+        self.enrolment = Enrolment(self.store, self.sites, self.cases, self.logins)
+        self.copies = Copies(self.store, self.cases)
         self.listening_since: float | None = None
         """When the connection to the broker was made; None while there is none."""
         self.problem = "Connecting to the broker"

@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 from edge import names
 from edge.console import imaging
-from edge.console.cases import Case
+from edge.console.cases import Case, Cases
 from edge.console.desks import Desk
-from edge.console.logins import Login
+from edge.console.logins import Login, Logins
 from edge.console.sites import LARGEST_REFERENCE, Sites
 from edge.console.store import Store
 from edge.errors import InkgateError, Refused
@@ -25,8 +25,12 @@ MOST_OFFERS = 200
 
 
 class Enrolment:
-    def __init__(self, store: Store, sites: Sites) -> None:
-        self.store, self.sites, self.imaging = store, sites, imaging.Imaging()
+    def __init__(self, store: Store, sites: Sites, cases: Cases, logins: Logins) -> None:
+        self.store = store
+        self.sites = sites
+        self.imaging = imaging.Imaging()
+        self._cases = cases
+        self._logins = logins
         self.outgoing = deque[tuple[Desk, str, Request]]()
 
     def is_new(self, site: str, name: str) -> bool:
@@ -35,7 +39,7 @@ class Enrolment:
         return not removed and not self.sites.people(site).find(name)
 
     def upload(self, site: str, name: str, kind: Kind, files: Sequence[tuple[str, bytes]], by: Login) -> list[str]:
-        """Returns what to tell the user."""
+        """Propose what the files hold, so that it can be looked at before it counts. Returns what to tell the user."""
         name = names.checked(name)
         if self.sites.people(site).account(name):
             raise Refused(f"{name} is the name of an account")
@@ -43,18 +47,13 @@ class Enrolment:
         if not images:
             raise Refused("Nothing was enrolled. " + (" ".join(f"{note}." for note in notes) or "Choose a file."))
         with self.sites.editing(site):
-            if by.may("admin") and self.is_new(site, name):
-                self.sites.change(
-                    site, [Change(change="enrol", name=name, kind=kind, image=i, by=by.name) for i in images]
-                )
-                return [f"{name} is enrolled. References: {len(images)}.", *notes]
             for image in images:
                 self._propose(site, name, kind, image, by.name, "an upload")
-        return [f"Proposed for {name}: {len(images)}. Another login must approve.", *notes]
+        return [f"Lifted for {name}: {len(images)}. Look at each: none counts until it is approved.", *notes]
 
     def sample_of(self, case: Case) -> int | None:
         """The picture that could become a reference: of an accepted case that is about one enrolled person."""
-        if case.decided != "accepted" or not case.subject or not self.sites.people(case.site).find(case.subject):
+        if not case.is_accepted or not case.subject or not self.sites.people(case.site).find(case.subject):
             return None
         own = "SELECT id FROM pictures WHERE n = ? AND role = 'sample' AND page = ?"
         picture: int | None = self.store.value(own, case.n, case.message.page)
@@ -83,15 +82,29 @@ class Enrolment:
 
     def _proposals(self, site: str, ids: Sequence[int]) -> list[Any]:
         rows = [self.store.row("SELECT * FROM proposals WHERE id = ? AND site = ?", id_, site) for id_ in ids]
-        if not rows or not all(rows):
+        if not rows:
+            raise InkgateError("Tick at least one of the proposed references")
+        if not all(rows):
             raise InkgateError("Someone has dealt with this proposal already")
         return rows
 
-    def obstacle(self, site: str, name: str, proposer: str, login: Login) -> str:
-        """Why this login cannot approve, if so."""
-        if proposer.casefold() != login.name.casefold() or (login.may("admin") and self.is_new(site, name)):
-            return ""
-        return "A second login must approve this"
+    def obstacle(self, proposal: Any, login: Login) -> str:
+        """Why this login cannot approve a row of `proposals`, if so."""
+        site, name, proposer = proposal["site"], proposal["name"], proposal["by"]
+        if proposal["origin"].startswith("case ") and not self._is_of_accepted_case(proposal["origin"]):
+            return "Its case is no longer accepted"
+        if proposer.casefold() == login.name.casefold() and not (login.may("admin") and self.is_new(site, name)):
+            second = "A second login" if login.may("admin") or self.sites.people(site).find(name) else "An admin"
+            return f"{second} must approve this"
+        if not (self.sites.people(site).find(name) or login.may("admin") or self._logins.is_admin(proposer)):
+            return "An admin must approve a new name"
+        return ""
+
+    def _is_of_accepted_case(self, origin: str) -> bool:
+        try:
+            return self._cases.get(int(origin.removeprefix("case "))).is_accepted
+        except InkgateError:  # it is past its retention
+            return False
 
     def approve(self, site: str, ids: Sequence[int], by: Login) -> None:
         for row in self._proposals(site, ids):
@@ -99,9 +112,9 @@ class Enrolment:
         with self.sites.editing(site):
             changes = []
             for row in self._proposals(site, ids):
-                if obstacle := self.obstacle(site, row["name"], row["by"], by):
+                if obstacle := self.obstacle(row, by):
                     raise Refused(obstacle)
-                both = f"{row['by']}, approved by {by.name}"
+                both = by.name if row["by"] == by.name else f"{row['by']}, approved by {by.name}"
                 changes.append(Change(change="enrol", name=row["name"], kind=row["kind"], image=row["image"], by=both))
                 self.store.rows("DELETE FROM proposals WHERE id = ?", row["id"])
             self.sites.change(site, changes)

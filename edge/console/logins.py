@@ -69,6 +69,9 @@ class Logins:
     def all(self) -> list[Login]:
         return [Login(*row) for row in self.store.rows("SELECT name, role FROM logins ORDER BY name")]
 
+    def is_admin(self, name: str) -> bool:
+        return bool(self.store.value("SELECT 1 FROM logins WHERE name = ? AND role = 'admin'", name))
+
     def add(self, name: str, role: Role, password: str, by: str) -> None:
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._@-]{0,63}", name) or name.lower() in ("local", "console"):
             raise InkgateError("A login is up to 64 letters, digits and . _ @ -, and neither 'local' nor 'console'")
@@ -110,13 +113,15 @@ class Logins:
     def verify(self, name: str, password: str, address: str) -> str:
         """The login's name as it is stored. Raises InkgateError for a wrong name or password."""
         name, now = name.strip()[:100], time.monotonic()
-        keys = {"name and address": f"{name.lower()} {address}", "address": address, "name": name.lower()}
+        row = self.store.row("SELECT name, hash FROM logins WHERE name = ?", name)
+        # Attempts count against one password, so a new one lifts the lockout, also if another process sets it.
+        target = f"{name.lower()} {row['hash'] if row else ''}"
+        keys = {"name and address": f"{target} {address}", "address": address, "name": target}
         with self._one_at_a_time:
             self._attempts = {k: times for k, times in self._attempts.items() if times[-1] > now - ATTEMPTS_WINDOW_S}
             recent = {k: [t for t in self._attempts.get(k, ()) if t > now - ATTEMPTS_WINDOW_S] for k in keys.items()}
             if any(len(times) >= ATTEMPTS[limit] for (limit, _), times in recent.items()):
-                raise TooManyAttempts("Too many failed attempts. Try again in 15 minutes.")
-            row = self.store.row("SELECT name, hash FROM logins WHERE name = ?", name)
+                raise TooManyAttempts("Too many failed attempts. Wait 15 minutes, or ask for a new password.")
             try:
                 _hasher.verify(row["hash"] if row else _decoy(), unicodedata.normalize("NFC", password))
             except VerificationError:

@@ -40,7 +40,8 @@ def test_a_suspect_arrives_sounds_and_is_overruled_by_keyboard(browser, server, 
         expect(page.locator("main")).to_contain_text("about 130 times as likely from a skilled forger")
         page.wait_for_load_state()
         assert page.evaluate("[...document.querySelectorAll('main figure img')].map((i) => i.naturalWidth)") == [8, 8]
-        page.keyboard.press("o")
+        page.keyboard.press("ArrowRight")
+        page.keyboard.press("ArrowLeft")  # a change of mind types nothing
         page.keyboard.type("Showed a passport <b>")
         page.keyboard.press("Enter")
         expect(page.locator(".notes")).to_have_text("Case 1 is accepted.")

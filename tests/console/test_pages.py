@@ -105,7 +105,7 @@ def test_every_page_keeps_markup_as_text_for_every_kind(server):
     desk.publish("verdict", name)
     kinds = ("signature", "handwriting", "characters", "banknote")
     cases = [desk.judge("suspect", name, kind, name, file=name, pictures=[Picture("sample", png(2))]) for kind in kinds]
-    admin.send_form("/cases/1/decide", action="overrule", note=name, reference="true")
+    admin.send_form("/cases/1/decide", outcome="accepted", note=name, reference="true")
     paths = ["/", "/queue", "/search", "/desks", "/audit", "/people", "/approvals", "/cases/1/report"]
     person = admin.get("/person", params={"site": "north", "name": name})
     for page in [person, *map(admin.get, [*paths, *(f"/cases/{n}" for n in cases)])]:
@@ -145,11 +145,11 @@ def test_deciding(server):
     desk = Feeder(console)
     for outcome in ("suspect", "review"):
         desk.judge(outcome)
-    assert "why you overrule" in first.send_form("/cases/1/decide", action="overrule", note=" ").text
-    assert first.send_form("/cases/1/decide", action="confirm").headers["location"] == "/cases/2"
-    assert "ada has decided" in second.send_form("/cases/1/decide", action="overrule", note="x").text
-    assert "Only an admin" in second.send_form("/cases/1/decide", action="overrule", note="x", seen=1).text
-    second.send_form("/cases/2/decide", action="confirm")
+    assert "why you overrule" in first.send_form("/cases/1/decide", outcome="accepted", note=" ").text
+    assert first.send_form("/cases/1/decide", outcome="rejected").headers["location"] == "/cases/2"
+    assert "ada has decided" in second.send_form("/cases/1/decide", outcome="accepted", note="x").text
+    assert "Only an admin" in second.send_form("/cases/1/decide", outcome="accepted", note="x", seen="1.0").text
+    second.send_form("/cases/2/decide", outcome="accepted")
     assert [console.cases.get(n).decided for n in (1, 2)] == ["rejected", "accepted"]
     assert console.store.trail.verify() == []
 

@@ -27,32 +27,34 @@ def test_references_need_a_second_login_once_a_person_is_known(server, tmp_path)
         answer = ada.send_form("/people/upload", files, site="north", name="c-1")
         return ada.get(answer.headers["location"]).text if answer.is_redirect else answer.text
 
-    def settle(visitor, proposal):
-        return visitor.send_form("/approvals", site="north", approve="true", ids=[proposal])
+    def settle(visitor, *proposals):
+        return visitor.send_form("/approvals", site="north", approve="true", ids=proposals)
 
     def count():
         return len(console.sites.people("north").references("c-1"))
 
     assert "Nothing was enrolled. 0.png" in upload(b"not a picture")
     assert "2.png: " in upload(saved(SIGNER.sign(0)), saved(SIGNER.sign(1)), b"not a picture")
+    assert count() == 0
+    settle(ada, 1, 2)
     assert count() == 2
 
-    assert "Another login must approve" in upload(saved(SIGNER.sign(2)))
-    assert "A second login must approve" in settle(ada, 1).text
+    assert "A second login must approve" in upload(saved(SIGNER.sign(2)))
+    assert "A second login must approve" in settle(ada, 3).text
     assert count() == 2
-    settle(bo, 1)
+    settle(bo, 3)
     assert count() == 3
 
     n = desk.judge("review", "c-1", pictures=[sample_of(tmp_path / "desk", saved(SIGNER.sign(3)))])
     assert bo.send_form(f"/cases/{n}/reference").status_code == 400
-    bo.send_form(f"/cases/{n}/decide", action="confirm")
+    bo.send_form(f"/cases/{n}/decide", outcome="accepted")
     assert console.store.value("SELECT count(*) FROM proposals") == 0
     bo.send_form(f"/cases/{n}/reference")
-    settle(ada, 2)
+    settle(ada, 4)
     assert count() == 4
 
     ada.send_form("/people/change", site="north", name="c-1", change="remove")
-    assert "Another login must approve" in upload(saved(SIGNER.sign(4)))
+    assert "A second login must approve" in upload(saved(SIGNER.sign(4)))
     assert count() == 0
     trail = [(entry.type, entry.body["by"]) for entry in console.store.trail.entries()]
     assert {
@@ -73,7 +75,7 @@ def test_uploads_get_the_checks_of_the_command_line(server):
     shown = ada.get(answer.headers["location"]).text
     assert "3.png: This is a duplicate" in shown
     assert "reference 4 does not fit the others" in shown
-    assert len(server.console.sites.people("north").references("c-1")) == 4
+    assert shown.count('src="/proposals/') == 4
 
 
 def test_a_signature_copied_from_another_desks_sheet_is_flagged(console, tmp_path):

@@ -7,7 +7,7 @@ import time
 from collections.abc import AsyncIterator
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import JSONResponse, Response, StreamingResponse
 
@@ -37,7 +37,9 @@ class Board:
         ]
 
     def queue(self, name: str, count: int) -> list[Case]:
-        return self._cases("SELECT n FROM open_cases WHERE queue = ? ORDER BY n LIMIT ?", name, count, order="at, n")
+        return self._cases(
+            "SELECT value FROM json_each(?)", json.dumps(self.console.cases.oldest(name, count)), order="at, n"
+        )
 
     def counts(self) -> dict[str, int]:
         store = self.console.store
@@ -90,10 +92,36 @@ def dashboard(visit: Visit) -> Response:
     return visit.page("board.html", parts=board_of(visit).state()["parts"])
 
 
+class OpenCase(BaseModel):
+    case: int | None = Field(default=None, ge=0, lt=2**62)
+    seen: str = ""
+    """The version of the case that the page shows."""
+
+
+def _case_news(visit: Visit, n: int, seen: str) -> str:
+    """Notes that this login has the case open. Returns what its reviewer should know."""
+    console, login = visit.console, visit.login
+    case = console.cases.get(n)
+    if case.queue and login.may("reviewer"):
+        console.attendance.note_open(n, login.name)
+    if console.cases.version(case) != seen:
+        return "This case has been flagged or decided since you opened it. Reload the page: your note is kept."
+    others = console.attendance.open_cases(besides=login.name).get(n)
+    return f"This case is also open for {', '.join(others)}." if others else ""
+
+
 @routes.add("GET", "/pulse", "viewer")
 def pulse(visit: Visit) -> Response:
-    """For the other pages, which sound the alarm too."""
-    return JSONResponse({"problem": visit.console.problem, "counts": board_of(visit).counts(), "now": time.time()})
+    """What differs from page to page, and the state of the dashboard for a page that the stream does not reach."""
+    given = visit.fields(OpenCase)
+    return JSONResponse(
+        {
+            "login": visit.login.name,
+            "csrf": visit.login.csrf,
+            "case_news": _case_news(visit, given.case, given.seen) if given.case else "",
+            "state": board_of(visit).state() | {"now": time.time()},
+        }
+    )
 
 
 @routes.add("GET", "/events", "viewer")
@@ -129,4 +157,4 @@ def acknowledge(visit: Visit) -> Response:
         for number in numbers.split():
             if number.isdecimal() and len(number) < 18:
                 silence(int(number), visit.login.name)
-    return Response(status_code=204)
+    return JSONResponse({})

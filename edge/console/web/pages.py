@@ -11,12 +11,14 @@ import jinja2
 from pydantic import BaseModel, ValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 from starlette.routing import Route
 
 from edge.console.core import Console
 from edge.console.logins import Login, Role
+from edge.console.web.repeats import Repeats
 from edge.errors import InkgateError
 from edge.mqtt.messages import complaint
 from edge.verdict import KINDS, strength_in_words
@@ -25,6 +27,7 @@ Fields = TypeVar("Fields", bound=BaseModel)
 
 SESSION_COOKIE = "inkgate_session"
 LARGEST_FORM = 64_000
+MOST_FILES = 50
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -32,6 +35,10 @@ HEADERS = {
     "Cache-Control": "no-store",  # a removed person's signature must not live on in a browser's cache
 }
 NOBODY = Login("", "viewer")
+
+
+class OutOfDate(InkgateError):
+    """The page no longer shows what the action is about. The browser loads it again, and keeps what was typed."""
 
 
 def link(path: str, **query: object) -> str:
@@ -74,6 +81,11 @@ class Visit:
         return self.request.client.host if self.request.client else ""
 
     @property
+    def by_script(self) -> bool:
+        """Whether a page's script asks, which stays on its page when it is refused."""
+        return "x-inkgate-script" in self.request.headers
+
+    @property
     def number(self) -> int:
         """The number in the path."""
         return min(int(self.request.path_params["n"]), 2**62)
@@ -88,7 +100,7 @@ class Visit:
             raise InkgateError(complaint(error)) from None
 
     def page(self, template: str, status: int = 200, **values: Any) -> Response:
-        notes = self.request.app.state.notes.pop(self.login.csrf, ())
+        notes = () if self.by_script else self.request.app.state.notes.pop(self.login.csrf, ())
         text = templates.get_template(template).render(
             login=self.login, notes=notes, path=self.request.url.path, **values
         )
@@ -98,7 +110,12 @@ class Visit:
         """`notes` are shown on the next page."""
         if notes:
             self.request.app.state.notes[self.login.csrf] = notes
-        return RedirectResponse(path, 303)
+        return JSONResponse({"go": path}) if self.by_script else RedirectResponse(path, 303)
+
+    def refuse(self, status: int, message: str) -> Response:
+        if self.by_script:
+            return JSONResponse({"message": message}, status)
+        return self.page("error.html", status, message=message)
 
 
 Handler = Callable[[Visit], Response]
@@ -114,25 +131,36 @@ def _forged(request: Request, form: FormData, token: str) -> bool:
 async def _answer(request: Request, handler: Handler, role: Role | None) -> Response:
     visit = Visit(request, NOBODY, FormData())
 
-    def refuse(status: int, message: str) -> Response:
-        return visit.page("error.html", status, message=message)
+    async def act() -> Response:
+        try:
+            return await run_in_threadpool(handler, visit)
+        except InkgateError as error:
+            return visit.refuse(409 if isinstance(error, OutOfDate) else 400, str(error))
 
     if role:
         login = await run_in_threadpool(visit.console.logins.session, request.cookies.get(SESSION_COOKIE, ""))
+        if not login and visit.by_script:
+            return visit.refuse(401, "You are logged out. Log in in another tab, and try again here.")
         if not login:
             return visit.go("/login")
         visit.login = login
         if not login.may(role):
-            return refuse(403, f"This needs the role {role}")
+            return visit.refuse(403, f"This needs the role {role}")
     else:
         visit.login = NOBODY._replace(csrf=request.cookies.get("inkgate_login", ""))
-    async with request.form(max_files=50) as visit.form:
+    try:
+        visit.form = await request.form(max_files=MOST_FILES)
+    except HTTPException as error:
+        if error.status_code != 400:
+            raise
+        return visit.refuse(400, f"The form cannot be read. It may hold up to {MOST_FILES} files")
+    try:
         if request.method == "POST" and _forged(request, visit.form, visit.login.csrf):
-            return refuse(403, "This form is out of date, or came from another site. Reload the page and try again")
-        try:
-            return await run_in_threadpool(handler, visit)
-        except InkgateError as error:
-            return refuse(400, str(error))
+            return visit.refuse(403, "This form is out of date, or came from another site. Reload the page")
+        repeats: Repeats = request.app.state.repeats
+        return await repeats.once(f"{visit.login.name} {request.url.path}", visit.form, act)
+    finally:
+        await visit.form.close()
 
 
 def _guarded(handler: Handler, role: Role | None) -> Callable[[Request], Awaitable[Response]]:

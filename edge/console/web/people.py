@@ -14,6 +14,7 @@ from edge.console.web.review import picture_response
 from edge.errors import InkgateError
 from edge.mqtt.messages import Change, Request
 from edge.mqtt.topics import Label
+from edge.store.people import People
 from edge.verdict import Kind
 
 routes = Routes()
@@ -43,7 +44,14 @@ class Edit(Named):
     change: Literal["staff", "remove", "remove reference", "account", "remove account"]
     staff: bool = False
     signers: str = ""
-    required: int = 1
+    required: int | None = None
+    new: bool = False
+    """The account is meant to be a new one."""
+
+
+class Waiting(BaseModel):
+    site: Label | None = None
+    name: str | None = None
 
 
 class Approval(BaseModel):
@@ -56,6 +64,12 @@ def _known(visit: Visit, site: str) -> str:
     if site not in visit.console.sites.names():
         raise InkgateError(f"There is no site {site}")
     return site
+
+
+def _stranded_without(people: People, name: str) -> list[str]:
+    """The accounts that would have too few signers without this person."""
+    accounts = filter(None, map(people.account, people.accounts_of(name)))
+    return [account.name for account in accounts if len(account.signers) <= account.required]
 
 
 @routes.add("GET", "/people", "viewer")
@@ -93,6 +107,7 @@ def person(visit: Visit) -> Response:
         account=store.account(given.name),
         references=store.references(given.name),
         signs_for=store.accounts_of(given.name),
+        stranded=_stranded_without(store, given.name),
         desks=console.desks.all(console.listening_since or time.time(), given.site),
     )
 
@@ -110,7 +125,7 @@ def upload(visit: Visit) -> Response:
     uploads = [file for file in visit.form.getlist("files") if isinstance(file, UploadFile) and file.filename]
     files = [(file.filename or "", file.file.read()) for file in uploads]
     notes = visit.console.enrolment.upload(_known(visit, given.site), given.name, given.kind, files, visit.login)
-    return visit.go(link("/person", site=given.site, name=given.name), *notes)
+    return visit.go(link("/approvals", site=given.site, name=given.name), *notes)
 
 
 def _ask(visit: Visit, desk_id: int, action: Literal["enrol", "unshared"], request: Request) -> Response:
@@ -144,25 +159,34 @@ def change(visit: Visit) -> Response:
             raise InkgateError("Say which reference to remove")
         details = {"reference": given.reference}
     elif given.change == "account":
+        if given.required is None:
+            raise InkgateError("Say how many must sign")
         signers = [names.checked(line) for line in given.signers.splitlines() if line.strip()]
         details = {"signers": signers, "required": given.required}
     wanted = Change.model_validate({"change": given.change, "name": given.name, "by": visit.login.name, **details})
-    visit.console.sites.change(_known(visit, given.site), [wanted])
+    people = visit.console.sites.people(_known(visit, given.site))
+    if given.new and people.account(given.name):
+        raise InkgateError(f"There is an account {given.name} already. Open it under Accounts to change it")
+    stranded = _stranded_without(people, given.name) if given.change == "remove" else []
+    visit.console.sites.change(given.site, [wanted])
     if given.change in ("remove", "remove account"):
-        return visit.go(link("/people", site=given.site), f"{given.name} is removed.")
+        warnings = [f"The account {account} now has too few signers: no sheet of it can match." for account in stranded]
+        return visit.go(link("/people", site=given.site), f"{given.name} is removed.", *warnings)
     return visit.go(link("/person", site=given.site, name=given.name), "Saved.")
 
 
 @routes.add("GET", "/approvals", "reviewer")
 def approvals(visit: Visit) -> Response:
-    console, groups = visit.console, []
+    given, console, groups = visit.fields(Waiting), visit.console, []
     rows = console.store.rows(
-        """SELECT site, name, kind, by, origin, id, time FROM proposals
-           ORDER BY site, name, kind, by, origin, id LIMIT 300"""
+        """SELECT site, name, kind, by, origin, id, time FROM proposals WHERE ?1 IS NULL OR (site = ?1 AND name = ?2)
+           ORDER BY site, name, kind, by, origin, id LIMIT 300""",
+        *(given.site, given.name),
     )
-    for (site, name, kind, by, _), group in itertools.groupby(rows, lambda row: row[:5]):
+    for (site, name, kind, *_), group in itertools.groupby(rows, lambda row: row[:5]):
         known = console.sites.people(site).references(name, kind)[-6:]
-        groups.append((list(group), known, console.enrolment.obstacle(site, name, by, visit.login)))
+        proposals = list(group)
+        groups.append((proposals, known, console.enrolment.obstacle(proposals[0], visit.login)))
     requests = console.store.rows(
         """SELECT requests.*, site, desks.name AS desk_name FROM requests JOIN desks ON desks.id = desk
            WHERE time > ? ORDER BY time DESC""",

@@ -8,10 +8,10 @@ from PIL import Image
 from pydantic import BaseModel
 from starlette.responses import Response
 
-from edge.console.cases import Action, Case
+from edge.console.cases import QUEUES, Case, Ruling
 from edge.console.evidence import evidence_of, originals_of, references_on_file
 from edge.console.web.board import board_of
-from edge.console.web.pages import Routes, Visit
+from edge.console.web.pages import OutOfDate, Routes, Visit
 from edge.errors import InkgateError
 
 routes = Routes()
@@ -20,11 +20,11 @@ RELATED_SHOWN = 8
 QUEUE_SHOWN = 200
 
 
-class Ruling(BaseModel):
-    action: Action
+class DecisionForm(BaseModel):
+    outcome: Ruling
     note: str = ""
-    seen: int = 0
-    """How many decisions the page showed."""
+    seen: str = "0.0"
+    """The version of the case that the page showed."""
     reference: bool = False
 
 
@@ -54,29 +54,47 @@ def _facts(visit: Visit, case: Case) -> dict[str, Any]:
     }
 
 
-def _next_case(visit: Visit, after: int = 0) -> str:
-    """Suspects, then reviews, then audits. With `after`, the one behind that case, going round."""
-    waiting = [case.n for queue in ("suspect", "review", "audit") for case in board_of(visit).queue(queue, 50)]
-    if after in waiting:
-        waiting = waiting[waiting.index(after) + 1 :] + waiting[: waiting.index(after)]
-    return f"/cases/{waiting[0]}" if waiting else "/"
+def _go_to_next_case(visit: Visit, *notes: str) -> Response:
+    login = visit.login
+    if n := visit.console.attendance.next_case(login.name, reserve=login.may("reviewer")):
+        return visit.go(f"/cases/{n}", *notes)
+    counts = board_of(visit).counts()
+    if any(counts[name] for name in QUEUES):
+        return visit.go("/queue", *notes, "The cases that are left are those you skipped, or that others have open.")
+    return visit.go("/", *notes)
 
 
 @routes.add("GET", "/queue", "viewer")
 def queue(visit: Visit) -> Response:
     board = board_of(visit)
-    queues = {name: board.queue(name, QUEUE_SHOWN) for name in ("suspect", "review", "audit")}
-    return visit.page("queue.html", queues=queues, counts=board.counts())
+    queues = {name: board.queue(name, QUEUE_SHOWN) for name in QUEUES}
+    return visit.page(
+        "queue.html", queues=queues, counts=board.counts(), open_for=visit.console.attendance.open_cases()
+    )
+
+
+@routes.add("GET", "/queue/start", "viewer")
+def start_reviewing(visit: Visit) -> Response:
+    """Skipped cases come round again once there is no other."""
+    attendance = visit.console.attendance
+    if not attendance.next_case(visit.login.name, reserve=False):
+        attendance.forget_skipped(visit.login.name)
+    return _go_to_next_case(visit)
 
 
 @routes.add("GET", "/cases/{n:int}/next", "viewer")
-def next_case(visit: Visit) -> Response:
-    return visit.go(_next_case(visit, visit.number))
+def skip_case(visit: Visit) -> Response:
+    is_waiting = bool(visit.console.cases.get(visit.number).queue)
+    visit.console.attendance.note_closed(visit.number, visit.login.name, skipped=is_waiting)
+    return _go_to_next_case(visit)
 
 
 @routes.add("GET", "/cases/{n:int}", "viewer")
 def show_case(visit: Visit) -> Response:
-    return visit.page("case.html", **_facts(visit, visit.console.cases.get(visit.number)))
+    with visit.console.store.transaction():
+        case = visit.console.cases.get(visit.number)
+        version = visit.console.cases.version(case)
+    return visit.page("case.html", version=version, **_facts(visit, case))
 
 
 @routes.add("GET", "/cases/{n:int}/report", "viewer")
@@ -91,16 +109,25 @@ def picture(visit: Visit) -> Response:
     return picture_response(visit.console.store.value("SELECT image FROM pictures WHERE id = ?", visit.number))
 
 
+def _what_changed(visit: Visit, case: Case, note: str) -> str:
+    decisions = visit.console.cases.decisions(case.n)
+    if case.queue or not decisions:
+        return f"Not saved: this case was flagged while you had it open. {case.flag} Look again, and then decide."
+    lost = f" Your note was: {note}" if note else ""
+    return f"Not saved: {decisions[-1][0].by} has decided this case meanwhile.{lost}"
+
+
 @routes.add("POST", "/cases/{n:int}/decide", "reviewer")
 def decide(visit: Visit) -> Response:
-    given, console, n = visit.fields(Ruling), visit.console, visit.number
+    given, console, n = visit.fields(DecisionForm), visit.console, visit.number
     with console.store.transaction():
-        earlier = console.cases.decisions(n)
-        if len(earlier) != given.seen:
-            raise InkgateError(f"{earlier[-1][0].by if earlier else 'Someone'} has decided this case meanwhile")
-        if earlier and not console.cases.get(n).queue and not visit.login.may("admin"):
+        case = console.cases.get(n)
+        if console.cases.version(case) != given.seen:
+            raise OutOfDate(_what_changed(visit, case, given.note))
+        if case.decided and not case.queue and not visit.login.may("admin"):
             raise InkgateError("Only an admin can change a decision")
-        console.cases.decide(n, given.action, given.note, visit.login.name)
+        console.cases.decide(n, case.action_for(given.outcome), given.note, visit.login.name)
+    console.attendance.note_closed(n, visit.login.name)
     case = console.cases.get(n)
     notes = [f"Case {n} is {case.decided}."]
     if given.reference:
@@ -109,7 +136,7 @@ def decide(visit: Visit) -> Response:
             notes.append("Its sample is proposed as a reference. Another login must approve.")
         except InkgateError as error:
             notes.append(f"{error}.")
-    return visit.go(_next_case(visit), *notes)
+    return _go_to_next_case(visit, *notes)
 
 
 @routes.add("POST", "/cases/{n:int}/reference", "reviewer")

@@ -1,0 +1,108 @@
+// Sends every form and acknowledgement: once, with a word on any failure, and without losing what was typed.
+
+import { pulse } from "./live.js";
+import { $, FROM_SCRIPT, all, showBar } from "./page.js";
+
+const DOUBLE_CLICK_MS = 600;
+const DOUBLE_CLICK_PX = 6;
+const PATIENCE_MS = 15_000;
+const UPLOAD_PATIENCE_MS = 600_000;
+const NO_ANSWER = "The console did not answer, so this may not have been done. Try again: it will not be done twice.";
+const pageId = crypto.randomUUID();
+let sending = false;
+
+/** Resolves to the status and the server's answer. */
+async function post(address, body, patience) {
+  const attempt = () => {
+    body.set("csrf", document.body.dataset.csrf);
+    return fetch(address, { method: "POST", body, headers: FROM_SCRIPT, signal: AbortSignal.timeout(patience) });
+  };
+  try {
+    let response = await attempt();
+    if (response.status === 403) {
+      await pulse(); // a new login in another tab has changed the token
+      response = await attempt();
+    }
+    if (response.status === 413) return { status: 413, message: "That is too much to send at once. Send less." };
+    return { status: response.status, ...(await response.json()) };
+  } catch {
+    return { message: NO_ANSWER };
+  }
+}
+
+/** The second half of a double click would land on whatever has moved under the pointer, also on a new page. */
+function isSecondClick(click) {
+  if (!click.detail) return false; // by keyboard
+  const last = JSON.parse(sessionStorage.lastAction ?? "{}");
+  const near = Math.hypot(click.clientX - last.x, click.clientY - last.y) < DOUBLE_CLICK_PX;
+  return near && (click.detail > 1 || Math.abs(Date.now() - last.time) < DOUBLE_CLICK_MS);
+}
+
+function noteAction(click) {
+  if (click.detail) sessionStorage.lastAction = JSON.stringify({ x: click.clientX, y: click.clientY, time: Date.now() });
+}
+
+async function acknowledge(button) {
+  const { cases = "", alerts = "" } = button.dataset;
+  const answer = await post("/acknowledge", new URLSearchParams({ cases, alerts }), PATIENCE_MS);
+  showBar("refusal", answer.message && `Not acknowledged. ${answer.message}`);
+  button.hidden = !answer.message;
+}
+
+async function send(form, button) {
+  const fields = new FormData(form, button);
+  fields.set("page_id", pageId);
+  const hasFiles = (button?.getAttribute("formenctype") ?? form.enctype) === "multipart/form-data";
+  const body = hasFiles ? fields : new URLSearchParams([...fields].filter(([, value]) => typeof value === "string"));
+  const address = button?.getAttribute("formaction") ?? form.getAttribute("action");
+  sending = true;
+  form.ariaBusy = "true";
+  const answer = await post(address, body, hasFiles ? UPLOAD_PATIENCE_MS : PATIENCE_MS);
+  if (answer.go) {
+    for (const input of all("[data-draft]", form)) sessionStorage.removeItem(input.dataset.draft);
+    location.assign(answer.go);
+  } else if (answer.status === 409) {
+    sessionStorage.refusal = answer.message;
+    location.reload();
+  } else {
+    showBar("refusal", answer.message);
+    sending = false;
+    form.ariaBusy = "false";
+  }
+}
+
+addEventListener("click", (event) => {
+  const control = event.target.closest("a, button");
+  if (!control) return;
+  if (isSecondClick(event)) {
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  } else if (control.matches("[data-cases], [data-alerts]")) {
+    noteAction(event);
+    acknowledge(control);
+  } else if (control.type === "submit" && control.form?.method === "post") {
+    noteAction(event);
+  } else if (control.matches("#refusal button")) {
+    showBar("refusal", "");
+  }
+}, { capture: true });
+
+addEventListener("submit", (event) => {
+  const form = event.target;
+  if (form.method !== "post" || !document.body.dataset.login) return;
+  event.preventDefault();
+  const question = event.submitter?.dataset.confirm;
+  if (!sending && (!question || confirm(question))) send(form, event.submitter);
+});
+
+addEventListener("input", ({ target }) => {
+  if (target.dataset.draft) sessionStorage.setItem(target.dataset.draft, target.value);
+});
+
+addEventListener("pageshow", (event) => {
+  if (event.persisted) location.reload(); // Back would bring a form that has been sent
+});
+
+for (const input of all("[data-draft]")) input.value = sessionStorage.getItem(input.dataset.draft) ?? input.value;
+if ($("#refusal")) showBar("refusal", sessionStorage.refusal);
+sessionStorage.removeItem("refusal");

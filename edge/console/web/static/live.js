@@ -1,0 +1,99 @@
+// Keeps a page live, and sounds the alarm.
+
+import { $, FROM_SCRIPT, all, showBar } from "./page.js";
+import { refreshParts, replacePart, tickParts } from "./parts.js";
+import { NOTICE_HZ, SUSPECT_HZ, beep, isAllowed, quietMs } from "./sound.js";
+
+const PULSE_MS = 3000;
+const SILENCE_MS = 8000;
+const SUSPECT_REPEAT_MS = 2500;
+const NOTICE_REPEAT_MS = 30_000;
+
+const title = document.title;
+const tabs = new BroadcastChannel("inkgate");
+let state = { problem: "", counts: {}, parts: {} };
+let heardAt = Date.now();
+let skewS = 0;
+let alertsKnown = 0;
+
+function whyNotLive() {
+  if (Date.now() - heardAt > SILENCE_MS) return "No connection to the console. This screen is out of date.";
+  return state.problem && `The console is not receiving verdicts. ${state.problem}`;
+}
+
+function sound(lost) {
+  const { suspect, alerts = alertsKnown } = state.counts;
+  const isCurrent = Date.now() - heardAt < SILENCE_MS;
+  if (suspect && isCurrent && quietMs() > SUSPECT_REPEAT_MS) beep(SUSPECT_HZ);
+  else if (alerts > alertsKnown || ((lost || alerts) && quietMs() > NOTICE_REPEAT_MS)) beep(NOTICE_HZ);
+  alertsKnown = alerts;
+}
+
+function draw() {
+  const { counts, parts } = state;
+  for (const [id, html] of Object.entries(parts)) if ($(`#${id}[data-part]`)) replacePart(id, html);
+  tickParts(Date.now() / 1000 + skewS);
+  const lost = whyNotLive();
+  showBar("lost", lost);
+  $("#live").textContent = lost ? "Not live" : "Live";
+  $("#live").classList.toggle("on", !lost);
+  document.body.classList.toggle("cut-off", Boolean(lost));
+  $("#sound").hidden = isAllowed();
+  for (const badge of all("[data-count]")) {
+    badge.textContent = counts[badge.dataset.count];
+    badge.hidden = !counts[badge.dataset.count];
+  }
+  document.title = counts.suspect ? `(${counts.suspect}) SUSPECT · ${title}` : title;
+  sound(lost);
+}
+
+function receive(newState) {
+  heardAt = Date.now();
+  skewS = newState.now - heardAt / 1000;
+  state = newState;
+  draw();
+}
+
+/** Asks after this page's login and its open case. Where the stream is silent, it stands in for that. */
+export async function pulse() {
+  const openCase = $("[data-case]")?.dataset ?? {};
+  const query = new URLSearchParams({ case: openCase.case ?? "", seen: openCase.seen ?? "" });
+  const response = await fetch(`/pulse?${query}`, { headers: FROM_SCRIPT, signal: AbortSignal.timeout(SILENCE_MS) });
+  if (response.status === 401) return location.assign("/login");
+  const answer = await response.json();
+  document.body.dataset.csrf = answer.csrf;
+  $("#login").textContent = answer.login;
+  showBar("case-news", answer.case_news);
+  if (!state.now || Date.now() - heardAt > PULSE_MS) receive(answer.state);
+}
+
+/** A browser opens at most six connections to a host. So one tab holds the stream, and passes it on to the others. */
+function holdStream() {
+  let source;
+  let streamedAt;
+  const listen = () => {
+    let parts = {};
+    streamedAt = Date.now();
+    source?.close();
+    source = new EventSource("/events");
+    source.onmessage = (event) => {
+      const change = JSON.parse(event.data);
+      parts = { ...parts, ...change.parts };
+      streamedAt = Date.now();
+      tabs.postMessage({ ...change, parts });
+      receive({ ...change, parts });
+    };
+  };
+  listen();
+  setInterval(() => Date.now() - streamedAt > SILENCE_MS && listen(), PULSE_MS);
+  return new Promise(() => {}); // the lock is held until the tab closes
+}
+
+export function goLive() {
+  const ask = () => pulse().then(refreshParts).then(draw).catch(() => {}); // `draw` reports the silence
+  tabs.onmessage = (event) => receive(event.data);
+  navigator.locks.request("inkgate-stream", holdStream);
+  ask();
+  setInterval(ask, PULSE_MS);
+  setInterval(draw, 500);
+}
