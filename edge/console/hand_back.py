@@ -36,14 +36,21 @@ def hand_back(store: Store, desk: Desk, stream: str, after: int) -> HandBack | N
 def _accepted_in(store: Store, n: int, message: VerdictMessage) -> Iterator[AcceptedSignature]:
     if message.verdict != "match":
         return
-    pages = {page.page: page for page in message.pages}
-    for number, image in store.rows("SELECT page, image FROM pictures WHERE n = ? AND role = 'sample'", n):
-        if number in pages and (name := _signer_of_sample(pages[number])):
+    signer_by_finding = {
+        finding.number: finding.compared_with
+        for finding in message.findings
+        if (finding.kind, finding.verdict) == ("signature", "match")
+    }
+    signer_by_page = {page.page: _signer_of_sample(page) for page in message.pages}
+    pictures = store.rows("SELECT finding, page, image FROM pictures WHERE n = ? AND role IN ('sample', 'ink')", n)
+    for finding_number, page_number, image in pictures:
+        name = signer_by_page.get(page_number) if finding_number is None else signer_by_finding.get(finding_number)
+        if name:
             yield AcceptedSignature(verdict_id=message.id, name=name, image=image)
 
 
 def _signer_of_sample(page: Verdict) -> str | None:
-    """A page's sample is the signature whose odds are the page's. Under another name, erasure would miss it."""
+    """For release 0.1.0, which sent one sample for a page: the signature whose odds are the page's."""
     if (page.kind, page.verdict) != ("signature", "match"):
         return None
     names = [candidate.name for candidate in page.candidates if candidate.log10_lr == page.log10_lr]

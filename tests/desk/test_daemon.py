@@ -2,6 +2,7 @@
 
 import errno
 import hashlib
+import json
 import os
 import signal
 from pathlib import Path
@@ -13,6 +14,8 @@ from edge.api import Inkgate
 from edge.daemon.jobs import Examine
 from edge.daemon.lamp import Lamp, colour_of
 from edge.document.claims import Claim
+from edge.mqtt.messages import Request, Sealed
+from edge.mqtt.sealing import ConsoleKey
 from edge.store.ledger import Ledger
 from edge.synthetic.forms import form, saved
 from edge.synthetic.strokes import Signer
@@ -209,10 +212,21 @@ def test_requests_scan_claim_and_enrol(data, inbox, tmp_path, sheets, monkeypatc
         Subscriber(broker.settings()) as station,
         running(data, mqtt=broker.settings(fleet=True, health_s=0.3), **tables) as desk,
     ):
+        key = ConsoleKey(broker.settings().key_file())
+        key.create()
+
+        def evidence(count):
+            sealed = [Sealed.model_validate_json(json.dumps(sent)) for sent in station.wait_for("evidence", count)]
+            return [json.loads(key.open("inkgate/v1/main/desk-1/evidence", message)) for message in sealed]
 
         def ask(action, **request):
             request["id"] = str(len(station.messages))
-            station.publish(f"inkgate/v1/main/desk-1/request/{action}", request)
+            topic = f"inkgate/v1/main/desk-1/request/{action}"
+            if action == "enrol":  # only the console may ask for that
+                sealed = key.seal(topic, Request(**request), station.on("status")[-1]["challenge"])
+                station.publish(topic, sealed.model_dump_json())
+            else:
+                station.publish(topic, request)
             [response] = station.wait_for(f"response/{action}", where=lambda r: r["id"] == request["id"])
             return response["ok"] or response["detail"]
 
@@ -230,8 +244,7 @@ def test_requests_scan_claim_and_enrol(data, inbox, tmp_path, sheets, monkeypatc
         feeder.load(sheets.genuine[0])
         assert ask("scan", claim="c-1") is True
         assert [verdict["claim"] for verdict in station.wait_for("verdict", 3)] == [None, "c-2", "c-1"]
-        evidence = station.wait_for("evidence", 3)[-1]
-        assert {picture["role"] for picture in evidence["pictures"]} == {
+        assert {picture["role"] for picture in evidence(3)[-1]["pictures"]} == {
             "page",
             "sample",
             "reference",
@@ -242,7 +255,7 @@ def test_requests_scan_claim_and_enrol(data, inbox, tmp_path, sheets, monkeypatc
         feeder.load(saved(Signer(8).sign(0)))
         assert ask("enrol", claim="c-8") is True
         assert "Add 4 more signatures" in station.on("response/enrol")[-1]["detail"]
-        assert station.wait_for("evidence", where=lambda message: message["type"] == "offer")[0]["name"] == "c-8"
+        assert [message["name"] for message in evidence(4) if message["type"] == "offer"] == ["c-8"]
         feeder.load(saved(np.full((300, 600), 255, np.uint8)))
         assert ask("enrol", claim="c-8") is not True
 

@@ -1,13 +1,19 @@
 """A desk that has gone back in time learns from its console which signatures it had accepted."""
 
 import shutil
+from contextlib import closing
 
 import pytest
 
+from edge.console.core import Console
 from edge.console.embedded import start_console
+from edge.console.hand_back import hand_back
+from edge.console.settings import ConsoleSettings
 from edge.store.backup import back_up, restore
+from edge.store.documents import FindingVerdict
 from edge.store.people import People
 from edge.store.seen import Seen
+from tests.support.console import Feeder, png
 from tests.support.desk import QUICK, judged, running
 from tests.support.mosquitto import Mosquitto, wait_until
 from tests.support.signers import stack
@@ -50,3 +56,20 @@ def test_a_signature_accepted_before_a_restore_is_still_a_repeat(data, inbox, tm
             [copy] = judged(desk, inbox, "c-1/copy.tif", stack(sheets.genuine[1]))
             [fresh] = judged(desk, inbox, "c-1/2.png", sheets.genuine[2])
     assert (copy["verdict"], copy["repeat_of"], fresh["verdict"]) == ("review", accepted["id"], "match")
+
+
+def test_each_signature_goes_back_under_its_own_signer(tmp_path):
+    def finding(number, name, verdict="match"):
+        return FindingVerdict(
+            number=number, page=1, kind="signature", verdict=verdict, compared_with=name, reason="", zones=[]
+        )
+
+    with closing(Console(tmp_path / "console", ConsoleSettings())) as console:
+        feeder = Feeder(console)
+        n = feeder.judge("match", "a-1", findings=[finding(1, "c-1"), finding(2, "c-2"), finding(3, "c-1", None)])
+        for number, role in enumerate(("sample", "ink", "ink"), 1):
+            console.store.rows("INSERT INTO pictures VALUES (NULL, ?, ?, 1, ?, ?)", n, role, png(number), number)
+        desk = console.cases.get(n).desk
+        message = hand_back(console.store, desk, "a new stream", 0)
+        assert [(sent.name, sent.image) for sent in message.signatures] == [("c-1", png(1)), ("c-2", png(2))]
+        assert hand_back(console.store, desk, "a new stream", message.until) is None
