@@ -128,7 +128,7 @@ def survey(page: Page, zones: Sequence[Zone] = ()) -> Survey:
         return _alone(bare)
     layouts = layouts_of(page, sheet)
     # On a scanned sheet, a lone writing may as well be a note, so the finder decides.
-    is_sheet = bool(dpi and layouts[0].is_whole_sheet)
+    is_sheet = layouts[0].dpi == dpi and layouts[0].is_whole_sheet
     if not is_small and not is_sheet and _may_be_a_close_up(layouts[0]) and (bare := bare_signature(sheet, dpi)):
         return _alone(bare)
     layout, groups = _best_way_up(layouts)

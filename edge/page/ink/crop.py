@@ -6,8 +6,10 @@ import cv2
 import numpy as np
 
 from edge.arrays import Array, Grey, Ink, Mask
-from edge.features.ink import bounds, coverage, cut, despeckle
+from edge.features.ink import bounds, coverage, cut, despeckle, to_grey
+from edge.inference import shipped
 from edge.page.geometry import box_around, corners_of, mapped
+from edge.page.ink.planes import LIFTER_DPI, LIFTER_STRIDE, lifter_planes
 from edge.page.ink.segment import FINDER_DPI, Segmentation, overlaps, segment
 from edge.page.level import paper_level, resized
 from edge.page.outline import FlatSheet
@@ -49,16 +51,34 @@ def _is_level_line(outline: Array) -> bool:
     return width > 4 * height and width > 10 * min(cv2.minAreaRect(outline)[1]) + 40
 
 
-def _is_handwriting(ink: Ink, most_foreign: float) -> bool:
-    """Whether, at some size, the finder sees a pen's strokes and no more than this share of anything else."""
-    ink = _without_underlines(ink)
+def _pen_share(ink: Ink) -> float:
+    """The share of the strokes that the lifter, which looks closely, takes for a pen's."""
+    small = resized(ink, LIFTER_DPI * float((SHOWN_SIZES[0] / ink.shape[::-1]).min()))
+    small = np.pad(small, [(16, 16 + -side % LIFTER_STRIDE) for side in small.shape])
+    planes = lifter_planes(to_grey(small), None, None, np.r_[0, 0, small.shape[::-1]], is_field=False)
+    is_pen = shipped("page-lifter")(planes[None])[0][0, 0] > -1
+    strokes = planes[0] > 0.6
+    return float(is_pen[strokes].mean()) if strokes.any() else 0
+
+
+def _foreign_share(ink: Ink, content_with: float) -> float:
+    """The share of the ink that is no pen's to the finder: at the first size that gives this little, or the best."""
+    shares = []
     for size in SHOWN_SIZES:
         seen = _seen_at(ink, FINDER_DPI * float((size / ink.shape[::-1]).min()))
-        written = np.count_nonzero(seen.pen > 0.5)
-        foreign = np.count_nonzero((seen.other > 0.6) & (seen.pen < 0.3))
-        if written and foreign <= most_foreign * (written + foreign):
-            return True
-    return False
+        written = int(np.count_nonzero(seen.pen > 0.5))
+        foreign = int(np.count_nonzero((seen.other > 0.6) & (seen.pen < 0.3)))
+        shares.append(foreign / (written + foreign) if written else 1)
+        if shares[-1] <= content_with:
+            break
+    return min(shares)
+
+
+def _is_all_handwriting(ink: Ink) -> bool:
+    """Where the finder objects to a part of the ink, the lifter has the last word."""
+    ink = _without_underlines(ink)
+    foreign = _foreign_share(ink, MOST_FOREIGN)
+    return foreign <= MOST_FOREIGN or (foreign <= NO_SIGNATURE and _pen_share(ink) >= 1 - MOST_FOREIGN)
 
 
 def _holds_several(ink: Ink, dpi: float) -> bool:
@@ -118,7 +138,7 @@ def bare_signature(sheet: FlatSheet, dpi: float | None) -> Lifted | None:
     if not width or not is_writing(ink):
         return None
     size = np.array([width, height]) / (dpi or USUAL_DPI)
-    if not _is_handwriting(ink, MOST_FOREIGN) or _holds_several(ink, dpi or USUAL_DPI):
+    if not _is_all_handwriting(ink) or _holds_several(ink, dpi or USUAL_DPI):
         return None
     corners = mapped(to_page, corners_of(np.array([x, y, x + width - 1, y + height - 1])))
     if (size > 1.5 * LARGEST_SIGNATURE).any():  # it was enlarged, so the tag tells nothing of its size
@@ -130,4 +150,4 @@ def bare_signature(sheet: FlatSheet, dpi: float | None) -> Lifted | None:
 def is_signature(ink: Ink) -> bool:
     """Whether a stored reference is handwriting, and not print, a picture or the grain of a desk."""
     ink = cut(ink, bounds(ink, 4))
-    return bool(ink.size) and _is_handwriting(ink, NO_SIGNATURE)
+    return bool(ink.size) and _foreign_share(_without_underlines(ink), NO_SIGNATURE) <= NO_SIGNATURE

@@ -16,7 +16,7 @@ from edge.inference import shipped
 FINDER_DPI = 80
 CELL = 8  # pixels
 STRIDE = 32  # the network takes pictures whose sides are multiples of this
-FAINTEST_MIDDLE = 0.12  # the chance from which a cell votes for a group
+FAINTEST_MIDDLE = 0.15  # the chance from which a cell votes for a group
 SAME_GROUP = 0.5  # boxes that share this much of their union, or of the smaller one, are of one group
 VOTES = 3  # a group's chance is the mean of so many cells: one sure cell alone counts for little
 MOST_GROUPS = 250
@@ -43,13 +43,14 @@ class Segmentation(NamedTuple):
 
 
 def _area(edges: Array) -> Array:
-    return np.asarray((edges[..., 2:] - edges[..., :2]).clip(0).prod(-1))
+    return np.asarray(np.maximum(edges[..., 2] - edges[..., 0], 0) * np.maximum(edges[..., 3] - edges[..., 1], 0))
 
 
 def overlaps(boxes: Array, one: Array) -> tuple[Array, Array]:
     """What each box shares with `one`: as a share of the two together, and of the smaller."""
-    common = _area(np.c_[np.maximum(boxes[:, :2], one[:2]), np.minimum(boxes[:, 2:], one[2:])])
-    return common / (_area(boxes) + _area(one) - common), common / np.minimum(_area(boxes), _area(one))
+    common = _area(np.hstack([np.maximum(boxes[:, :2], one[:2]), np.minimum(boxes[:, 2:], one[2:])]))
+    areas, own = _area(boxes), _area(one)
+    return common / (areas + own - common), common / np.minimum(areas, own)
 
 
 def _grouped(boxes: Array, signature: Array, writing: Array) -> list[Group]:
