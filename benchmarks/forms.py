@@ -1,11 +1,9 @@
-"""Taught forms: what Hopfield mending adds, and the time with 7 forms and with 200. Needs INKGATE_CORPORA.
-
-python -m benchmarks.forms
-"""
+"""Real forms with real ink, taught and untaught: verdicts, what mending adds, and times. Needs INKGATE_CORPORA."""
 
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -27,22 +25,39 @@ EACH = 4  # genuine and forged signatures of each writer
 MANY_FORMS = 200
 TIMED = 28  # sheets
 
-Sheet = tuple[bytes, str, str]
-"""The file, the claim, and whether it is genuine or skilled."""
+KINDS = ("genuine", "skilled", "unsigned")
+
+
+class Sheet(NamedTuple):
+    file: bytes
+    claim: str
+    kind: str
+    ink_alone: bytes
 
 
 def signed_sheets(desk: Inkgate) -> list[Sheet]:
-    """Enrols the writers, and has them and their forgers sign the real forms."""
+    """Enrols the writers, and has them and their forgers sign the real forms. One sheet of each stays unsigned."""
     rng = np.random.default_rng(0)
     sheets = []
     for writer, files in real_signers().items():
         for reference in files["genuine"][:REFERENCES]:
             desk.enroll(writer, reference)
-        for kind, signatures in (("genuine", files["genuine"][REFERENCES:]), ("skilled", files["skilled"])):
+        for kind, signatures in zip(KINDS, (files["genuine"][REFERENCES:], files["skilled"], [None]), strict=True):
             for signature in signatures[:EACH]:
                 name = str(rng.choice(list(real_blanks())))
-                sheets.append((as_scanned(filled_in(name, fitted_ink(signature, name), rng), rng), writer, kind))
+                ink = signature and fitted_ink(signature, name)
+                alone = saved(np.pad(ink, 30, constant_values=255), file_format="JPEG") if signature else b""
+                sheets.append(Sheet(as_scanned(filled_in(name, ink, rng), rng), writer, kind, alone))
     return sheets
+
+
+def verdicts(desk: Inkgate, title: str, sheets: list[Sheet]) -> None:
+    counts = {kind: Counter[str]() for kind in KINDS}
+    for sheet in sheets:
+        counts[sheet.kind][desk.check(sheet.file, sheet.claim)[0].verdict] += 1
+    shown = [("genuine", "match"), ("genuine", "suspect"), ("genuine", "missing")]
+    shown += [("skilled", "match"), ("skilled", "suspect"), ("unsigned", "missing")]
+    row(title, *(100 * counts[kind][verdict] / max(counts[kind].total(), 1) for kind, verdict in shown))
 
 
 def mending(desk: Inkgate, sheets: list[Sheet]) -> None:
@@ -50,7 +65,7 @@ def mending(desk: Inkgate, sheets: list[Sheet]) -> None:
     catalogue = desk.records.forms.catalogue()
     assert catalogue
     odds = defaultdict[tuple[str, str], list[float]](list)
-    for file, writer, kind in sheets:
+    for file, writer, kind, _ in sheets:
         page = next(read_pages(file))
         [placement] = catalogue.recognise(page).placements
         lifted = read_field(page, placement.alignment, real_blanks()[placement.key.form][1]).readings[0]
@@ -67,8 +82,8 @@ def mending(desk: Inkgate, sheets: list[Sheet]) -> None:
 
 def timing(desk: Inkgate, sheets: list[Sheet]) -> None:
     chosen = sheets[:: len(sheets) // TIMED]
-    milliseconds = median_ms(lambda sheet: desk.check(*sheet[:2]), chosen)
-    decodings = milliseconds / decode_ms([sheet[0] for sheet in chosen])
+    milliseconds = median_ms(lambda sheet: desk.check(sheet.file, sheet.claim), chosen)
+    decodings = milliseconds / decode_ms([sheet.file for sheet in chosen])
     print(f"{len(desk.forms.list())} forms taught: {milliseconds:.0f} ms, or {decodings:.1f} decodings of a grey JPEG")
 
 
@@ -76,15 +91,20 @@ def main() -> None:
     cv2.setNumThreads(1)
     with tempfile.TemporaryDirectory() as folder, Inkgate(folder) as desk:
         sheets = signed_sheets(desk)
-        timing(desk, sheets)
+        signed = [sheet for sheet in sheets if sheet.ink_alone]
+        row("%", "Genuine matched", "Suspect", "Missing", "Forged matched", "Suspect", "Unsigned missing")
+        verdicts(desk, "The same ink alone", [sheet._replace(file=sheet.ink_alone) for sheet in signed])
+        verdicts(desk, "Untaught", sheets)
+        timing(desk, signed)
         for name, (blank, field, _) in real_blanks().items():
             desk.forms.add(name, blank, [field])
-        mending(desk, sheets)
-        timing(desk, sheets)
+        verdicts(desk, "Taught", sheets)
+        mending(desk, signed)
+        timing(desk, signed)
         for seed in range(MANY_FORMS - len(real_blanks())):
             blank = saved(blanks.blank.__wrapped__(seed), blanks.DPI, compress_level=1)
             desk.forms.add(f"made-up {seed}", blank, [Field("applicant", blanks.SIGNED_AT)])
-        timing(desk, sheets)
+        timing(desk, signed)
 
 
 if __name__ == "__main__":

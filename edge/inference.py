@@ -5,6 +5,7 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
+import numpy as np
 import onnxruntime
 
 from edge.arrays import Array
@@ -32,3 +33,10 @@ class Network:
 def shipped(name: str) -> Network:
     """The model `models/NAME.onnx`, loaded once."""
     return Network((SHIPPED / f"{name}.onnx").read_bytes())
+
+
+@cache
+def shipped_weights(name: str) -> Array:
+    """The weights of the linear model `models/NAME.npz`, loaded once."""
+    with np.load(SHIPPED / f"{name}.npz") as archive:
+        return np.asarray(archive["weights"])

@@ -9,10 +9,10 @@ from typing import IO
 
 from edge.errors import Refused, Unreadable
 from edge.page.decode import Source, each_page
+from edge.page.forms.learn import FEWEST_COPIES
 from edge.page.sheet import Page
 from edge.store.form_checks import check_page_count
 
-FEWEST_COPIES = 5
 MOST_SHEETS = 200  # in all the scans together
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -11,17 +11,17 @@ import numpy as np
 
 from edge.arrays import Array, Box
 from edge.page.geometry import box_around, corners_of, mapped
+from edge.page.ink.context import Context
 from edge.page.ink.crop import CROP_PIXELS, LARGEST_SIGNATURE, bare_signature
 from edge.page.ink.lift import Surface, readings, separated
 from edge.page.ink.planes import LIFTER_DPI
-from edge.page.ink.segment import FINDER_DPI, Group, segment
+from edge.page.ink.segment import FINDER_DPI, Group, Segmentation, segment
 from edge.page.layout import Layout, layouts_of, rescaled, tagged_dpi
 from edge.page.outline import flattened
 from edge.page.quality import too_coarse, too_dark
 from edge.page.sheet import Lifted, Page, Zone
 
 LIKELY = 0.5  # the chance from which a writing is taken for a signature without a closer look
-ALONE_IN_A_CROP = 0.9
 HANDWRITING = 0.3  # the chance from which a group is handwriting at all
 SMALLEST_PICTURE = 24  # pixels
 MARGIN = np.array([0.2, 0.12])  # inches around a group that the lifter is shown at first
@@ -42,6 +42,8 @@ class Writing:
     signature: float
     """The chance that it is a signature, by its looks and its surroundings."""
     lift: Callable[[], Sequence[Lifted]]
+    clues: Callable[[], Array] | None = None
+    """Gives what the page says about it. None where a crop or a zone vouches that it is a signature."""
 
     @cached_property
     def readings(self) -> list[Lifted]:
@@ -57,18 +59,22 @@ class Survey(NamedTuple):
     """Why the page cannot be searched, so that finding nothing on it proves nothing."""
 
 
-def _grouped(layout: Layout) -> list[Group]:
-    """The handwriting of the page as it lies in this layout, with edges in inches on the upright page."""
+def _segmented(layout: Layout) -> Segmentation:
+    """The page as it lies in this layout, with lengths in inches on the upright page."""
     dark, corner = layout.upright_view(FINDER_DPI)
-    groups = [group for group in segment(dark).groups if group.writing > HANDWRITING]
-    return [group._replace(edges=group.edges + np.tile(corner, 2)) for group in groups]
+    seen = segment(dark)
+    written = [group for group in seen.groups if group.writing > HANDWRITING]
+    groups = [group._replace(edges=group.edges + np.tile(corner, 2)) for group in written]
+    return seen._replace(groups=groups, corner=seen.corner + corner)
 
 
-def _best_way_up(layouts: Sequence[Layout]) -> tuple[Layout, list[Group]]:
+def _best_way_up(layouts: Sequence[Layout]) -> tuple[Layout, Segmentation]:
     """Where the print leaves doubt, up is the way in which the signatures look most like signatures."""
-    surveys = [(layout, _grouped(layout)) for layout in layouts]
-    scores = [max(groups[0].signature if groups else 0, LIKELY) + 0.4 * layout.support for layout, groups in surveys]
-    return surveys[int(np.argmax(scores))]
+
+    def merit(layout: Layout, seen: Segmentation) -> float:
+        return max([LIKELY, *(group.signature for group in seen.groups)]) + 0.4 * layout.support
+
+    return max(((layout, _segmented(layout)) for layout in layouts), key=lambda pair: merit(*pair))
 
 
 def _usual_width(groups: Sequence[Group]) -> float:
@@ -77,32 +83,37 @@ def _usual_width(groups: Sequence[Group]) -> float:
     return float(np.median(widths)) if widths else 0
 
 
-def _lift(surface: Surface, edges: Array, is_field: bool) -> list[Lifted]:
+def _lift(surface: Surface, edges: Array) -> list[Lifted]:
     around = (edges + np.r_[-MARGIN, MARGIN]) * LIFTER_DPI
-    return readings(surface, separated(surface, around, edges * LIFTER_DPI, is_field))
+    return readings(surface, separated(surface, around, edges * LIFTER_DPI, is_field=False))
 
 
-def _writing(surface: Surface, edges: Array, signature: float, is_field: bool = False) -> Writing:
-    place = box_around(mapped(surface.to_page, corners_of(edges * LIFTER_DPI)), surface.page.grey.shape)
-    return Writing(place, signature, partial(_lift, surface, edges, is_field))
+def _writings(surface: Surface, seen: Segmentation) -> list[Writing]:
+    context = Context(seen)
+    writings = []
+    for group in seen.groups:
+        place = box_around(mapped(surface.to_page, corners_of(group.edges * LIFTER_DPI)), surface.page.grey.shape)
+        diagonal = float(np.linalg.norm(group.edges[2:] - group.edges[:2]))
+        chance = group.signature * min(diagonal / INITIALS, 1) ** 4
+        writings.append(Writing(place, chance, partial(_lift, surface, group.edges), partial(context.clues, group)))
+    return writings
 
 
-def _chance(group: Group) -> float:
-    diagonal = float(np.linalg.norm(group.edges[2:] - group.edges[:2]))
-    return min(group.signature, 0.99) * min(diagonal / INITIALS, 1) ** 4
+def _vouched_for(writing: Writing) -> Writing:
+    return replace(writing, signature=1, clues=None)
 
 
-def _in_zones(surface: Surface, layout: Layout, groups: Sequence[Group], zones: Sequence[Zone]) -> list[Writing]:
-    """The operator says that the zones are for signing, so the main writing in each is a signature, however plain."""
-    chances: dict[int, float] = {}
+def _in_zones(writings: Sequence[Writing], middles: Array, zones: Sequence[Zone]) -> list[Writing]:
+    """The operator says that the zones are for signing, so the main writing in each is a signature, however plain.
+
+    `middles` are those of the writings, in shares of the page.
+    """
+    chosen: dict[int, Writing] = {}
     for x, y, width, height in zones:
-        low = np.array([x, y]) * layout.size
-        high = low + np.array([width, height]) * layout.size
-        middles = ((group.edges[:2] + group.edges[2:]) / 2 for group in groups)
-        inside = [index for index, middle in enumerate(middles) if ((middle > low) & (middle < high)).all()]
-        for index in inside:
-            chances[index] = max(1 if index == inside[0] else _chance(groups[index]), chances.get(index, 0))
-    return [_writing(surface, groups[index].edges, chance) for index, chance in chances.items()]
+        inside = np.flatnonzero(((middles > [x, y]) & (middles < [x + width, y + height])).all(1)).tolist()
+        chosen = {index: writings[index] for index in inside} | chosen
+        chosen |= {index: _vouched_for(writings[index]) for index in inside[:1]}
+    return list(chosen.values())
 
 
 def _may_be_a_close_up(layout: Layout) -> bool:
@@ -131,17 +142,17 @@ def survey(page: Page, zones: Sequence[Zone] = ()) -> Survey:
     is_sheet = layouts[0].dpi == dpi and layouts[0].is_whole_sheet
     if not is_small and not is_sheet and _may_be_a_close_up(layouts[0]) and (bare := bare_signature(sheet, dpi)):
         return _alone(bare)
-    layout, groups = _best_way_up(layouts)
-    if (width := _usual_width(groups)) > WIDEST_SIGNATURE and layout.dpi != page.dpi:  # it is no whole sheet after all
+    layout, seen = _best_way_up(layouts)
+    width = _usual_width(seen.groups)
+    if width > WIDEST_SIGNATURE and layout.dpi != page.dpi:  # it is no whole sheet after all
         layout = rescaled(layout, page, sheet, layout.dpi * width / USUAL_WIDTH)
-        groups = _grouped(layout)
-    surface = Surface(page, layout.to_page(LIFTER_DPI), layout.trusted, layout.beyond_doubt)
-    if (layout.size < 1.3 * LARGEST_SIGNATURE).all() and len(groups) == 1:  # a crop with a line or a label in it
-        writings = [_writing(surface, groups[0].edges, max(_chance(groups[0]), ALONE_IN_A_CROP))]
-    elif zones:
-        writings = _in_zones(surface, layout, groups, zones)
-    else:
-        writings = [_writing(surface, group.edges, _chance(group)) for group in groups]
+        seen = _segmented(layout)
+    writings = _writings(Surface(page, layout.to_page(LIFTER_DPI), layout.trusted, layout.beyond_doubt), seen)
+    if (layout.size < 1.3 * LARGEST_SIGNATURE).all() and len(writings) == 1:  # a crop with a line or a label in it
+        writings = [_vouched_for(writing) if writing.signature > LIKELY else writing for writing in writings]
+    elif zones and writings:
+        middles = np.array([group.edges[:2] + group.edges[2:] for group in seen.groups]) / 2
+        writings = _in_zones(writings, middles / layout.size, zones)
     unreadable = too_dark(page.grey) or too_coarse(layout.dpi if layout.trusted else None)
     return Survey(sorted(writings, key=lambda writing: -writing.signature), unreadable)
 

@@ -1,7 +1,6 @@
 """Whether lifted ink looks like a signature or like ordinary handwriting, whoever wrote it."""
 
 import math
-from functools import cache
 
 import cv2
 import numpy as np
@@ -9,10 +8,9 @@ import numpy as np
 from edge.arrays import Array, Ink
 from edge.features.canvas import frame_of
 from edge.features.ink import pen_width
-from edge.inference import SHIPPED
+from edge.inference import shipped_weights
 from edge.judges.signature.traits import Traits
 
-WEIGHTS = SHIPPED / "signature-looks.npy"
 USUAL_DPI = 300
 
 
@@ -28,11 +26,6 @@ def looks_of(ink: Ink, dpi: float | None, traits: Traits) -> Array:
     return np.asarray(np.r_[mean, spread, traits.measures, traits.hesitancy, shape, abs(frame.angle), 1])
 
 
-@cache
-def _weights() -> Array:
-    return np.asarray(np.load(WEIGHTS))
-
-
 def signature_logit(ink: Ink, dpi: float | None, traits: Traits) -> float:
     """The natural log of the odds that the ink is a signature."""
-    return float(looks_of(ink, dpi, traits) @ _weights())
+    return float(looks_of(ink, dpi, traits) @ shipped_weights("page-looks"))

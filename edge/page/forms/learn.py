@@ -109,10 +109,8 @@ def _differ(copies: Sequence[Grey], common: Grey) -> bool:
 
 
 def learn_page(copies: Iterable[Page]) -> Learnt:
-    """From the same page of five or more filled-in copies. Raises Refused if they are too few or differ."""
+    """From the same page of FEWEST_COPIES or more filled-in copies. Raises Refused if they differ or are one sheet."""
     sheets = [_upright(page) for page, _ in zip(copies, range(MOST_COPIES), strict=False)]
-    if len(sheets) < FEWEST_COPIES:
-        raise Refused(f"A form is learnt from {FEWEST_COPIES} or more filled-in copies, not {len(sheets)}")
     first = Blank(sheets[0])
     landmarks = LandmarkIndex([landmarks_in(first.grey)])
     for index in range(1, len(sheets)):

@@ -40,6 +40,8 @@ class Segmentation(NamedTuple):
     """For each cell of the inked part of the picture, the chance that a pen passed."""
     other: Array
     """And the chance that it holds print, a rule, a stamp or a picture."""
+    corner: Array
+    """Where the first of those cells begins, in inches."""
 
 
 def _area(edges: Array) -> Array:
@@ -73,7 +75,7 @@ def segment(dark: Grey) -> Segmentation:
     """Look at an upright picture of darkness at FINDER_DPI."""
     x, y, width, height = cv2.boundingRect((dark > 40).view(np.uint8))
     if not width:
-        return Segmentation([], np.zeros((0, 0)), np.zeros((0, 0)))
+        return Segmentation([], np.zeros((0, 0)), np.zeros((0, 0)), np.zeros(2))
     # Blank margins need no looking at, but the ink gets some paper around it.
     inked = dark[y : y + height, x : x + width]
     rim = STRIDE // 2
@@ -84,4 +86,5 @@ def segment(dark: Grey) -> Segmentation:
     middles = (np.c_[columns, rows] + 0.5) * CELL + [x - rim, y - rim]
     reaches = np.exp(logits[2:6, rows, columns].T.clip(-2, 6))
     boxes = (np.tile(middles, 2) + reaches * [-1, -1, 1, 1]) / FINDER_DPI
-    return Segmentation(_grouped(boxes, signature[rows, columns], writing[rows, columns]), pen, other)
+    groups = _grouped(boxes, signature[rows, columns], writing[rows, columns])
+    return Segmentation(groups, pen, other, np.array([x - rim, y - rim]) / FINDER_DPI)

@@ -10,13 +10,14 @@ import torch
 
 from edge.arrays import Array
 from models.training.page import materials, networks, scenes
+from models.training.page.chances import fit_chances
 from models.training.page.looks import fit_looks
 from models.training.page.train import Training
 from models.training.page.windows import Windows
 from models.training.quantise import inner_layers, quantise
 
 STEPS = {"layout": 4500, "finder": 28_000, "lifter": 15_000}
-PARTS = [*STEPS, "looks"]
+PARTS = [*STEPS, "looks", "chances"]
 CALIBRATION_BATCHES = 12
 
 
@@ -38,14 +39,16 @@ def main() -> None:
         "finder": (networks.Finder(), partial(windows.batch, 8)),
         "lifter": (networks.Lifter(), partial(scenes.batch, stock, rng, 5)),
     }
-    if "looks" in arguments.only:
-        fit_looks(stock, rng, arguments.out / "signature-looks.npy")
     for name in [name for name in STEPS if name in arguments.only]:
         network, batch = jobs[name]
         out = arguments.out / f"page-{name}.onnx"
         Training(network, arguments.checkpoints / f"{name}.pt").run(batch, arguments.steps or STEPS[name], out)
         if name == "finder":
             quantise(out, (sample[0][None] for _ in range(CALIBRATION_BATCHES) for sample in batch()), inner_layers)
+    # These two run the shipped models, so they come last, and only make sense with the usual --out.
+    for name, fit in (("looks", fit_looks), ("chances", fit_chances)):
+        if name in arguments.only:
+            np.savez(arguments.out / f"page-{name}.npz", weights=fit(stock, rng))
 
 
 if __name__ == "__main__":

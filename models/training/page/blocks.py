@@ -5,7 +5,7 @@ import numpy as np
 
 from models.training.page import marks
 from models.training.page.materials import Writing
-from models.training.page.pictures import pick, rotation, transformed
+from models.training.page.pictures import pick, rotation, stacked, transformed
 from models.training.page.sheet import Field, Sheet, Written
 
 STYLES = ("label below", "label below", "label before", "box", "box", "comb")
@@ -93,9 +93,12 @@ def note(sheet: Sheet, x: float, y: float) -> None:
     """What readers leave in a margin: a few slanting words or figures, initials, a tick, a slash or a ring."""
     rng = sheet.rng
     kind = rng.random()
-    if kind < 0.5:
-        dark = transformed(sheet.phrase(rng.uniform(0.5, 2), sheet.chance(0.4)), rotation(rng.uniform(-10, 40)))
-    elif kind < 0.7:
+    if kind < 0.6:
+        sheet.hand_size, usual = rng.uniform(0.8, 1.5), sheet.hand_size
+        lines = [sheet.phrase(rng.uniform(0.5, 2), sheet.chance(0.3)) for _ in range(pick([1, 1, 2, 3, 4], rng))]
+        sheet.hand_size = usual
+        dark = transformed(stacked(lines, rng), rotation(rng.uniform(-10, 50) * sheet.chance(0.7)))
+    elif kind < 0.75:
         dark = sheet.signature(rng.uniform(0.25, 0.5), rng.uniform(0.2, 0.33))
     else:
         turn = np.linspace(0, rng.uniform(5.5, 7), 40)

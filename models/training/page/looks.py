@@ -1,7 +1,5 @@
 """Fit the logistic regression that tells a lifted signature from other handwriting."""
 
-from pathlib import Path
-
 import numpy as np
 from numpy.random import Generator
 
@@ -10,7 +8,7 @@ from edge.features.ink import harden
 from edge.judges.signature.looks import looks_of
 from edge.judges.signature.traits import traits_of
 from models.training.page.materials import Materials
-from models.training.page.pictures import pick
+from models.training.page.pictures import stacked
 from models.training.page.sheet import Field, Sheet
 
 DPI = 300
@@ -28,13 +26,11 @@ def _sample(materials: Materials, rng: Generator, is_signature: bool) -> Grey:
     sheet.hand_size = rng.uniform(0.55, 1.35)
     dark = sheet.phrase(rng.uniform(0.6, 3.5), figures=sheet.chance(0.12))
     if sheet.chance(0.15):  # two rows that were taken for one writing
-        rows = [dark, sheet.phrase(rng.uniform(0.6, 3))]
-        width = max(row.shape[1] for row in rows)
-        return np.vstack([np.pad(row, ((0, pick([0, 8, 20], rng)), (0, width - row.shape[1]))) for row in rows])
+        return stacked([dark, sheet.phrase(rng.uniform(0.6, 3))], rng)
     return dark
 
 
-def _logistic(features: Array, labels: Array) -> Array:
+def logistic(features: Array, labels: Array, decay: float) -> Array:
     """Weights for features whose last column is 1. The decay works on standardised ones."""
     mean = np.r_[features[:, :-1].mean(0), 0]
     scale = np.r_[features[:, :-1].std(0) + 1e-6, 1]
@@ -42,15 +38,15 @@ def _logistic(features: Array, labels: Array) -> Array:
     weights = np.zeros(len(mean))
     for _ in range(NEWTON_STEPS):
         chances = 1 / (1 + np.exp(-standard @ weights))
-        curvature = standard.T * (chances * (1 - chances)) @ standard + WEIGHT_DECAY * np.eye(len(weights))
-        weights += np.linalg.solve(curvature, standard.T @ (labels - chances) - WEIGHT_DECAY * weights)
+        curvature = standard.T * (chances * (1 - chances)) @ standard + decay * np.eye(len(weights))
+        weights += np.linalg.solve(curvature, standard.T @ (labels - chances) - decay * weights)
     weights /= scale
     weights[-1] -= weights @ mean
-    return weights
+    return weights.astype(np.float32)
 
 
-def fit_looks(materials: Materials, rng: Generator, out: Path) -> None:
+def fit_looks(materials: Materials, rng: Generator) -> Array:
     labels = np.arange(SAMPLES) % 2 == 0
     inks = (harden(np.pad(_sample(materials, rng, label), 4) / np.float32(235)) for label in labels)
     features = np.array([looks_of(ink, DPI, traits_of(ink, DPI)) for ink in inks])
-    np.save(out, _logistic(features, labels).astype(np.float32))
+    return logistic(features, labels, WEIGHT_DECAY)

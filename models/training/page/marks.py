@@ -91,7 +91,7 @@ def logo(sheet: Sheet, x: float, y: float) -> None:
     sheet.print(dark, x, y, pick([BLACK, *PRINT_COLOURS], rng))
     if sheet.chance(0.6):
         word = pick(pick(sheet.materials.typefaces, rng).phrases, rng)
-        sheet.text(x + side / sheet.dpi, y + 0.1, size=rng.uniform(1.5, 3.5), label=word)
+        sheet.text(x + side / sheet.dpi * rng.uniform(0, 1), y + 0.1, size=rng.uniform(1.5, 3.5), label=word)
 
 
 def chart(sheet: Sheet, x: float, y: float) -> None:

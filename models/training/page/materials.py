@@ -110,7 +110,7 @@ def _hands(rng: Generator) -> list[list[Writing]]:
     return [words for words in hands if len(words) > 3]
 
 
-def _real_page(row: dict[str, str], data: bytes) -> tuple[Array, Array]:
+def real_page(row: dict[str, str], data: bytes) -> tuple[Array, Array]:
     """The page at DPI, grey or RGB, and its signatures' edges in inches."""
     image = Image.open(io.BytesIO(data))
     guess = math.sqrt(image.width * image.height / SHEET_AREA)
@@ -197,7 +197,7 @@ def load(rng: Generator) -> Materials:
     real_signatures: list[RealSignature] = []
     for corpus, cuttings in (("tobacco", 1), ("papers", 4)):
         for row, data in training_samples(corpus):
-            page, boxes = _real_page(row, data)
+            page, boxes = real_page(row, data)
             real_print += _print_cuttings(page, boxes, cuttings, rng)
             real_signatures += [_labelled_by_rule(page, box) for box in (boxes * DPI).astype(int)]
             grey = page if page.ndim == 2 else cv2.cvtColor(page, cv2.COLOR_RGB2GRAY)

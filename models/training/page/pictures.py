@@ -68,6 +68,14 @@ def joined(parts: Sequence[Grey], gap: int) -> Grey:
     return trimmed(np.hstack(padded))
 
 
+def stacked(lines: Sequence[Grey], rng: Generator) -> Grey:
+    """The pictures one below the other, each indented a little."""
+    indents = rng.integers(max(len(lines[0]), 1), size=len(lines))
+    width = max(line.shape[1] + indent for line, indent in zip(lines, indents, strict=True))
+    rows = [np.pad(line, ((0, 2), (at, width - at - line.shape[1]))) for line, at in zip(lines, indents, strict=True)]
+    return np.vstack(rows)
+
+
 def thinned(dark: Grey, width: float) -> Grey:
     """Strokes narrowed to about `width` pixels around their middles."""
     depth = cv2.GaussianBlur(cv2.distanceTransform(np.pad(dark > 110, 2).view(np.uint8), cv2.DIST_L2, 3), (3, 3), 0.7)

@@ -22,9 +22,9 @@ from models.training.page.sheet import Field, Sheet
 WINDOWS = [(192, 352), (192, 352), (256, 288), (128, 512)]  # height and width
 POOL = 150  # made-up pages at hand
 RENEWAL = 0.07  # the chance for each window that one of them is replaced, so that none is learnt by heart
-REAL_SHARE = 0.3
+REAL_SHARE = 0.35
 CROP_WINDOWS = [(96, 256), (128, 192), (160, 256), (160, 160)]
-CROP_SHARE = 0.15  # of the batches
+CROP_SHARE = 0.1  # of the batches
 
 
 @dataclass
@@ -97,10 +97,10 @@ def _signed_anew(real: RealPage, materials: Materials, rng: Generator) -> Labell
         sheet.fill(Field(left - 0.03, top - 0.02, right - left + 0.06, bottom - top + 0.04), (255, 255, 255))
     for left, top, right, bottom in real.boxes:
         if sheet.chance(0.88):
-            sheet.sign(Field(left, top + 0.3 * (bottom - top), 1.2 * (right - left), 0.65 * (bottom - top)), 0.08)
+            sheet.sign(Field(left, top + 0.3 * (bottom - top), 1.2 * (right - left), 0.65 * (bottom - top)), 0.3)
         elif sheet.chance(0.5):
             marks.typed_entry(sheet, Field(left, top, right - left, bottom - top))
-    for _ in range(rng.integers(1, 4)):
+    for _ in range(rng.integers(2, 6)):
         spot = rng.uniform(0, [6.5, pick([2, 9.5], rng)])
         if not ((spot > real.boxes[:, :2] - 2) & (spot < real.boxes[:, 2:] + 0.5)).all(1).any():
             blocks.note(sheet, *spot)
@@ -121,7 +121,7 @@ class Windows:
         self._made_up = [self._compose() for _ in range(POOL)]
 
     def _compose(self) -> LabelledPage:
-        if self.rng.random() < 0.2:
+        if self.rng.random() < 0.3:
             return _signed_anew(pick(self._signed, self.rng), self.materials, self.rng)
         return _finished(pick(layouts.KINDS, self.rng)(self.materials, self.rng))
 
@@ -146,6 +146,8 @@ class Windows:
         choice = self.rng.random()
         if choice < 0.45 and page.are_signatures.any():
             return np.asarray(self.rng.choice(middles[page.are_signatures]))
+        if choice < 0.75 and page.layers is None and page.are_signatures.all():  # real pages hold unlabelled notes
+            return np.asarray(self.rng.choice(page.lookalikes))
         if choice < 0.75 and len(middles):
             return np.asarray(self.rng.choice(middles))
         return np.asarray(self.rng.choice(page.lookalikes)) if choice < 0.93 else _inked_spot(page.dark, self.rng)
