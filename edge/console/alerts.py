@@ -1,11 +1,20 @@
 """What needs a person now. An alert stays on the dashboard until acknowledged, and is published once."""
 
 import time
+from typing import NamedTuple
 
 from edge.console.desks import Desk
 from edge.console.store import Store
 from edge.mqtt.messages import Alert, new_id
 from edge.store.ledger import utc_now
+
+
+class OpenAlert(NamedTuple):
+    id: int
+    n: int | None
+    """The case that it is about."""
+    raised: float
+    alert: Alert
 
 
 class Alerts:
@@ -31,6 +40,15 @@ class Alerts:
         with self.store.transaction():
             if body := self.store.value("UPDATE alerts SET open = 0 WHERE id = ? AND open RETURNING body", alert_id):
                 self.store.audit("acknowledge", by, alert=Alert.model_validate_json(body).text)
+
+    def count_open(self) -> int:
+        return int(self.store.value("SELECT count(*) FROM alerts WHERE open"))
+
+    def newest_open(self, count: int, offset: int = 0) -> list[OpenAlert]:
+        rows = self.store.rows(
+            "SELECT id, n, raised, body FROM alerts WHERE open ORDER BY id DESC LIMIT ? OFFSET ?", count, offset
+        )
+        return [OpenAlert(id_, n, raised, Alert.model_validate_json(body)) for id_, n, raised, body in rows]
 
     def unpublished(self) -> list[tuple[int, Alert]]:
         rows = self.store.rows("SELECT id, body FROM alerts WHERE NOT published ORDER BY id LIMIT 50")

@@ -1,6 +1,7 @@
 """The desks that the console has heard from, and what each last said."""
 
 import json
+import re
 import time
 from dataclasses import dataclass
 from functools import lru_cache
@@ -35,6 +36,11 @@ class DeskView:
         return json.loads(self.health_json or "{}")
 
 
+def natural_order(address: Address) -> list[list[str | int]]:
+    """A sort key by which desk-7 comes before desk-10."""
+    return [[int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", name.lower())] for name in address]
+
+
 @lru_cache(maxsize=4096)
 def _status(text: str | None) -> Status | None:
     return Status.model_validate_json(text) if text else None
@@ -54,6 +60,13 @@ class Desks:
         if row := self.store.row("SELECT site, name FROM desks WHERE id = ?", desk_id):
             return Desk(desk_id, Address(*row))
         raise InkgateError("There is no such desk")
+
+    def ever_heard(self) -> list[Desk]:
+        """Retired desks too."""
+        desks = [
+            Desk(id_, Address(site, name)) for id_, site, name in self.store.rows("SELECT id, site, name FROM desks")
+        ]
+        return sorted(desks, key=lambda desk: natural_order(desk.address))
 
     def heard(self, desk: Desk) -> None:
         self.store.rows("UPDATE desks SET heard = ?, retired = 0 WHERE id = ?", time.time(), desk.id)
@@ -77,8 +90,7 @@ class Desks:
         """A desk is not called silent for the time in which the console was not listening."""
         views, now = [], time.time()
         for id_, own_site, name, text, health, heard in self.store.rows(
-            """SELECT id, site, name, status, health, heard FROM desks WHERE NOT retired AND (?1 IS NULL OR site = ?1)
-               ORDER BY site, name""",
+            "SELECT id, site, name, status, health, heard FROM desks WHERE NOT retired AND (?1 IS NULL OR site = ?1)",
             site,
         ):
             status, condition = _status(text), "online"
@@ -91,4 +103,4 @@ class Desks:
             elif status and status.alarm:
                 condition = "backlog"
             views.append(DeskView(Desk(id_, Address(own_site, name)), status, health, heard, condition))
-        return views
+        return sorted(views, key=lambda view: natural_order(view.desk.address))

@@ -35,6 +35,8 @@ class Login(NamedTuple):
     name: str
     role: Role
     csrf: str = ""
+    ends: float = 0
+    """When its session ends, even in use."""
 
     def may(self, role: Role) -> bool:
         return ROLES.index(self.role) >= ROLES.index(role)
@@ -146,13 +148,13 @@ class Logins:
     def session(self, token: str) -> Login | None:
         now, digest = time.time(), _digest(token)
         row = self.store.row(
-            """SELECT name, role, csrf, seen FROM sessions JOIN logins ON name = login
+            """SELECT name, role, csrf, seen, started FROM sessions JOIN logins ON name = login
                WHERE digest = ? AND seen > ? AND started > ?""",
             *(digest, now - IDLE_S, now - LONGEST_SESSION_S),
         )
         if row and row["seen"] < now - 600:
             self.store.rows("UPDATE sessions SET seen = ? WHERE digest = ?", now, digest)
-        return Login(row["name"], row["role"], row["csrf"]) if row else None
+        return Login(row["name"], row["role"], row["csrf"], row["started"] + LONGEST_SESSION_S) if row else None
 
     def end_session(self, token: str) -> None:
         self.store.rows("DELETE FROM sessions WHERE digest = ?", _digest(token))

@@ -4,14 +4,11 @@ from playwright.sync_api import expect
 
 from edge.console.server import Server
 from edge.console.settings import ConsoleSettings
-from tests.support.browser import logged_in
+from tests.support.browser import COUNT_TONES, logged_in
 from tests.support.console import PASSWORD, LedgerDesk, enrol, png
 from tests.support.mosquitto import wait_until
 
 NAME = '=1+1 <img src=x onerror="document.title=1">'
-COUNT_TONES = """window.tones = 0;
-    const start = OscillatorNode.prototype.start;
-    OscillatorNode.prototype.start = function (at) { window.tones++; start.call(this, at); };"""
 
 
 def test_a_suspect_arrives_sounds_and_is_overruled_by_keyboard(browser, server, broker, tmp_path):
@@ -20,7 +17,7 @@ def test_a_suspect_arrives_sounds_and_is_overruled_by_keyboard(browser, server, 
     page, faults = logged_in(browser, server.url, "ada", PASSWORD), []
     page.on("pageerror", lambda error: faults.append(error))
     page.on("request", lambda request: request.url.startswith(server.url) or faults.append(request.url))
-    page.evaluate(f"() => {{ {COUNT_TONES} }}")
+    page.evaluate(COUNT_TONES)
     page.keyboard.press("x")  # a browser keeps quiet until a key or a click
     expect(page.locator("#suspects")).to_contain_text("No suspects waiting")
 

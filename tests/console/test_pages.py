@@ -37,7 +37,7 @@ def test_nothing_is_served_without_a_login(server):
     stranger = Visitor(server, None)
     assert len(ROUTES) > 25
     for method, path in ROUTES:
-        assert stranger.request(method, path).headers["location"] == "/login", path
+        assert stranger.request(method, path).headers["location"].partition("?")[0] == "/login", path
 
 
 def test_every_form_needs_its_token_and_its_origin(server):
@@ -106,7 +106,7 @@ def test_every_page_keeps_markup_as_text_for_every_kind(server):
     kinds = ("signature", "handwriting", "characters", "banknote")
     cases = [desk.judge("suspect", name, kind, name, file=name, pictures=[Picture("sample", png(2))]) for kind in kinds]
     admin.send_form("/cases/1/decide", outcome="accepted", note=name, reference="true")
-    paths = ["/", "/queue", "/search", "/desks", "/audit", "/people", "/approvals", "/cases/1/report"]
+    paths = ["/", "/queue", "/alerts", "/search", "/desks", "/audit", "/people", "/approvals", "/cases/1/report"]
     person = admin.get("/person", params={"site": "north", "name": name})
     for page in [person, *map(admin.get, [*paths, *(f"/cases/{n}" for n in cases)])]:
         assert page.status_code == 200, page.url

@@ -11,6 +11,11 @@ from tests.support.console import PASSWORD
 
 PATIENCE_MS = 120_000
 SIZES = {"wall": {"width": 1920, "height": 1080}, "phone": {"width": 390, "height": 844}}
+COUNT_TONES = """() => {
+    window.tones = 0;
+    const start = OscillatorNode.prototype.start;
+    OscillatorNode.prototype.start = function (at) { window.tones++; start.call(this, at); };
+}"""
 expect.set_options(timeout=PATIENCE_MS)
 
 OFFLINE = [

@@ -1,5 +1,6 @@
 """Logging in and out, and managing logins."""
 
+import re
 import secrets
 from typing import Literal
 
@@ -18,6 +19,8 @@ class Credentials(BaseModel):
     password: str = ""
     new: str = ""
     again: str = ""
+    next: str = "/"
+    """The page that was asked for before the login."""
 
 
 class LoginChange(BaseModel):
@@ -32,16 +35,18 @@ def _with_cookie(visit: Visit, response: Response, name: str, value: str) -> Res
     return response
 
 
-def _enter(visit: Visit, name: str, *notes: str) -> Response:
+def _enter(visit: Visit, name: str, path: str, *notes: str) -> Response:
+    if not re.fullmatch(r"/(\w[!-~]*)?", path):  # anything else may lead to another host
+        path = "/"
     token = visit.console.logins.start_session(name, visit.address)
     visit.login = visit.console.logins.session(token) or visit.login
-    return _with_cookie(visit, visit.go("/", *notes), SESSION_COOKIE, token)
+    return _with_cookie(visit, visit.go(path, *notes), SESSION_COOKIE, token)
 
 
 @routes.add("GET", "/login", None)
 def login_form(visit: Visit) -> Response:
     visit.login = visit.login._replace(csrf=visit.login.csrf or secrets.token_urlsafe(24))
-    page = visit.page("login.html", nobody=not visit.console.logins.all())
+    page = visit.page("login.html", nobody=not visit.console.logins.all(), next=visit.fields(Credentials).next)
     return _with_cookie(visit, page, "inkgate_login", visit.login.csrf)
 
 
@@ -49,10 +54,10 @@ def login_form(visit: Visit) -> Response:
 def log_in(visit: Visit) -> Response:
     given = visit.fields(Credentials)
     try:
-        return _enter(visit, visit.console.logins.verify(given.name, given.password, visit.address))
+        return _enter(visit, visit.console.logins.verify(given.name, given.password, visit.address), given.next)
     except InkgateError as error:
         status = 429 if isinstance(error, TooManyAttempts) else 401
-        return visit.page("login.html", status, message=str(error), name=given.name)
+        return visit.page("login.html", status, message=str(error), name=given.name, next=given.next)
 
 
 @routes.add("POST", "/logout", "viewer")
@@ -73,7 +78,7 @@ def change_password(visit: Visit) -> Response:
     if given.new != given.again:
         raise InkgateError("The two new passwords differ")
     store.set_password(name, given.new, name)
-    return _enter(visit, name, "Your password is changed.")
+    return _enter(visit, name, "/", "Your password is changed.")
 
 
 @routes.add("POST", "/logins", "admin")

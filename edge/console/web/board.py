@@ -14,12 +14,15 @@ from starlette.responses import JSONResponse, Response, StreamingResponse
 from edge.console.cases import SELECT_CASES, Case
 from edge.console.core import Console
 from edge.console.web.pages import SESSION_COOKIE, Routes, Visit, templates
-from edge.mqtt.messages import Alert
 
 routes = Routes()
 
 FRAME_S, HEARTBEAT_S = 0.2, 2.0
-SUSPECTS, ALERTS, QUEUED, LATEST, DESKS = 6, 6, 7, 7, 24
+SUSPECTS_SHOWN = 4
+ALERTS_SHOWN = 3
+CASES_SHOWN = 7
+DESKS_SHOWN = 30  # beyond this, only the troubled ones
+DESKS_FRESH_S = 0.9
 
 
 class Board:
@@ -28,7 +31,9 @@ class Board:
     def __init__(self, console: Console) -> None:
         self.console, self.closing = console, False
         self._lock, self._drawn_for, self._state = threading.Lock(), object(), dict[str, Any]()
-        self._desks_at, self._desks = 0.0, ""
+        self._desks_due = 0.0
+        self._desks_html = ""
+        self._troubled: list[int] = []
 
     def _cases(self, numbers: str, *values: object, order: str = "n") -> list[Case]:
         return [
@@ -44,7 +49,7 @@ class Board:
     def counts(self) -> dict[str, int]:
         store = self.console.store
         queues = dict(map(tuple, store.rows("SELECT queue, count(*) FROM open_cases GROUP BY queue")))
-        alerts = store.value("SELECT count(*) FROM alerts WHERE open")
+        alerts = self.console.alerts.count_open()
         proposals = store.value("SELECT count(*) FROM proposals")
         return {"suspect": 0, "review": 0, "audit": 0, **queues, "alerts": alerts, "proposals": proposals}
 
@@ -56,28 +61,33 @@ class Board:
                 self._drawn_for, self._state = moment, self._draw()
             return self._state
 
+    def _draw_desks(self, draw: Any) -> None:
+        desks = self.console.desks.all(self.console.listening_since or time.time())
+        troubled = [view for view in desks if view.troubled]
+        shown = sorted(desks, key=lambda view: not view.troubled) if len(desks) <= DESKS_SHOWN else troubled
+        self._desks_due = time.monotonic() + DESKS_FRESH_S
+        self._desks_html = draw.desks(shown, len(desks), len(troubled))
+        self._troubled = [view.desk.id for view in troubled]
+
     def _draw(self) -> dict[str, Any]:
         console = self.console
         draw: Any = templates.get_template("board_parts.html").module
-        latest = self._cases("SELECT n FROM verdicts ORDER BY n DESC LIMIT ?", LATEST, order="n DESC")
-        counts = self.counts()
-        rows = console.store.rows("SELECT id, n, raised, body FROM alerts WHERE open ORDER BY id DESC LIMIT ?", ALERTS)
-        alerts = [(row, Alert.model_validate_json(row["body"])) for row in rows]
-        if time.monotonic() > self._desks_at + 0.9:
-            desks = console.desks.all(console.listening_since or time.time())
-            troubled = [view for view in desks if view.troubled]
-            shown = sorted(desks, key=lambda view: not view.troubled) if len(desks) <= DESKS else troubled[:DESKS]
-            self._desks_at, self._desks = time.monotonic(), draw.desks(shown, len(desks), len(troubled))
+        if time.monotonic() > self._desks_due:
+            self._draw_desks(draw)
+        latest = self._cases("SELECT n FROM verdicts ORDER BY n DESC LIMIT ?", CASES_SHOWN, order="n DESC")
+        counts = self.counts() | {"troubled": len(self._troubled)}
         return {
             "problem": console.problem,
             "counts": counts,
+            "troubled": self._troubled,
             "newest": latest[0].n if latest else 0,
             "parts": {
-                "suspects": draw.suspects(self.queue("suspect", SUSPECTS), counts, bool(console.problem)),
-                "alerts": draw.alerts(alerts, counts),
-                "queue": draw.queue(self.queue("review", QUEUED), counts),
+                "counts": draw.totals(counts),
+                "suspects": draw.suspects(self.queue("suspect", SUSPECTS_SHOWN), counts, bool(console.problem)),
+                "alerts": draw.alerts(console.alerts.newest_open(ALERTS_SHOWN), counts),
+                "queue": draw.queue(self.queue("review", CASES_SHOWN), counts),
                 "latest": draw.latest(latest),
-                "desks": self._desks,
+                "desks": self._desks_html,
             },
         }
 
@@ -90,6 +100,12 @@ def board_of(visit: Visit) -> Board:
 @routes.add("GET", "/", "viewer")
 def dashboard(visit: Visit) -> Response:
     return visit.page("board.html", parts=board_of(visit).state()["parts"])
+
+
+@routes.add("GET", "/alerts", "viewer")
+def all_alerts(visit: Visit) -> Response:
+    paging = visit.paging(visit.console.alerts.count_open())
+    return visit.page("alerts.html", alerts=visit.console.alerts.newest_open(paging.size, paging.offset), paging=paging)
 
 
 class OpenCase(BaseModel):
@@ -118,6 +134,7 @@ def pulse(visit: Visit) -> Response:
         {
             "login": visit.login.name,
             "csrf": visit.login.csrf,
+            "login_left_s": visit.login.ends - time.time(),
             "case_news": _case_news(visit, given.case, given.seen) if given.case else "",
             "state": board_of(visit).state() | {"now": time.time()},
         }

@@ -18,6 +18,7 @@ from starlette.routing import Route
 
 from edge.console.core import Console
 from edge.console.logins import Login, Role
+from edge.console.web.paging import Paging
 from edge.console.web.repeats import Repeats
 from edge.errors import InkgateError
 from edge.mqtt.messages import complaint
@@ -81,6 +82,12 @@ class Visit:
         return self.request.client.host if self.request.client else ""
 
     @property
+    def here(self) -> str | None:
+        """The path and query by which to come back to this page; None for a form that was sent."""
+        url = self.request.url
+        return f"{url.path}?{url.query}".removesuffix("?") if self.request.method == "GET" else None
+
+    @property
     def by_script(self) -> bool:
         """Whether a page's script asks, which stays on its page when it is refused."""
         return "x-inkgate-script" in self.request.headers
@@ -99,10 +106,14 @@ class Visit:
         except ValidationError as error:
             raise InkgateError(complaint(error)) from None
 
+    def paging(self, total: int, key: str = "page") -> Paging:
+        """The page that the query asks for, of a list with this many rows."""
+        return Paging(self.request.url, key, total)
+
     def page(self, template: str, status: int = 200, **values: Any) -> Response:
         notes = () if self.by_script else self.request.app.state.notes.pop(self.login.csrf, ())
         text = templates.get_template(template).render(
-            login=self.login, notes=notes, path=self.request.url.path, **values
+            login=self.login, notes=notes, path=self.request.url.path, here=self.here, **values
         )
         return HTMLResponse(text, status)
 
@@ -142,7 +153,7 @@ async def _answer(request: Request, handler: Handler, role: Role | None) -> Resp
         if not login and visit.by_script:
             return visit.refuse(401, "You are logged out. Log in in another tab, and try again here.")
         if not login:
-            return visit.go("/login")
+            return visit.go(link("/login", next=visit.here))
         visit.login = login
         if not login.may(role):
             return visit.refuse(403, f"This needs the role {role}")

@@ -41,7 +41,7 @@ def find(visit: Visit) -> Response:
         cases=cases[:PAGE],
         older=link("/search", **given, before=cases[PAGE - 1].n) if len(cases) > PAGE else None,
         export=link("/search.csv", **given),
-        desks=console.store.rows("SELECT id, site, name FROM desks ORDER BY site, name"),
+        desks=console.desks.ever_heard(),
         outcomes=get_args(Outcome),
     )
 

@@ -1,13 +1,15 @@
 // Keeps a page live, and sounds the alarm.
 
+import { fitParts, labelCells } from "./layout.js";
 import { $, FROM_SCRIPT, all, showBar } from "./page.js";
-import { refreshParts, replacePart, tickParts } from "./parts.js";
+import { ago, refreshParts, replacePart, tickParts } from "./parts.js";
 import { NOTICE_HZ, SUSPECT_HZ, beep, isAllowed, quietMs } from "./sound.js";
 
 const PULSE_MS = 3000;
 const SILENCE_MS = 8000;
 const SUSPECT_REPEAT_MS = 2500;
 const NOTICE_REPEAT_MS = 30_000;
+const LOGIN_WARNING_S = 24 * 3600;
 
 const title = document.title;
 const tabs = new BroadcastChannel("inkgate");
@@ -15,18 +17,28 @@ let state = { problem: "", counts: {}, parts: {} };
 let heardAt = Date.now();
 let skewS = 0;
 let alertsKnown = 0;
+let troubledKnown;
+let loginLeftS = Infinity;
 
 function whyNotLive() {
-  if (Date.now() - heardAt > SILENCE_MS) return "No connection to the console. This screen is out of date.";
+  if (loginLeftS <= 0 || Date.now() - heardAt > SILENCE_MS) return "No connection to the console. This screen is out of date.";
   return state.problem && `The console is not receiving verdicts. ${state.problem}`;
+}
+
+function loginWarning() {
+  if (loginLeftS <= 0) return "You are logged out. This screen shows no suspects.";
+  return loginLeftS < LOGIN_WARNING_S && `This login ends in ${ago(loginLeftS)}.`;
 }
 
 function sound(lost) {
   const { suspect, alerts = alertsKnown } = state.counts;
   const isCurrent = Date.now() - heardAt < SILENCE_MS;
-  if (suspect && isCurrent && quietMs() > SUSPECT_REPEAT_MS) beep(SUSPECT_HZ);
-  else if (alerts > alertsKnown || ((lost || alerts) && quietMs() > NOTICE_REPEAT_MS)) beep(NOTICE_HZ);
+  const isUrgent = (suspect && isCurrent) || loginLeftS <= 0;
+  const hasNewTrouble = troubledKnown && state.troubled.some((desk) => !troubledKnown.includes(desk));
+  if (isUrgent && quietMs() > SUSPECT_REPEAT_MS) beep(SUSPECT_HZ);
+  else if (hasNewTrouble || alerts > alertsKnown || ((lost || alerts) && quietMs() > NOTICE_REPEAT_MS)) beep(NOTICE_HZ);
   alertsKnown = alerts;
+  troubledKnown = state.troubled;
 }
 
 function draw() {
@@ -34,7 +46,10 @@ function draw() {
   for (const [id, html] of Object.entries(parts)) if ($(`#${id}[data-part]`)) replacePart(id, html);
   tickParts(Date.now() / 1000 + skewS);
   const lost = whyNotLive();
-  showBar("lost", lost);
+  showBar("lost", loginLeftS > 0 && lost);
+  showBar("login-end", loginWarning());
+  showBar("waiting", counts.suspect && `${counts.suspect} suspect${counts.suspect > 1 ? "s" : ""}`);
+  document.body.classList.toggle("logged-out", loginLeftS <= 0);
   $("#live").textContent = lost ? "Not live" : "Live";
   $("#live").classList.toggle("on", !lost);
   document.body.classList.toggle("cut-off", Boolean(lost));
@@ -44,6 +59,8 @@ function draw() {
     badge.hidden = !counts[badge.dataset.count];
   }
   document.title = counts.suspect ? `(${counts.suspect}) SUSPECT · ${title}` : title;
+  labelCells();
+  fitParts();
   sound(lost);
 }
 
@@ -59,8 +76,10 @@ export async function pulse() {
   const openCase = $("[data-case]")?.dataset ?? {};
   const query = new URLSearchParams({ case: openCase.case ?? "", seen: openCase.seen ?? "" });
   const response = await fetch(`/pulse?${query}`, { headers: FROM_SCRIPT, signal: AbortSignal.timeout(SILENCE_MS) });
-  if (response.status === 401) return location.assign("/login");
+  if (response.status === 401) loginLeftS = 0;
+  if (!response.ok) return;
   const answer = await response.json();
+  loginLeftS = answer.login_left_s;
   document.body.dataset.csrf = answer.csrf;
   $("#login").textContent = answer.login;
   showBar("case-news", answer.case_news);
@@ -93,6 +112,7 @@ export function goLive() {
   const ask = () => pulse().then(refreshParts).then(draw).catch(() => {}); // `draw` reports the silence
   tabs.onmessage = (event) => receive(event.data);
   navigator.locks.request("inkgate-stream", holdStream);
+  labelCells();
   ask();
   setInterval(ask, PULSE_MS);
   setInterval(draw, 500);

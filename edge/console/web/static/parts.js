@@ -21,6 +21,7 @@ export function replacePart(id, html) {
   const before = buttonsIn(part).map(targetOf);
   const opened = all("details[open][id]", part).map((details) => details.id);
   part.innerHTML = html;
+  part.style.fontSize = ""; // it is fitted anew
   shown.set(id, html);
   for (const details of all("details", part)) details.open = opened.includes(details.id);
   buttonsIn(part).map(targetOf).forEach((target, place) => {
@@ -42,7 +43,7 @@ export async function refreshParts() {
   }
 }
 
-function ago(seconds) {
+export function ago(seconds) {
   const [name, length] = UNITS.find(([, , least]) => seconds >= least);
   return `${Math.max(0, Math.floor(seconds / length))} ${name}`;
 }
