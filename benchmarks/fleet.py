@@ -137,14 +137,14 @@ def _search(console: Console, visitor: Any, total: int) -> bool:
     queries = {
         "the newest": "",
         "one name": "q=c-4711",
-        "part of many names": "q=c-4",
+        "part of many names": "q=c-4&part=true",
         "a name that nobody has": "q=nobody",
         "a verdict's id": f"q=v-{total // 2:07d}",
         "suspects at one desk": "verdict=suspect&desk=2",
         "one of the oldest days": f"since={oldest}&until={oldest}",
         "open cases": "decided=open",
         "no hit: all is read": "verdict=match&kind=banknote&site=s0",
-        "no hit among many names": "q=c-&verdict=match&decided=accepted",
+        "no hit among many names": "q=c-&part=true&verdict=match&decided=accepted",
     }
     print(f"Search among {console.store.value('SELECT count(*) FROM verdicts')} verdicts, whole page, median of 5:")
     slowest = 0.0

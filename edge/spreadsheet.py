@@ -2,18 +2,20 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Sequence
 
 BOM = "\ufeff"  # without it, Excel does not read UTF-8
+FORMULA_SIGNS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
+# Leading zeros, more digits than it shows, an exponent, or what looks like a date or a time: 007123, 12E3, 10-4.
+REWRITTEN = re.compile(r"0\d+|\d{12,}|\d+[eE]\d+|\d+([-/.,:]\d+)+")
 
 
 def _inert(cell: object) -> object:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    return (
-        f"'{cell}"
-        if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@\uff1d\uff0b\uff0d\uff20"))
-        else cell
-    )
+    """A spreadsheet runs text that starts like a formula and rewrites some digits, unless an apostrophe comes first."""
+    if isinstance(cell, str) and (cell.lstrip().startswith(FORMULA_SIGNS) or REWRITTEN.fullmatch(cell)):
+        return f"'{cell}"
+    return cell
 
 
 def csv_lines(rows: Iterable[Sequence[object]]) -> str:

@@ -215,10 +215,10 @@ class Cases:
         waiting = "SELECT 1 FROM details JOIN open_cases USING (n) WHERE id = ? AND sender = ?"
         return bool(self.store.value(waiting, verdict_id, desk.id))
 
-    def oldest(self, queue: str, count: int) -> list[int]:
+    def oldest(self, queue: str, count: int, offset: int = 0) -> list[int]:
         """The numbers of the cases that have waited longest in a queue."""
-        waiting = "SELECT n FROM open_cases CROSS JOIN verdicts USING (n) WHERE queue = ? ORDER BY at, n LIMIT ?"
-        return [n for (n,) in self.store.rows(waiting, queue, count)]
+        waiting = "SELECT n FROM open_cases CROSS JOIN verdicts USING (n) WHERE queue = ? ORDER BY at, n"
+        return [n for (n,) in self.store.rows(f"{waiting} LIMIT ? OFFSET ?", queue, count, offset)]
 
     def version(self, case: Case) -> str:
         """Changes with each decision and each flag, so that nobody decides on a page that is out of date."""

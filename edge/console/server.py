@@ -18,6 +18,7 @@ from edge.console.core import Console
 from edge.console.hub import Hub
 from edge.console.settings import ConsoleSettings
 from edge.console.web import access, board, people, records, review
+from edge.console.web.pages import not_found
 from edge.console.web.repeats import Repeats
 from edge.errors import InkgateError
 from edge.runtime.systemd import notify
@@ -29,6 +30,7 @@ log = logging.getLogger(__name__)
 def application(console: Console) -> Starlette:
     routes = [route for part in (access, board, review, records, people) for route in part.routes]
     app = Starlette(routes=[*routes, Mount("/static", StaticFiles(packages=[("edge.console.web", "static")]))])
+    app.add_exception_handler(404, not_found)
     app.state.console = console
     app.state.board = board.Board(console)
     app.state.notes = {}

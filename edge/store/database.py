@@ -70,6 +70,7 @@ class Database:
             # FULL keeps a commit through a power cut; secure_delete overwrites the images of removed people.
             for pragma in ("journal_mode=WAL", "synchronous=FULL", "secure_delete=ON", "foreign_keys=ON"):
                 self.connection.execute(f"PRAGMA {pragma}")
+            self.connection.create_function("casefold", 1, str.casefold)  # SQLite's `lower` knows only ASCII
             self.connection.execute("CREATE TABLE IF NOT EXISTS formats (store TEXT PRIMARY KEY, version INT NOT NULL)")
         except (OSError, sqlite3.Error) as error:
             raise InkgateError(f"Cannot open the data folder {folder}: {error}") from error

@@ -114,7 +114,7 @@ def test_search(console, monkeypatch, few_names):
     b.judge("match", "cx1")
 
     def found(**filters):
-        return [case.n for case in search(console.store, Filters(**filters), 10)]
+        return [case.n for case in search(console, Filters(**filters, part=True), 10)[0]]
 
     assert found() == [3, 2, 1]
     assert found(q=" éLISE") == found(q="%") == found(q="v-1") == found(q="#1") == found(site="north") == [1]
@@ -136,7 +136,7 @@ def test_a_damaged_verdict_never_costs_its_neighbour(console, damage):
     fields, topic = json.loads(good.body), "inkgate/v1/north/a/verdict"
     batch = [fields | {"id": f"x{good.n}"} | damage, fields | {"id": f"y{good.n}"}]
     Inbox(console).take([Received(topic, json.dumps(message).encode(), False) for message in batch])
-    assert search(console.store, Filters(), 1)[0].message.id == f"y{good.n}"
+    assert search(console, Filters(), 1)[0][0].message.id == f"y{good.n}"
 
 
 def test_a_clerk_who_countersigned_is_erased_with_the_pictures_but_never_suspected(console):

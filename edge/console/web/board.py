@@ -41,9 +41,9 @@ class Board:
             for r in self.console.store.rows(f"{SELECT_CASES} WHERE n IN ({numbers}) ORDER BY {order}", *values)
         ]
 
-    def queue(self, name: str, count: int) -> list[Case]:
+    def queue(self, name: str, count: int, offset: int = 0) -> list[Case]:
         return self._cases(
-            "SELECT value FROM json_each(?)", json.dumps(self.console.cases.oldest(name, count)), order="at, n"
+            "SELECT value FROM json_each(?)", json.dumps(self.console.cases.oldest(name, count, offset)), order="at, n"
         )
 
     def counts(self) -> dict[str, int]:

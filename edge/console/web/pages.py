@@ -1,7 +1,7 @@
 """What every page goes through: the login, its role, the CSRF check, and the templates."""
 
 import hmac
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeVar
@@ -10,24 +10,25 @@ from urllib.parse import urlencode, urlsplit
 import jinja2
 from pydantic import BaseModel, ValidationError
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import FormData
+from starlette.datastructures import FormData, UploadFile
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response, StreamingResponse
 from starlette.routing import Route
 
 from edge.console.core import Console
 from edge.console.logins import Login, Role
+from edge.console.web.complaints import in_words
 from edge.console.web.paging import Paging
 from edge.console.web.repeats import Repeats
 from edge.errors import InkgateError
-from edge.mqtt.messages import complaint
 from edge.verdict import KINDS, strength_in_words
 
 Fields = TypeVar("Fields", bound=BaseModel)
 
 SESSION_COOKIE = "inkgate_session"
 LARGEST_FORM = 64_000
+LARGEST_UPLOAD = 100_000_000
 MOST_FILES = 50
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
@@ -47,6 +48,11 @@ def link(path: str, **query: object) -> str:
     return f"{path}?{urlencode(given)}" if given else path
 
 
+def download(file_name: str, csv: Iterable[str]) -> Response:
+    headers = {"Content-Disposition": f'attachment; filename="{file_name}"'}
+    return StreamingResponse(csv, media_type="text/csv", headers=headers)
+
+
 def _local(moment: float | str, pattern: str = "%Y-%m-%d %H:%M:%S") -> str:
     try:
         parsed = datetime.fromisoformat(moment) if isinstance(moment, str) else datetime.fromtimestamp(moment)
@@ -63,7 +69,7 @@ templates = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__), autoescape=True, trim_blocks=True, lstrip_blocks=True, auto_reload=False
 )
 templates.filters |= {"local": _local, "odds": _odds, "strength": strength_in_words}
-templates.globals |= {"link": link, "KINDS": KINDS}
+templates.globals |= {"link": link, "KINDS": KINDS, "LARGEST_UPLOAD": LARGEST_UPLOAD, "MOST_FILES": MOST_FILES}
 
 
 @dataclass
@@ -104,7 +110,18 @@ class Visit:
         try:
             return model.model_validate({k: given.getlist(k) if k in lists else v for k, v in given.items() if v != ""})
         except ValidationError as error:
-            raise InkgateError(complaint(error)) from None
+            raise InkgateError(in_words(error, model)) from None
+
+    def files(self) -> list[tuple[str, bytes]]:
+        """The name and content of each uploaded file."""
+        uploads = [file for file in self.form.getlist("files") if isinstance(file, UploadFile)]
+        return [(file.filename, file.file.read()) for file in uploads if file.filename]
+
+    def site(self, name: str) -> str:
+        """The name, if there is such a site."""
+        if name not in self.console.sites.names():
+            raise InkgateError(f"There is no site {name}")
+        return name
 
     def paging(self, total: int, key: str = "page") -> Paging:
         """The page that the query asks for, of a list with this many rows."""
@@ -181,6 +198,14 @@ def _guarded(handler: Handler, role: Role | None) -> Callable[[Request], Awaitab
         return response
 
     return endpoint
+
+
+def _no_such_page(visit: Visit) -> Response:
+    return visit.refuse(404, "There is no such page")
+
+
+async def not_found(request: Request, _: Exception) -> Response:
+    return await _guarded(_no_such_page, "viewer")(request)
 
 
 class Routes(list[Route]):

@@ -5,11 +5,10 @@ import time
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, Field
-from starlette.datastructures import UploadFile
 from starlette.responses import Response
 
 from edge import names
-from edge.console.web.pages import Routes, Visit, link
+from edge.console.web.pages import LARGEST_UPLOAD, Routes, Visit, link
 from edge.console.web.review import picture_response
 from edge.errors import InkgateError
 from edge.mqtt.messages import Change, Request
@@ -18,9 +17,6 @@ from edge.store.people import People
 from edge.verdict import Kind
 
 routes = Routes()
-
-PAGE = 100
-LARGEST_UPLOAD = 100_000_000
 
 
 class Named(BaseModel):
@@ -33,7 +29,6 @@ class Named(BaseModel):
 class Listing(BaseModel):
     site: Label | None = None
     q: str = ""
-    after: str = ""
 
 
 class Scan(Named):
@@ -44,7 +39,7 @@ class Edit(Named):
     change: Literal["staff", "remove", "remove reference", "account", "remove account"]
     staff: bool = False
     signers: str = ""
-    required: int | None = None
+    required: int | None = Field(default=None, title="How many must")
     new: bool = False
     """The account is meant to be a new one."""
 
@@ -60,10 +55,9 @@ class Approval(BaseModel):
     ids: list[Annotated[int, Field(ge=0, lt=2**62)]] = []
 
 
-def _known(visit: Visit, site: str) -> str:
-    if site not in visit.console.sites.names():
-        raise InkgateError(f"There is no site {site}")
-    return site
+def _names_like(people: People, table: Literal["people", "accounts"], text: str) -> list[str]:
+    listing = f"SELECT name FROM {table} WHERE ?1 = '' OR instr(casefold(name), ?1) ORDER BY name"
+    return [name for (name,) in people.database.rows(listing, text.casefold())]
 
 
 def _stranded_without(people: People, name: str) -> list[str]:
@@ -77,20 +71,21 @@ def people(visit: Visit) -> Response:
     given, console = visit.fields(Listing), visit.console
     if not (sites := console.sites.names()):
         return visit.page("people.html", sites=sites)
-    site = _known(visit, given.site or sites[0])
+    site = visit.site(given.site or sites[0])
     store, text = console.sites.people(site), names.tidy(given.q)
-    listing = "SELECT name FROM {} WHERE name > ? AND instr(lower(name), lower(?)) ORDER BY name LIMIT ?"
-    found = [name for (name,) in store.database.rows(listing.format("people"), given.after, text, PAGE)]
-    accounts = store.database.rows(listing.format("accounts"), "", text, PAGE)
+    found = _names_like(store, "people", text)
+    accounts = _names_like(store, "accounts", text)
+    paging = visit.paging(len(found))
+    account_paging = visit.paging(len(accounts), "accounts")
     return visit.page(
         "people.html",
         sites=sites,
         site=site,
         q=given.q,
-        people=[person for person in map(store.find, found) if person],
-        total=store.database.value("SELECT count(*) FROM people"),
-        more=link("/people", site=site, q=given.q, after=found[-1]) if len(found) == PAGE else None,
-        accounts=[store.account(name) for (name,) in accounts],
+        people=[person for person in map(store.find, found[paging.offset : paging.end]) if person],
+        paging=paging,
+        accounts=[store.account(name) for name in accounts[account_paging.offset : account_paging.end]],
+        account_paging=account_paging,
         desks=console.desks.all(console.listening_since or time.time(), site),
     )
 
@@ -98,7 +93,7 @@ def people(visit: Visit) -> Response:
 @routes.add("GET", "/person", "viewer")
 def person(visit: Visit) -> Response:
     given, console = visit.fields(Named), visit.console
-    store = console.sites.people(_known(visit, given.site))
+    store = console.sites.people(visit.site(given.site))
     return visit.page(
         "person.html",
         site=given.site,
@@ -115,16 +110,14 @@ def person(visit: Visit) -> Response:
 @routes.add("GET", "/reference", "viewer")
 def reference(visit: Visit) -> Response:
     given = visit.fields(Named)
-    database = visit.console.sites.people(_known(visit, given.site)).database
+    database = visit.console.sites.people(visit.site(given.site)).database
     return picture_response(database.value("SELECT image FROM refs WHERE digest = ?", given.reference))
 
 
 @routes.add("POST", "/people/upload", "reviewer", LARGEST_UPLOAD)
 def upload(visit: Visit) -> Response:
     given = visit.fields(Named)
-    uploads = [file for file in visit.form.getlist("files") if isinstance(file, UploadFile) and file.filename]
-    files = [(file.filename or "", file.file.read()) for file in uploads]
-    notes = visit.console.enrolment.upload(_known(visit, given.site), given.name, given.kind, files, visit.login)
+    notes = visit.console.enrolment.upload(visit.site(given.site), given.name, given.kind, visit.files(), visit.login)
     return visit.go(link("/approvals", site=given.site, name=given.name), *notes)
 
 
@@ -164,7 +157,7 @@ def change(visit: Visit) -> Response:
         signers = [names.checked(line) for line in given.signers.splitlines() if line.strip()]
         details = {"signers": signers, "required": given.required}
     wanted = Change.model_validate({"change": given.change, "name": given.name, "by": visit.login.name, **details})
-    people = visit.console.sites.people(_known(visit, given.site))
+    people = visit.console.sites.people(visit.site(given.site))
     if given.new and people.account(given.name):
         raise InkgateError(f"There is an account {given.name} already. Open it under Accounts to change it")
     stranded = _stranded_without(people, given.name) if given.change == "remove" else []
@@ -178,10 +171,11 @@ def change(visit: Visit) -> Response:
 @routes.add("GET", "/approvals", "reviewer")
 def approvals(visit: Visit) -> Response:
     given, console, groups = visit.fields(Waiting), visit.console, []
+    waiting = "FROM proposals WHERE ?1 IS NULL OR (site = ?1 AND name = ?2)"
+    paging = visit.paging(console.store.value(f"SELECT count(*) {waiting}", given.site, given.name))
     rows = console.store.rows(
-        """SELECT site, name, kind, by, origin, id, time FROM proposals WHERE ?1 IS NULL OR (site = ?1 AND name = ?2)
-           ORDER BY site, name, kind, by, origin, id LIMIT 300""",
-        *(given.site, given.name),
+        f"SELECT site, name, kind, by, origin, id, time {waiting} ORDER BY 1, 2, 3, 4, 5, 6 LIMIT ?3 OFFSET ?4",
+        *(given.site, given.name, paging.size, paging.offset),
     )
     for (site, name, kind, *_), group in itertools.groupby(rows, lambda row: row[:5]):
         known = console.sites.people(site).references(name, kind)[-6:]
@@ -192,7 +186,7 @@ def approvals(visit: Visit) -> Response:
            WHERE time > ? ORDER BY time DESC""",
         time.time() - 600,
     )
-    return visit.page("approvals.html", groups=groups, requests=requests)
+    return visit.page("approvals.html", groups=groups, requests=requests, paging=paging)
 
 
 @routes.add("GET", "/proposals/{n:int}", "reviewer")
@@ -203,5 +197,5 @@ def proposal(visit: Visit) -> Response:
 @routes.add("POST", "/approvals", "reviewer")
 def settle(visit: Visit) -> Response:
     given, enrolment = visit.fields(Approval), visit.console.enrolment
-    (enrolment.approve if given.approve else enrolment.reject)(_known(visit, given.site), given.ids, visit.login)
+    (enrolment.approve if given.approve else enrolment.reject)(visit.site(given.site), given.ids, visit.login)
     return visit.go("/approvals", "Approved." if given.approve else "Rejected and erased.")

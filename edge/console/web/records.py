@@ -1,70 +1,44 @@
 """Looking things up: search and export, the desks, and the audit trail."""
 
 import time
-from collections.abc import Iterator
 from typing import get_args
 
-from pydantic import BaseModel, Field
-from starlette.responses import Response, StreamingResponse
+from starlette.responses import Response
 
-from edge.console.cases import Case
-from edge.console.search import NEWEST, Filters, pages_of, search
-from edge.console.web.pages import Routes, Visit, link
-from edge.spreadsheet import BOM, csv_lines
-from edge.store.ledger import Entry
+from edge.console import trail
+from edge.console.export import exported
+from edge.console.search import MOST_COUNTED, Filters, search
+from edge.console.web.pages import Routes, Visit, download, link
 from edge.verdict import Outcome
 
 routes = Routes()
 
-PAGE = 50
-COLUMNS = (
-    *("case", "time", "site", "desk", "kind", "claim", "best", "verdict", "desk_verdict", "log10_lr", "reason"),
-    *("flag", "decided", "file", "id", "sha256"),
-)
-
-
-class TrailQuery(BaseModel):
-    q: str = ""
-    before: int = Field(default=NEWEST, ge=0, le=NEWEST)
+HITS_SHOWN = 50
 
 
 @routes.add("GET", "/search", "viewer")
 def find(visit: Visit) -> Response:
     filters, console = visit.fields(Filters), visit.console
-    cases, given = (
-        search(console.store, filters, PAGE + 1),
-        filters.model_dump(exclude_defaults=True, exclude={"before"}),
-    )
+    cases, hits = search(console, filters, HITS_SHOWN)
+    given = filters.model_dump(exclude_defaults=True, exclude={"before"})
     return visit.page(
         "search.html",
         filters=filters,
-        cases=cases[:PAGE],
-        older=link("/search", **given, before=cases[PAGE - 1].n) if len(cases) > PAGE else None,
-        export=link("/search.csv", **given),
+        cases=cases,
+        hits=hits,
+        all_counted=hits < MOST_COUNTED,
+        older=link("/search", **given, before=cases[-1].n) if hits > len(cases) else None,
+        wider=link("/search", **given, part="true") if filters.q and not filters.part else None,
         desks=console.desks.ever_heard(),
         outcomes=get_args(Outcome),
     )
 
 
-def _row(case: Case) -> tuple[object, ...]:
-    v = case.message
-    found = v.kind, v.claim, v.best, case.outcome, v.verdict, v.log10_lr, v.reason
-    return case.n, v.time, case.site, case.desk_name, *found, case.flag, case.decided, v.file, v.id, v.sha256
-
-
 @routes.add("GET", "/search.csv", "viewer")
 def export(visit: Visit) -> Response:
-    filters, store = visit.fields(Filters), visit.console.store
-    store.audit("export", visit.login.name, filters=filters.model_dump(mode="json", exclude_defaults=True))
-
-    def lines() -> Iterator[str]:
-        yield BOM + csv_lines([COLUMNS])
-        for cases in pages_of(store, filters):
-            yield csv_lines(map(_row, cases))
-
-    return StreamingResponse(
-        lines(), media_type="text/csv", headers={"Content-Disposition": 'attachment; filename="verdicts.csv"'}
-    )
+    filters, console = visit.fields(Filters), visit.console
+    console.store.audit("export", visit.login.name, filters=filters.model_dump(mode="json", exclude_defaults=True))
+    return download("verdicts.csv", exported(console, filters))
 
 
 @routes.add("GET", "/desks", "viewer")
@@ -73,12 +47,16 @@ def desks(visit: Visit) -> Response:
     views = console.desks.all(console.listening_since or time.time())
     streams = {(row["desk"], row["stream"]): row for row in console.store.rows("SELECT * FROM streams")}
     managed = {view.desk.address.site for view in views if view.status and view.status.people}
+    paging = visit.paging(console.store.value("SELECT count(*) FROM set_aside"))
     return visit.page(
         "desks.html",
+        paging=paging,
         views=sorted(views, key=lambda view: not view.troubled),
         streams=streams,
         heads={site: console.sites.head(site) for site in managed},
-        aside=console.store.rows("SELECT * FROM set_aside ORDER BY id DESC LIMIT ?", PAGE),
+        aside=console.store.rows(
+            "SELECT * FROM set_aside ORDER BY id DESC LIMIT ? OFFSET ?", paging.size, paging.offset
+        ),
     )
 
 
@@ -91,13 +69,8 @@ def retire(visit: Visit) -> Response:
 
 @routes.add("GET", "/audit", "reviewer")
 def audit(visit: Visit) -> Response:
-    query = visit.fields(TrailQuery)
-    with visit.console.store.reader() as reader:
-        rows = reader.rows(
-            """SELECT seq, time, type, body, previous, hash FROM ledger
-               WHERE seq < ? AND instr(lower(type || ' ' || body), lower(?)) ORDER BY seq DESC LIMIT ?""",
-            *(query.before, query.q.strip(), PAGE),
-        )
-    entries = [Entry(*row) for row in rows]
-    older = link("/audit", q=query.q, before=entries[-1].seq) if len(entries) == PAGE else None
-    return visit.page("audit.html", entries=entries, q=query.q, older=older)
+    filters = visit.fields(trail.TrailFilters)
+    numbers = trail.entry_numbers(visit.console, filters)
+    paging = visit.paging(len(numbers))
+    entries = trail.entries(visit.console, numbers[paging.offset : paging.end])
+    return visit.page("audit.html", entries=entries, filters=filters, paging=paging)

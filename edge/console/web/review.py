@@ -17,7 +17,6 @@ from edge.errors import InkgateError
 routes = Routes()
 
 RELATED_SHOWN = 8
-QUEUE_SHOWN = 200
 
 
 class DecisionForm(BaseModel):
@@ -67,10 +66,10 @@ def _go_to_next_case(visit: Visit, *notes: str) -> Response:
 @routes.add("GET", "/queue", "viewer")
 def queue(visit: Visit) -> Response:
     board = board_of(visit)
-    queues = {name: board.queue(name, QUEUE_SHOWN) for name in QUEUES}
-    return visit.page(
-        "queue.html", queues=queues, counts=board.counts(), open_for=visit.console.attendance.open_cases()
-    )
+    counts = board.counts()
+    pagings = {name: visit.paging(counts[name], name) for name in QUEUES}
+    queues = {name: board.queue(name, paging.size, paging.offset) for name, paging in pagings.items()}
+    return visit.page("queue.html", queues=queues, pagings=pagings, open_for=visit.console.attendance.open_cases())
 
 
 @routes.add("GET", "/queue/start", "viewer")

@@ -7,6 +7,7 @@ const DOUBLE_CLICK_MS = 600;
 const DOUBLE_CLICK_PX = 6;
 const PATIENCE_MS = 15_000;
 const UPLOAD_PATIENCE_MS = 600_000;
+const FORM_OVERHEAD_BYTES = 64_000;
 const NO_ANSWER = "The console did not answer, so this may not have been done. Try again: it will not be done twice.";
 const pageId = crypto.randomUUID();
 let sending = false;
@@ -97,6 +98,16 @@ addEventListener("submit", (event) => {
 
 addEventListener("input", ({ target }) => {
   if (target.dataset.draft) sessionStorage.setItem(target.dataset.draft, target.value);
+});
+
+// The console would cut a larger upload short, and the browser would then show no reason.
+addEventListener("change", ({ target }) => {
+  const { mostFiles, mostBytes } = target.dataset;
+  if (!mostFiles) return;
+  const bytes = [...target.files].reduce((sum, file) => sum + file.size, 0);
+  const fits = target.files.length <= mostFiles && bytes + FORM_OVERHEAD_BYTES <= mostBytes;
+  target.setCustomValidity(fits ? "" : `Choose up to ${mostFiles} files, of ${mostBytes / 1e6} MB together.`);
+  showBar("refusal", target.validationMessage);
 });
 
 addEventListener("pageshow", (event) => {
