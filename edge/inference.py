@@ -1,6 +1,7 @@
-"""Load and run ONNX models."""
+"""Load and run the shipped models."""
 
 import hashlib
+import io
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -9,8 +10,10 @@ import numpy as np
 import onnxruntime
 
 from edge.arrays import Array
+from edge.errors import DeskFault
 
 SHIPPED = Path(str(files("models")))
+CHECKSUMS = SHIPPED / "SHA256SUMS"  # as `sha256sum` writes it
 
 
 class Network:
@@ -29,14 +32,35 @@ class Network:
         return list(self._session.run(None, dict(zip(self._inputs, inputs, strict=True))))
 
 
+def checksum_line(file_name: str, content: bytes) -> bytes:
+    """A file's line in CHECKSUMS."""
+    return f"{hashlib.sha256(content).hexdigest()}  {file_name}".encode()
+
+
+def read_shipped(file_name: str) -> bytes:
+    """The content of a file in `models/`. Raises DeskFault unless it is the one that was shipped.
+
+    A model with changed weights usually still loads, and would give wrong verdicts without a sign.
+    """
+    path = SHIPPED / file_name
+    try:
+        content = path.read_bytes()
+        listed = CHECKSUMS.read_bytes().splitlines()
+    except OSError as error:
+        raise DeskFault(f"Cannot read the model {path} ({error}): install Inkgate again") from error
+    if checksum_line(file_name, content) not in listed:
+        raise DeskFault(f"The model {path} is damaged (it does not fit {CHECKSUMS.name}): install Inkgate again")
+    return content
+
+
 @cache
 def shipped(name: str) -> Network:
     """The model `models/NAME.onnx`, loaded once."""
-    return Network((SHIPPED / f"{name}.onnx").read_bytes())
+    return Network(read_shipped(f"{name}.onnx"))
 
 
 @cache
 def shipped_weights(name: str) -> Array:
     """The weights of the linear model `models/NAME.npz`, loaded once."""
-    with np.load(SHIPPED / f"{name}.npz") as archive:
+    with np.load(io.BytesIO(read_shipped(f"{name}.npz"))) as archive:
         return np.asarray(archive["weights"])

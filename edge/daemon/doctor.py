@@ -69,8 +69,10 @@ def _clock() -> str:
 def _models(config: Config) -> str:
     try:
         from edge.api import Inkgate
+        from edge.document.soundness import check_models
         from edge.inference import SHIPPED, shipped
 
+        check_models()
         for model in SHIPPED.glob("*.onnx"):
             shipped(model.stem)
         with Inkgate(config.data) as desk:

@@ -4,23 +4,18 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import numpy as np
-
 from edge.errors import DeskFault, InkgateError
-from edge.inference import SHIPPED, Network
+from edge.inference import CHECKSUMS, read_shipped
 
 
 def check_models() -> None:
-    """Load every shipped model and table afresh. Raises DeskFault for the first that is damaged."""
-    for path in sorted(SHIPPED.iterdir()):
-        try:
-            if path.suffix == ".onnx":
-                Network(path.read_bytes())
-            elif path.suffix == ".npz":
-                with np.load(path) as tables:
-                    dict(tables)
-        except Exception as error:  # onnxruntime's errors have no common base
-            raise DeskFault(f"The model {path} is damaged: install Inkgate again") from error
+    """Read every shipped model and table afresh. Raises DeskFault for the first that is damaged or missing."""
+    try:
+        lines = CHECKSUMS.read_text(errors="replace").splitlines()
+    except OSError as error:
+        raise DeskFault(f"Cannot read {CHECKSUMS} ({error.strerror}): install Inkgate again") from error
+    for line in lines:
+        read_shipped(line.partition("  ")[2])
 
 
 @contextmanager

@@ -13,13 +13,16 @@ from edge import inference
 from edge.api import Inkgate
 from edge.capture.spool import Spool, Ticket
 from edge.config import Config
+from edge.daemon.doctor import examine_desk
 from edge.daemon.jobs import start_examiner
 from edge.document.claims import Claim
+from edge.document.soundness import check_models
 from edge.errors import DeskFault
 from edge.runtime.worker import Worker
 from edge.store.banknotes import BanknoteCache
 from edge.store.database import DESK_FILE, Database
 from edge.synthetic.forms import form
+from models.training.checksums import current_checksums
 from tests.support.command import inkgate
 from tests.support.desk import QUICK, drop, judged, recorded, running, wait_for_verdicts
 from tests.support.mosquitto import wait_until
@@ -37,11 +40,53 @@ def quick_retries(monkeypatch):
     monkeypatch.setattr("edge.daemon.judging.TRY_AGAIN_S", 1)
 
 
-@pytest.mark.parametrize("model", ["signature-descriptors.onnx", "signature-tables.npz", "page-finder.onnx"])
-def test_scans_wait_while_a_model_is_damaged(data, inbox, tmp_path, sheets, model, monkeypatch):
-    models = shutil.copytree(inference.SHIPPED, tmp_path / "models", ignore=shutil.ignore_patterns("training"))
+@pytest.fixture
+def models(tmp_path):
+    return shutil.copytree(inference.SHIPPED, tmp_path / "models", ignore=shutil.ignore_patterns("training"))
+
+
+def halved(content):
+    return content[: len(content) // 2]
+
+
+def one_bit_changed(content):
+    changed = bytearray(content)
+    changed[len(content) // 2] ^= 1
+    return bytes(changed)
+
+
+def test_the_list_of_checksums_is_current():
+    assert inference.CHECKSUMS.read_bytes() == current_checksums(), "Run: python -m models.training.checksums"
+
+
+def test_a_changed_or_missing_model_is_named_whichever_it_is(data, inbox, models, monkeypatch):
+    config = Config(data=data, folder={"path": inbox})
+    monkeypatch.setattr(inference, "SHIPPED", models)
+    paths = [*models.glob("*.onnx"), *models.glob("*.npz")]
+    assert paths
+    for path in paths:
+        whole = path.read_bytes()
+        path.write_bytes(one_bit_changed(whole))
+        result = next(result for result in examine_desk(config) if result.check == "models")
+        assert (result.result, f"{path} is damaged" in result.detail) == ("FAIL", True)
+        path.unlink()
+        with pytest.raises(DeskFault, match=path.name):
+            check_models()
+        path.write_bytes(whole)
+    check_models()
+
+
+@pytest.mark.parametrize(
+    ("model", "damage"),
+    [
+        ("signature-descriptors.onnx", one_bit_changed),
+        ("signature-tables.npz", one_bit_changed),
+        ("page-finder.onnx", halved),
+    ],
+)
+def test_scans_wait_while_a_model_is_damaged(data, inbox, tmp_path, sheets, models, model, damage, monkeypatch):
     whole = (models / model).read_bytes()
-    (models / model).write_bytes(whole[: len(whole) // 2])
+    (models / model).write_bytes(damage(whole))
     monkeypatch.syspath_prepend(tmp_path)  # the examiner's process finds these models
     spooled = Spool(data / "spool").begin(Ticket(source="scanner", claims=[Claim("the request", "c-1")]))
     (spooled.folder / "1.tiff").write_bytes(stack(form(sheets.pixels[0])))

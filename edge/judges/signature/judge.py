@@ -4,13 +4,13 @@ import numpy as np
 
 from edge.arrays import Array
 from edge.features.elastic import match
-from edge.inference import shipped
+from edge.inference import read_shipped, shipped
 from edge.judges.base import Judge
 from edge.judges.odds import counted
 from edge.judges.signature.copies import Strokes
 from edge.judges.signature.evidence import MOST_REFERENCES, Profile
 from edge.judges.signature.scales import THRESHOLDS, UNRELATED, Enrolled, Scales, Weighing, template_of
-from edge.judges.signature.traits import Traits, traits_version
+from edge.judges.signature.traits import TABLES, Traits, traits_version
 from edge.store.gallery import Template
 from edge.store.people import People
 
@@ -33,6 +33,7 @@ class SignatureJudge(Judge):
     kind = "signature"
 
     def __init__(self, people: People) -> None:
+        read_shipped(TABLES.name)  # raises if they are damaged
         super().__init__(people)
         self.scales = Scales(self.gallery)
 

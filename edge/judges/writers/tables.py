@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from edge.arrays import Array
-from edge.inference import SHIPPED
+from edge.inference import SHIPPED, read_shipped
 
 Tables = dict[str, Array]
 
@@ -15,7 +15,7 @@ Tables = dict[str, Array]
 @cache
 def shipped_tables(name: str) -> tuple[Tables, str]:
     """The arrays in `models/NAME.npz`, and its version."""
-    data = (SHIPPED / f"{name}.npz").read_bytes()
+    data = read_shipped(f"{name}.npz")
     with np.load(io.BytesIO(data)) as file:
         tables = {key: file[key] for key in file if not key.endswith(":scale")}
         for key in (key for key, table in tables.items() if table.dtype == np.int8):

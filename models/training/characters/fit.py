@@ -19,6 +19,7 @@ from edge.judges.characters.judge import CharactersJudge
 from edge.judges.writers.tables import save_tables
 from models.training.characters import features
 from models.training.characters.features import AND, FIRST_HALF, MADE_UP, Samples
+from models.training.checksums import write_checksums
 
 FOLDS = 3
 NEAREST, DRAWN = 6, 6  # strangers for each query: those most like it, and any others
@@ -142,9 +143,11 @@ def main() -> None:
     seen = features.samples([*found, *features.unfamiliar(found, rng)], tables, rng)
     axes, usual = features.discriminant(seen, np.ones(len(seen.labels), bool))
     save_tables("characters", tables | usual | {"projection": features.projection(seen, axes)})
+    write_checksums()
     asked = trials(seen, np.random.default_rng(1))
     network = decide(asked, np.arange(len(EVIDENCE)))
     (SHIPPED / "characters-decision.onnx").write_bytes(network.to_onnx())
+    write_checksums()
     report(asked, network(asked.evidence))
     ablate(asked)
 

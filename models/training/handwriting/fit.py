@@ -20,6 +20,7 @@ from edge.judges.handwriting.hand import CELLS, JUNCTIONS, SHAPES, STYLES, bare_
 from edge.judges.handwriting.judge import FIRM, HandwritingJudge
 from edge.judges.writers.lifting import extent
 from edge.judges.writers.tables import Tables, save_tables
+from models.training.checksums import write_checksums
 from models.training.corpora import training_samples
 from models.training.handwriting.scans import grey_of, mask_of, other_day
 
@@ -178,7 +179,9 @@ def main() -> None:
     rng, tables = np.random.default_rng(0), codebooks()
     seen = views(tables, rng)
     save_tables("handwriting", tables | whitening(seen, np.ones(len(seen.labels), bool)))
+    write_checksums()
     (SHIPPED / "handwriting-decision.onnx").write_bytes(decide(pairs(seen, rng)))
+    write_checksums()
 
 
 if __name__ == "__main__":

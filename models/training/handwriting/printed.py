@@ -21,6 +21,7 @@ from edge.page.decode import read_pages
 from edge.page.level import resized
 from edge.synthetic.forms import TERMS, form
 from edge.synthetic.writing import Writer
+from models.training.checksums import write_checksums
 from models.training.corpora import training_samples
 from models.training.handwriting.scans import grey_of, mask_of, other_pen
 
@@ -112,6 +113,7 @@ def main() -> None:
     for name, (features, share) in tables.items():
         print(f"{name}: {share @ (network(features) > 0):.1%} taken for handwriting, before neighbours vote")
     (SHIPPED / "handwriting-print.onnx").write_bytes(network.to_onnx())
+    write_checksums()
 
 
 if __name__ == "__main__":

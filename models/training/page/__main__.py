@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from edge.arrays import Array
+from models.training.checksums import write_checksums
 from models.training.page import materials, networks, scenes
 from models.training.page.chances import fit_chances
 from models.training.page.looks import fit_looks
@@ -45,10 +46,12 @@ def main() -> None:
         Training(network, arguments.checkpoints / f"{name}.pt").run(batch, arguments.steps or STEPS[name], out)
         if name == "finder":
             quantise(out, (sample[0][None] for _ in range(CALIBRATION_BATCHES) for sample in batch()), inner_layers)
+        write_checksums()
     # These two run the shipped models, so they come last, and only make sense with the usual --out.
     for name, fit in (("looks", fit_looks), ("chances", fit_chances)):
         if name in arguments.only:
             np.savez(arguments.out / f"page-{name}.npz", weights=fit(stock, rng))
+            write_checksums()
 
 
 if __name__ == "__main__":

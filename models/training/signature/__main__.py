@@ -5,6 +5,7 @@ from pathlib import Path
 
 from edge.inference import SHIPPED
 from edge.judges.signature.traits import TABLES
+from models.training.checksums import write_checksums
 from models.training.signature import decision, descriptors, export, tables, writers
 
 # Whether broad, and for how many steps. Brief training keeps more of the pretrained features, and errs differently.
@@ -26,9 +27,12 @@ def main() -> None:
         for seed, (broad, steps) in enumerate(MEMBERS):
             descriptors.train(corpora, broad, round(steps * args.effort), seed, checkpoints[seed])
         export.export(checkpoints, corpora, SHIPPED / "signature-descriptors.onnx")
+        write_checksums()
     signatures = [name for name in writers.SIGNATURE_CORPORA if name in corpora]
     tables.build([writer for name in signatures for writer in corpora[name].values()], TABLES)
+    write_checksums()
     decision.fit(signatures, SHIPPED / "signature-decision.onnx")
+    write_checksums()
 
 
 if __name__ == "__main__":
