@@ -1,4 +1,4 @@
-"""What needs a person now. An alert stays on the dashboard until acknowledged, and is published once."""
+"""What needs a person now. An alert stays on the dashboard, and is published again and again, until acknowledged."""
 
 import time
 from typing import NamedTuple
@@ -7,6 +7,9 @@ from edge.console.desks import Desk
 from edge.console.store import Store
 from edge.mqtt.messages import Alert, new_id
 from edge.store.ledger import utc_now
+
+# The alert on a suspect is not open itself: the suspect is on the dashboard in its place.
+_UNACKNOWLEDGED = "(open OR (key LIKE 'unacknowledged %' AND n IN (SELECT n FROM open_cases WHERE queue = 'suspect')))"
 
 
 class OpenAlert(NamedTuple):
@@ -21,10 +24,22 @@ class Alerts:
     def __init__(self, store: Store) -> None:
         self.store = store
 
-    def add(self, desk: Desk, kind: str, text: str, n: int | None = None, about: str = "", shown: bool = True) -> None:
-        """While an alert of this kind about the same thing (by default, the desk) is open, no other is raised."""
+    def add(
+        self,
+        desk: Desk,
+        kind: str,
+        text: str,
+        n: int | None = None,
+        about: str = "",
+        *,
+        shown: bool = True,
+        replacing: bool = False,
+    ) -> None:
+        """One alert of a kind is open about one thing (by default, the desk): the first or, `replacing`, the latest."""
         key = f"{kind} {about or desk.address}"
-        if self.store.value("SELECT 1 FROM alerts WHERE open AND key = ?", key):
+        if replacing:
+            self.store.rows("UPDATE alerts SET open = 0 WHERE open AND key = ?", key)
+        elif self.store.value("SELECT 1 FROM alerts WHERE open AND key = ?", key):
             return
         verdict_id = self.store.value("SELECT id FROM details WHERE n = ?", n)
         alert = Alert(
@@ -49,6 +64,13 @@ class Alerts:
             "SELECT id, n, raised, body FROM alerts WHERE open ORDER BY id DESC LIMIT ? OFFSET ?", count, offset
         )
         return [OpenAlert(id_, n, raised, Alert.model_validate_json(body)) for id_, n, raised, body in rows]
+
+    def repeat(self) -> None:
+        """Have all that nobody has acknowledged published again: a pager may have been away."""
+        self.store.rows(f"UPDATE alerts SET published = 0 WHERE published AND {_UNACKNOWLEDGED}")
+
+    def drop_settled(self) -> None:
+        self.store.rows(f"DELETE FROM alerts WHERE published AND NOT {_UNACKNOWLEDGED}")
 
     def unpublished(self) -> list[tuple[int, Alert]]:
         rows = self.store.rows("SELECT id, body FROM alerts WHERE NOT published ORDER BY id LIMIT 50")

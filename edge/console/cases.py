@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from edge.console.alerts import Alerts
 from edge.console.desks import Desk
+from edge.console.retries import Retries
 from edge.console.settings import ConsoleSettings
 from edge.console.store import Store
 from edge.errors import InkgateError
@@ -88,18 +89,19 @@ def _needs_review(message: VerdictMessage) -> bool:
     return message.verdict in ("review", "unreadable")  # on an unreadable sheet, the claim may be unread too
 
 
-def _moment(message: VerdictMessage, now: float) -> int:
-    """When the sheet was handed in: by the desk's clock, where that can be believed."""
+def _trusted_time(message: VerdictMessage, now: float) -> int | None:
+    """When the sheet was handed in, if the desk's clock can be believed."""
     try:
         stated = datetime.fromisoformat(message.time).timestamp()
     except (ValueError, OverflowError):
-        return int(now)
-    return int(stated if message.time_trusted and 0 < stated < now + CLOCK_SKEW_S else now)
+        return None
+    return int(stated) if message.time_trusted and 1 <= stated < now + CLOCK_SKEW_S else None
 
 
 class Cases:
     def __init__(self, store: Store, alerts: Alerts, settings: ConsoleSettings) -> None:
         self.store, self.alerts, self.settings = store, alerts, settings
+        self.retries = Retries(store, settings.retry_hours)
         self.newly_decided = set[Desk]()
 
     def get(self, n: int) -> Case:
@@ -120,13 +122,16 @@ class Cases:
             if (old.sha256, old.claim, old.verdict) == (message.sha256, message.claim, message.verdict):
                 return known["n"], bool(known["pictures_due"] and message.pictures)
         now, outcome = time.time(), message.verdict
-        at = _moment(message, now)
+        trusted_time = _trusted_time(message, now)
+        at = trusted_time or int(now)
         n: int = self.store.value(
             "INSERT INTO verdicts VALUES (NULL, ?, ?, ?, ?, ?, ?, NULL) RETURNING n",
             *(desk.id, outcome, message.kind, at, desk.address.site, self._subject_id(subject_of(message))),
         )
         due = message.pictures > 0 and Shown(self.store, desk.address.site).note(n, message.people_shown())
         self.store.rows("INSERT INTO details VALUES (?, ?, ?, ?, ?, '', ?)", n, verdict_id, desk.id, now, due, body)
+        if not trusted_time:
+            self.retries.note_uncertain_time(desk, n, at)
         if outcome == "suspect":
             self._open(n, "suspect")
         elif _needs_review(message):
@@ -139,7 +144,7 @@ class Cases:
         for name in sorted(concerned, key=lambda name: name != message.claim):
             self.store.rows("INSERT INTO involved VALUES (?, ?, ?, ?)", name, at, n, said)
             if said in ("match", "review", "suspect"):
-                self._watch_retries(desk, n, name, at, said, alerting=name == subject_of(message))
+                self._watch_retries(n, name, at, alerting=name == subject_of(message))
         if message.continues and outcome != "match":
             self._flag_parts(desk, n, message.continues)
         return n, due
@@ -163,28 +168,18 @@ class Cases:
     def _open(self, n: int, queue: str) -> None:
         self.store.rows("REPLACE INTO open_cases (n, queue, opened) VALUES (?, ?, ?)", n, queue, time.time())
 
-    def _watch_retries(self, desk: Desk, n: int, name: str, at: int, said: str, alerting: bool) -> None:
-        """Verdicts arrive in any order, so a late suspect also reopens the matches that came after it."""
-        window = self.settings.retry_hours * 3600
-        failed = self.store.rows(
-            """SELECT n, said, involved.at FROM involved INDEXED BY failed JOIN verdicts USING (n)
-               WHERE name = ? AND involved.at BETWEEN ? AND ? AND said IN ('suspect', 'review') AND n != ?
-               AND decided IS NOT 'accepted' ORDER BY said = 'suspect' DESC LIMIT 100""",
-            *(name, at - window, at + window, n),
-        )
-        earlier = [row for row in failed if row["at"] <= at + CLOCK_SKEW_S]
-        if said == "match" and earlier and earlier[0]["said"] == "suspect":
-            self.flag(n, "match after suspect", f"This match follows a suspect for {name} (case {earlier[0]['n']})")
-        if said == "suspect":
-            # Within one second, and so at one desk, the order of arrival tells which came first.
-            for (later,) in self.store.rows(
-                "SELECT n FROM involved WHERE name = ? AND at > ? AND at <= ? AND said = 'match'", name, at, at + window
-            ):
-                self.flag(later, "match after suspect", f"This match follows a suspect for {name} (case {n})")
-        tries = len(earlier if said == "match" else failed) + 1
-        if alerting and tries >= self.settings.retry_tries:
-            text = f"{tries} tries for {name} within {self.settings.retry_hours:g} hours"
-            self.alerts.add(desk, "repeated tries", text, n, about=name)
+    def _watch_retries(self, n: int, name: str, at: int, alerting: bool) -> None:
+        series = self.retries.around(name, n, at)
+        for match, suspect in series.matches_after_suspects():
+            is_sure = match.earliest >= suspect.latest or match.stream == suspect.stream
+            follows = "follows" if is_sure else "may follow"
+            self.flag(match.n, "match after suspect", f"This match {follows} a suspect for {name} (case {suspect.n})")
+        tries = series.longest_run()
+        if alerting and len(tries) >= self.settings.retry_tries:
+            desks = ", ".join(sorted({sheet.desk for sheet in tries}))
+            text = f"{len(tries)} tries for {name} within {self.settings.retry_hours:g} hours, at {desks}"
+            last = self.get(tries[-1].n)
+            self.alerts.add(last.desk, "repeated tries", text, last.n, about=name, replacing=True)
 
     def flag(self, n: int, kind: str, text: str, alerting: bool = True) -> None:
         """Send a case to review for what only the console can see. The desk may have shown green, hence the alert."""

@@ -54,7 +54,7 @@ class Console:
         if not more:
             self.ages.drop_marks_before(min(last_verdict, last_pictured))
             store.rows("DELETE FROM subjects WHERE NOT EXISTS (SELECT 1 FROM verdicts WHERE subject = subjects.id)")
-            store.rows("DELETE FROM alerts WHERE published AND NOT open")
+            self.alerts.drop_settled()
             store.rows("DELETE FROM requests WHERE time < ?", now - 86400)
             store.trail.save_delivery(store.trail.delivery()._replace(published=store.trail.last()))
             store.trail.prune(KEPT_IN_TRAIL, 0)

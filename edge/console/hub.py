@@ -40,6 +40,7 @@ class Hub:
         self._unshared_forms: dict[Desk, list[str]] = {}
         self._without_key = set[Desk]()
         self._turned_at = self._tick_due = time.monotonic()
+        self._repeat_due = time.monotonic() + console.settings.repeat_alerts_s
         console.store.wake = self._wake
 
     def start(self) -> None:
@@ -148,6 +149,9 @@ class Hub:
             self._tick_due = time.monotonic() + TICK_S
             console.cases.escalate()
             console.sites.notice_form_changes()
+        if time.monotonic() >= self._repeat_due:
+            self._repeat_due = time.monotonic() + console.settings.repeat_alerts_s
+            console.alerts.repeat()
         for alert_id, alert in console.alerts.unpublished():
             if alert_id not in self._alerts_flying.values():
                 self._alerts_flying[self._link.publish(Address(alert.site, alert.desk).topic("alert"), alert)] = (

@@ -98,7 +98,10 @@ class Inbox:
         if leaf == "status":
             alive &= self._status(desk, m.Status.model_validate_json(payload), due)
         elif leaf == "health":
-            console.desks.set_health(desk, m.Health.model_validate_json(payload).model_dump_json())
+            health = m.Health.model_validate_json(payload)
+            console.desks.set_health(desk, health.model_dump_json())
+            if alive and not health.backlog:
+                console.cases.retries.note_nothing_waiting(desk)
         elif leaf.startswith("response/"):
             if leaf != "response/decision":
                 console.enrolment.answered(desk, m.Response.model_validate_json(payload))

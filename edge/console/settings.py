@@ -19,6 +19,7 @@ class ConsoleSettings(BaseModel):
     mqtt: Broker = Field(default_factory=Broker)
     acknowledge_s: float = Field(default=120, gt=0)
     """How long a suspect may go unacknowledged before an alert is published."""
+    repeat_alerts_s: float = Field(default=60, gt=0)
     silent_s: float = Field(default=150, gt=0)
     audit_share: float = Field(default=0.02, ge=0, le=1)
     retry_hours: float = Field(default=72, gt=0)

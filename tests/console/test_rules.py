@@ -61,7 +61,8 @@ def test_repeated_tries_raise_one_alert_and_repeated_matches_none(console):
     assert alert_types(console) == []
     for desk in desks[2:]:
         desk.judge("review")
-    assert alert_types(console) == ["repeated tries"]
+    [tries] = console.alerts.newest_open(10)
+    assert tries.alert.text == "4 tries for c-1042 within 72 hours, at north/d0, north/d1, north/d2, north/d3"
 
 
 def test_a_share_of_matches_is_drawn_for_audit(tmp_path):
