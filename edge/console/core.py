@@ -12,6 +12,7 @@ from edge.console.cases import Cases
 from edge.console.copies import Copies
 from edge.console.desks import Desks
 from edge.console.enrolment import Enrolment
+from edge.console.form_drafts import FormDrafts
 from edge.console.logins import Logins
 from edge.console.settings import ConsoleSettings
 from edge.console.sites import Sites
@@ -32,6 +33,7 @@ class Console:
         self.cases = Cases(self.store, self.alerts, settings)
         self.attendance = Attendance(self.cases)
         self.sites = Sites(self.store)
+        self.drafts = FormDrafts(self.store, self.sites)
         self.ages = Ages(self.store)
         key_file = settings.mqtt.key_file()
         self.key = ConsoleKey(key_file) if key_file else None

@@ -1,15 +1,26 @@
 """Sort a case's pictures by page and by signature, for the case's page and its report."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from edge.console.cases import Case
 from edge.console.core import Console
-from edge.store.documents import FindingVerdict, Role
+from edge.store.documents import Document, FindingVerdict, Role
 from edge.verdict import Verdict
 
 REFERENCES_SHOWN = 8  # of each person
 ORIGINALS_SHOWN = 4
+
+
+class Placed(NamedTuple):
+    """A picture's address, and what it belongs to."""
+
+    address: str
+    role: Role
+    page: int
+    finding: int | None
 
 
 @dataclass
@@ -18,59 +29,64 @@ class Exhibit:
 
     page: int
     finding: FindingVerdict | None
-    pictures: dict[Role, list[int]] = field(default_factory=lambda: defaultdict(list))
-    """Ids by role. References come nearest first."""
+    pictures: dict[Role, list[str]] = field(default_factory=lambda: defaultdict(list))
+    """Addresses by role. References come nearest first."""
 
 
 @dataclass
 class ShownPage:
     number: int
     verdict: Verdict | None
-    picture: int | None
+    picture: str | None
     findings: list[FindingVerdict]
 
 
 @dataclass
 class Evidence:
-    case: Case
+    document: Document
     exhibits: list[Exhibit]
     pages: list[ShownPage]
     has_pictures: bool
 
 
-def evidence_of(console: Console, case: Case) -> Evidence:
+def arranged(document: Document, pictures: Sequence[Placed]) -> Evidence:
     """The deciding page's exhibits come first. Pages are listed only if the desk sent any."""
-    findings = case.message.findings
+    findings = document.findings
     exhibits: dict[tuple[int, int | None], Exhibit] = {
         (finding.page, finding.number): Exhibit(finding.page, finding) for finding in findings
     }
-    page_pictures: dict[int, int] = {}
-    pictures = console.cases.pictures(case.n)
-    for picture_id, role, page, number in pictures:
+    page_pictures: dict[int, str] = {}
+    for address, role, page, number in pictures:
         if role == "page":
-            page_pictures[page] = picture_id
+            page_pictures[page] = address
         else:
-            exhibits.setdefault((page, number), Exhibit(page, None)).pictures[role].append(picture_id)
+            exhibits.setdefault((page, number), Exhibit(page, None)).pictures[role].append(address)
     # What is said of a page as a whole, such as that it is unsigned, stands under that page.
     shown = [
         exhibit for exhibit in exhibits.values() if exhibit.pictures or (exhibit.finding and exhibit.finding.label)
     ]
     if not pictures:
         shown = [exhibit for exhibit in exhibits.values() if exhibit.finding and exhibit.finding.zones]
-    shown.sort(key=lambda exhibit: (exhibit.page != case.message.page, exhibit.page))
+    shown.sort(key=lambda exhibit: (exhibit.page != document.page, exhibit.page))
 
     on_page = defaultdict(list)
     for finding in findings:
         on_page[finding.page].append(finding)
-    verdicts = {verdict.page: verdict for verdict in case.message.pages}
+    verdicts = {verdict.page: verdict for verdict in document.pages}
     numbers = sorted({*verdicts, *page_pictures}) if page_pictures else []
     pages = [ShownPage(n, verdicts.get(n), page_pictures.get(n), on_page[n]) for n in numbers]
-    return Evidence(case, shown, pages, bool(pictures))
+    return Evidence(document, shown, pages, bool(pictures))
 
 
-def originals_of(console: Console, case: Case) -> list[Evidence]:
+def evidence_of(console: Console, case: Case) -> Evidence:
+    pictures = [Placed(f"/pictures/{id_}", *place) for id_, *place in console.cases.pictures(case.n)]
+    return arranged(case.message, pictures)
+
+
+def originals_of(console: Console, case: Case) -> list[tuple[Case, Evidence]]:
     """The earlier cases whose signatures this one repeats, as its desk or the console found."""
-    return [evidence_of(console, console.cases.get(n)) for n in console.cases.originals(case)[:ORIGINALS_SHOWN]]
+    originals = [console.cases.get(n) for n in console.cases.originals(case)[:ORIGINALS_SHOWN]]
+    return [(original, evidence_of(console, original)) for original in originals]
 
 
 def references_on_file(console: Console, case: Case) -> dict[str, list[str]]:

@@ -17,7 +17,7 @@ from starlette.staticfiles import StaticFiles
 from edge.console.core import Console
 from edge.console.hub import Hub
 from edge.console.settings import ConsoleSettings
-from edge.console.web import access, board, people, records, review
+from edge.console.web import access, board, forms, people, records, review
 from edge.console.web.pages import not_found
 from edge.console.web.repeats import Repeats
 from edge.errors import InkgateError
@@ -26,9 +26,12 @@ from edge.store.files import sole_use
 
 log = logging.getLogger(__name__)
 
+PARTS = (access, board, review, records, people, forms)
+"""The modules that have routes."""
+
 
 def application(console: Console) -> Starlette:
-    routes = [route for part in (access, board, review, records, people) for route in part.routes]
+    routes = [route for part in PARTS for route in part.routes]
     app = Starlette(routes=[*routes, Mount("/static", StaticFiles(packages=[("edge.console.web", "static")]))])
     app.add_exception_handler(404, not_found)
     app.state.console = console

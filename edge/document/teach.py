@@ -48,24 +48,8 @@ class Teacher:
         Without `fields`, the signature fields of a fillable PDF are taken. Raises Refused or Unreadable with the
         cause, and then changes nothing.
         """
-        from edge.document.filled_copies import whole_file
-        from edge.document.proposals import fields_from_widgets
-        from edge.page.decode import read_widgets
-        from edge.page.forms.blank import blank_of
-
         self._forms.check_may_add(names.checked(name), replace=replace, by=self._by)
-        blanks: list[bytes | None] = []
-        widgets = []
-        for source in _as_list(blank):
-            pages_before = len(blanks)
-            for page in whole_file(source):
-                check_page_count(len(blanks) + 1)
-                blanks.append(blank_of(page))
-            if not fields:
-                widgets += [
-                    dataclasses.replace(widget, page=pages_before + widget.page) for widget in read_widgets(source)
-                ]
-        proposed = fields_from_widgets(widgets)
+        blanks, proposed = read_print(_as_list(blank), propose=not fields)
         if not fields and not proposed:
             raise Refused("The blank has no signature fields of its own: give each with --field LABEL=X,Y,WIDTH,HEIGHT")
         form = Form(name, len(blanks), tuple(fields or proposed))
@@ -85,37 +69,16 @@ class Teacher:
         Each file is one copy. Where files hold stacks of copies, `pages` says how many pages one copy has. Without
         `fields`, the places where people signed are taken.
         """
-        from edge.document.filled_copies import sorted_copies
-        from edge.document.proposals import fields_from_places
-        from edge.document.signed_places import signed_places
-        from edge.page.forms.blank import blank_of, is_recognisable
-        from edge.page.forms.learn import learn_page
-
         self._forms.check_may_add(names.checked(name), replace=replace, by=self._by)
-        blanks: list[bytes | None] = []
-        places = []
-        with sorted_copies(_as_list(scans), pages, self._forms.database.folder) as copies:
-            for number in range(1, copies.pages + 1):
-                if not is_recognisable(blank_of(next(copies.of_page(number)))):  # such as the back of a sheet
-                    blanks.append(None)
-                    continue
-                try:
-                    learnt = learn_page(copies.of_page(number))
-                except Refused as refusal:
-                    raise Refused(f"Page {number}: {refusal}{copies.hint}") from refusal
-                blanks.append(learnt.blank)
-                if not fields:
-                    places += [(number, zone) for zone in signed_places(learnt.copies)]
-        if not any(blanks):
-            raise Refused("The copies have too little print to be recognised")
-        if not fields and not places:
+        blanks, proposed = learn_print(_as_list(scans), pages, self._forms.database.folder, propose=not fields)
+        if not fields and not proposed:
             raise Refused("No place is signed on most of the copies: give each with --field LABEL=X,Y,WIDTH,HEIGHT")
-        form = Form(name, len(blanks), tuple(fields or fields_from_places(places)))
+        form = Form(name, len(blanks), tuple(fields or proposed))
         return self._store(form, blanks, proposed=not fields, replace=replace)
 
     def _store(self, form: Form, blanks: Sequence[bytes | None], *, proposed: bool, replace: bool) -> Taught:
-        form, kept, notes = _without_empty_pages(checked_form(form), blanks)
-        alike = self._alike(form.name, kept)
+        form, kept, notes = without_empty_pages(checked_form(form), blanks)
+        alike = self.alike(form.name, kept)
         form = self._forms.add(form, kept, replace=replace, by=self._by)
         if proposed:
             notes.append(
@@ -128,7 +91,7 @@ class Teacher:
             )
         return Taught(form, proposed, alike, tuple(notes))
 
-    def _alike(self, name: str, blanks: Sequence[bytes]) -> tuple[str, ...]:
+    def alike(self, name: str, blanks: Sequence[bytes]) -> tuple[str, ...]:
         """The other forms that a desk would recognise in these pages."""
         from edge.page.forms.blank import BLANK_DPI, decoded
         from edge.page.sheet import Page
@@ -165,11 +128,59 @@ class Teacher:
         self._forms.remove(name, self._by)
 
 
+def read_print(sources: "Sequence[Source]", *, propose: bool = True) -> tuple[list[bytes | None], list[Field]]:
+    """The pages of a blank as they are stored, and the fields that a fillable PDF proposes."""
+    from edge.document.filled_copies import whole_file
+    from edge.document.proposals import fields_from_widgets
+    from edge.page.decode import read_widgets
+    from edge.page.forms.blank import blank_of
+
+    blanks: list[bytes | None] = []
+    widgets = []
+    for source in sources:
+        pages_before = len(blanks)
+        for page in whole_file(source):
+            check_page_count(len(blanks) + 1)
+            blanks.append(blank_of(page))
+        if propose:
+            widgets += [dataclasses.replace(widget, page=pages_before + widget.page) for widget in read_widgets(source)]
+    return blanks, fields_from_widgets(widgets)
+
+
+def learn_print(
+    scans: "Sequence[Source]", pages: int | None, folder: Path, *, propose: bool = True
+) -> tuple[list[bytes | None], list[Field]]:
+    """The print that filled-in copies share, and fields where people signed. The scans wait in the data `folder`."""
+    from edge.document.filled_copies import sorted_copies
+    from edge.document.proposals import fields_from_places
+    from edge.document.signed_places import signed_places
+    from edge.page.forms.blank import blank_of, is_recognisable
+    from edge.page.forms.learn import learn_page
+
+    blanks: list[bytes | None] = []
+    places = []
+    with sorted_copies(scans, pages, folder) as copies:
+        for number in range(1, copies.pages + 1):
+            if not is_recognisable(blank_of(next(copies.of_page(number)))):  # such as the back of a sheet
+                blanks.append(None)
+                continue
+            try:
+                learnt = learn_page(copies.of_page(number))
+            except Refused as refusal:
+                raise Refused(f"Page {number}: {refusal}{copies.hint}") from refusal
+            blanks.append(learnt.blank)
+            if propose:
+                places += [(number, zone) for zone in signed_places(learnt.copies)]
+    if not any(blanks):
+        raise Refused("The copies have too little print to be recognised")
+    return blanks, fields_from_places(places)
+
+
 def _as_list(sources: "Source | Sequence[Source]") -> "list[Source]":
     return [sources] if isinstance(sources, str | bytes | Path) else list(sources)
 
 
-def _without_empty_pages(form: Form, blanks: Sequence[bytes | None]) -> tuple[Form, list[bytes], list[str]]:
+def without_empty_pages(form: Form, blanks: Sequence[bytes | None]) -> tuple[Form, list[bytes], list[str]]:
     """Leave out pages that no desk could recognise, such as empty backs, which would always count as missing.
 
     Returns the form with its pages numbered anew, their blanks, and a note for each page that was left out.

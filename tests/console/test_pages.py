@@ -14,9 +14,8 @@ import pytest
 from pydantic import ValidationError
 
 from edge.console.embedded import start_console
-from edge.console.server import Server
+from edge.console.server import PARTS, Server
 from edge.console.settings import ConsoleSettings
-from edge.console.web import access, board, people, records, review
 from edge.fleet.authority import Authority
 from edge.store.database import Database
 from edge.store.documents import Picture
@@ -27,7 +26,7 @@ from tests.support.mosquitto import free_port
 
 ROUTES = [
     (min(route.methods), route.path.replace("{n:int}", "1"))
-    for part in (access, board, people, records, review)
+    for part in PARTS
     for route in part.routes
     if route.path != "/login"
 ]
@@ -57,7 +56,10 @@ def test_roles(server):
     posts = [path for method, path in ROUTES if method == "POST" and path not in ("/logout", "/password")]
     assert [path for path in posts if viewer.send_form(path).status_code != 403] == []
     for_admins = {path for path in posts if reviewer.send_form(path).status_code == 403}
-    assert for_admins == {"/logins", "/people/change", "/desks/1/unshared", "/desks/1/retire"}
+    assert for_admins == {
+        *("/logins", "/people/change", "/desks/1/unshared", "/desks/1/retire"),
+        *("/forms/upload", "/forms/edit", "/forms/remove", "/drafts/1"),
+    }
 
 
 def test_attempts_are_limited_and_passwords_hashed(server):

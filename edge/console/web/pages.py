@@ -31,7 +31,9 @@ LARGEST_FORM = 64_000
 LARGEST_UPLOAD = 100_000_000
 MOST_FILES = 50
 HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+    ),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",  # a removed person's signature must not live on in a browser's cache

@@ -50,9 +50,14 @@ async function acknowledge(button) {
   button.hidden = !answer.message;
 }
 
+function showAnswer(part, html) {
+  part.innerHTML = html;
+  part.scrollIntoView();
+}
+
 async function send(form, button) {
   const fields = new FormData(form, button);
-  fields.set("page_id", pageId);
+  if (!button?.matches("[data-repeatable]")) fields.set("page_id", pageId);
   const hasFiles = (button?.getAttribute("formenctype") ?? form.enctype) === "multipart/form-data";
   const body = hasFiles ? fields : new URLSearchParams([...fields].filter(([, value]) => typeof value === "string"));
   const address = button?.getAttribute("formaction") ?? form.getAttribute("action");
@@ -67,6 +72,7 @@ async function send(form, button) {
     location.reload();
   } else {
     showBar("refusal", answer.message);
+    if (answer.part) showAnswer($(`#${answer.part}`), answer.html);
     sending = false;
     form.ariaBusy = "false";
   }

@@ -1,0 +1,123 @@
+"""Forms that an admin is still working on. No desk knows of a draft until it is sent."""
+
+import json
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import TypeAdapter
+
+from edge import names
+from edge.console.sites import Sites
+from edge.console.store import Store
+from edge.errors import InkgateError, Refused
+from edge.mqtt.messages import FormField
+from edge.page.forms.form import Field, Form
+from edge.store.form_checks import checked_form
+from edge.store.forms import blank_digest
+
+MIGRATIONS = [
+    [
+        # `started_from` is what the site held under this name when the draft was begun.
+        """CREATE TABLE form_drafts (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, site TEXT NOT NULL, name TEXT NOT NULL, fields TEXT NOT NULL,
+            started_from TEXT NOT NULL, by TEXT NOT NULL, time REAL NOT NULL)""",
+        """CREATE TABLE draft_blanks (
+            draft INT NOT NULL REFERENCES form_drafts ON DELETE CASCADE, page INT NOT NULL, image BLOB NOT NULL,
+            UNIQUE (draft, page))""",
+    ]
+]
+_FIELDS = TypeAdapter(list[FormField])
+
+
+def fields_as_json(fields: Sequence[Field]) -> str:
+    return json.dumps([field._asdict() for field in fields])
+
+
+def fields_from_json(text: str) -> tuple[Field, ...]:
+    """Checks only the types. Raises ValidationError."""
+    return tuple(Field(**dict(field)) for field in _FIELDS.validate_json(text))
+
+
+@dataclass(frozen=True)
+class Draft:
+    id: int
+    site: str
+    form: Form
+    by: str
+    time: float
+
+
+class FormDrafts:
+    def __init__(self, store: Store, sites: Sites) -> None:
+        self._store = store
+        self._sites = sites
+        store.require("form drafts", MIGRATIONS)
+
+    def _taught_now(self, site: str, name: str) -> str:
+        forms = self._sites.forms(site)
+        form = forms.get(name)
+        return json.dumps([form, forms.digests(name)])
+
+    def begin(self, site: str, name: str, blanks: Sequence[bytes], fields: Sequence[Field], by: str) -> int:
+        """Returns the draft's id."""
+        name = names.checked(name)
+        started_from = self._taught_now(site, name)
+        with self._store.transaction():
+            draft_id: int = self._store.value(
+                "INSERT INTO form_drafts VALUES (NULL, ?, ?, ?, ?, ?, ?) RETURNING id",
+                *(site, name, fields_as_json(fields), started_from, by, time.time()),
+            )
+            for page, blank in enumerate(blanks, 1):
+                self._store.rows("INSERT INTO draft_blanks VALUES (?, ?, ?)", draft_id, page, blank)
+            self._store.audit("draft form", by, site=site, name=name)
+        return draft_id
+
+    def get(self, draft_id: int) -> Draft:
+        row = self._store.row("SELECT * FROM form_drafts WHERE id = ?", draft_id)
+        if not row:
+            raise InkgateError("This draft has been sent or discarded")
+        pages = self._store.value("SELECT count(*) FROM draft_blanks WHERE draft = ?", draft_id)
+        form = Form(row["name"], pages, fields_from_json(row["fields"]))
+        return Draft(draft_id, row["site"], form, row["by"], row["time"])
+
+    def of_site(self, site: str) -> list[Draft]:
+        with self._store.transaction():
+            ids = self._store.rows("SELECT id FROM form_drafts WHERE site = ? ORDER BY id", site)
+            return [self.get(draft_id) for (draft_id,) in ids]
+
+    def blank(self, draft_id: int, page: int) -> bytes | None:
+        image: bytes | None = self._store.value(
+            "SELECT image FROM draft_blanks WHERE draft = ? AND page = ?", draft_id, page
+        )
+        return image
+
+    def blanks(self, draft_id: int) -> list[bytes]:
+        rows = self._store.rows("SELECT image FROM draft_blanks WHERE draft = ? ORDER BY page", draft_id)
+        return [image for (image,) in rows]
+
+    def save(self, draft_id: int, fields: Sequence[Field]) -> Draft:
+        """Raises Refused, naming the first fault in the fields."""
+        form = checked_form(self.get(draft_id).form._replace(fields=tuple(fields)))
+        self._store.rows("UPDATE form_drafts SET fields = ? WHERE id = ?", fields_as_json(form.fields), draft_id)
+        return self.get(draft_id)
+
+    def send(self, draft: Draft, by: str) -> None:
+        """Make it the site's form, which its desks then fetch."""
+        forms, name = self._sites.forms(draft.site), draft.form.name
+        with self._sites.editing(draft.site):
+            started_from = self._store.value("SELECT started_from FROM form_drafts WHERE id = ?", draft.id)
+            if started_from != self._taught_now(draft.site, name):
+                raise Refused(f"Somebody has changed the form {name} since this draft was begun. Begin a new one")
+            blanks = self.blanks(draft.id)
+            if forms.digests(name) == [blank_digest(blank) for blank in blanks]:
+                forms.set_fields(name, draft.form.fields, by)
+            else:
+                forms.add(draft.form, blanks, replace=True, by=by)
+            self._store.rows("DELETE FROM form_drafts WHERE id = ?", draft.id)
+
+    def discard(self, draft: Draft, by: str) -> None:
+        with self._store.transaction():
+            self._store.rows("DELETE FROM form_drafts WHERE id = ?", draft.id)
+            self._store.audit("discard draft", by, site=draft.site, name=draft.form.name)
+        self._store.flush_erased()  # the blank may have been a filled-in copy, uploaded by mistake
