@@ -14,7 +14,7 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
-from datetime import datetime
+from datetime import datetime, timedelta
 from multiprocessing.synchronize import Event
 from pathlib import Path
 from typing import Any
@@ -129,6 +129,13 @@ def _fill(console: Console, total: int) -> None:
                 "INSERT INTO details SELECT n, printf('v-%07d', n), desk, ?, 0, '', ? FROM verdicts WHERE n >= ?",
                 *(now, body, start),
             )
+            store.rows(
+                """INSERT INTO tallies SELECT n, at, desk, 'form-' || n % 3, outcome, n % 50 = 2,
+                       iif(outcome != 'match' OR n % 50 = 2, 'accepted', NULL), iif(outcome = 'suspect', n % 90, NULL),
+                       iif(outcome != 'match' OR n % 50 = 2, n % 7001, NULL)
+                   FROM verdicts WHERE n >= ?""",
+                start,
+            )
 
 
 def _search(console: Console, visitor: Any, total: int) -> bool:
@@ -146,18 +153,25 @@ def _search(console: Console, visitor: Any, total: int) -> bool:
         "no hit: all is read": "verdict=match&kind=banknote&site=s0",
         "no hit among many names": "q=c-&part=true&verdict=match&decided=accepted",
     }
-    print(f"Search among {console.store.value('SELECT count(*) FROM verdicts')} verdicts, whole page, median of 5:")
+    reports = {f"all of them by {by}": f"since={oldest - timedelta(30)}&by={by}" for by in ("site", "desk", "form")}
+    print(f"Among {console.store.value('SELECT count(*) FROM verdicts')} verdicts, whole page, median of 5. Search:")
+    slowest_search_ms = _slowest_ms(visitor, "/search", queries)
+    print("Reports:")
+    return _slowest_ms(visitor, "/reports", reports) < 1000 and slowest_search_ms < 200
+
+
+def _slowest_ms(visitor: Any, path: str, queries: dict[str, str]) -> float:
     slowest = 0.0
     for title, query in queries.items():
         times = []
         for _ in range(5):
             start, cpu = time.perf_counter(), time.process_time()
-            visitor.get(f"/search?{query}").raise_for_status()
+            visitor.get(f"{path}?{query}").raise_for_status()
             times.append((time.perf_counter() - start, time.process_time() - cpu))
         wall_ms, cpu_ms = np.median(times, axis=0) * 1000
         slowest = max(slowest, wall_ms)
         print(f"  {title:26} {wall_ms:5.0f} ms ({cpu_ms:.0f} ms of CPU)")
-    return slowest < 200
+    return slowest
 
 
 def main() -> None:

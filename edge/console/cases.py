@@ -14,6 +14,7 @@ from edge.console.desks import Desk
 from edge.console.retries import Retries
 from edge.console.settings import ConsoleSettings
 from edge.console.store import Store
+from edge.console.tallies import Tallies
 from edge.errors import InkgateError
 from edge.mqtt.messages import Decision, EvidencePicture, VerdictMessage, new_id
 from edge.mqtt.topics import Address
@@ -102,6 +103,7 @@ class Cases:
     def __init__(self, store: Store, alerts: Alerts, settings: ConsoleSettings) -> None:
         self.store, self.alerts, self.settings = store, alerts, settings
         self.retries = Retries(store, settings.retry_hours)
+        self.tallies = Tallies(store)
         self.newly_decided = set[Desk]()
 
     def get(self, n: int) -> Case:
@@ -132,11 +134,13 @@ class Cases:
         self.store.rows("INSERT INTO details VALUES (?, ?, ?, ?, ?, '', ?)", n, verdict_id, desk.id, now, due, body)
         if not trusted_time:
             self.retries.note_uncertain_time(desk, n, at)
+        audited = outcome == "match" and secrets.SystemRandom().random() < self.settings.audit_share
+        self.tallies.add(n, at, desk.id, message, audited=audited)
         if outcome == "suspect":
             self._open(n, "suspect")
         elif _needs_review(message):
             self._open(n, "review")
-        elif outcome == "match" and secrets.SystemRandom().random() < self.settings.audit_share:
+        elif audited:
             self._open(n, "audit")
         # A banknote's value is nobody, and "nobody fits" is no try against the nearest person.
         said = "" if message.kind == "banknote" or outcome == "unknown" else outcome
@@ -244,6 +248,7 @@ class Cases:
                 "UPDATE open_cases SET queue = 'review' WHERE n = ? AND queue = 'suspect' RETURNING n", n
             ):
                 self.store.rows("INSERT OR IGNORE INTO acknowledgements VALUES (?, ?, ?)", n, by, time.time())
+                self.tallies.note_acknowledged(n)
                 self.store.audit("acknowledge", by, case=n)
 
     def escalate(self) -> None:
@@ -279,6 +284,7 @@ class Cases:
             "INSERT INTO decisions VALUES (?, ?, ?, ?)", decision.id, n, undelivered_to, decision.model_dump_json()
         )
         self.store.rows("UPDATE verdicts SET decided = ? WHERE n = ?", decision.outcome, n)
+        self.tallies.note_decided(n, decision)
         self.store.rows("DELETE FROM open_cases WHERE n = ?", n)
         self.store.rows("UPDATE alerts SET open = 0 WHERE open AND n = ?", n)
         if decision.outcome == "rejected":

@@ -18,6 +18,7 @@ from edge.console.settings import ConsoleSettings
 from edge.console.sites import Sites
 from edge.console.store import Store
 from edge.console.streams import Streams
+from edge.console.weak_references import WeakReferences
 from edge.errors import InkgateError
 from edge.mqtt.sealing import ConsoleKey
 
@@ -38,6 +39,7 @@ class Console:
         key_file = settings.mqtt.key_file()
         self.key = ConsoleKey(key_file) if key_file else None
         self.enrolment = Enrolment(self.store, self.sites, self.cases, self.logins)
+        self.weak_references = WeakReferences(self.sites, self.enrolment.imaging)
         self.copies = Copies(self.store, self.cases)
         self.listening_since: float | None = None
         """When the connection to the broker was made; None while there is none."""

@@ -60,6 +60,14 @@ def check_reference(site_folder: Path, kind: Kind, image: bytes) -> None:
         site.judge(kind).template(image)
 
 
+def disagreeing(site_folder: Path, names: Sequence[str]) -> list[str]:
+    """Those of these people who have a signature reference that does not fit their others."""
+    from edge.api import Inkgate
+
+    with Inkgate(site_folder) as site:
+        return [name for name in names if site.records.signature_judge.has_misfit(name)]
+
+
 def copy_key(sample: bytes) -> bytes:
     from edge.judges.signature import copies
 

@@ -17,7 +17,7 @@ from starlette.staticfiles import StaticFiles
 from edge.console.core import Console
 from edge.console.hub import Hub
 from edge.console.settings import ConsoleSettings
-from edge.console.web import access, board, forms, people, records, review
+from edge.console.web import access, board, forms, people, records, reports, review
 from edge.console.web.pages import not_found
 from edge.console.web.repeats import Repeats
 from edge.errors import InkgateError
@@ -26,7 +26,7 @@ from edge.store.files import sole_use
 
 log = logging.getLogger(__name__)
 
-PARTS = (access, board, review, records, people, forms)
+PARTS = (access, board, review, records, people, forms, reports)
 """The modules that have routes."""
 
 

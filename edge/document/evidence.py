@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 PAGE_PX = 1754  # the long side: A4 at 150 dpi
 REDUCED_PAGE_PX = 1170  # A4 at 100 dpi, where ordinary print can still be read
-QUALITY = 60
+QUALITY = 50
 REDUCED_QUALITY = 35
 REFERENCES_SENT = 3  # for each signature
 
@@ -47,8 +47,9 @@ class _Kept:
 
 
 def _encoded(pixels: Array) -> bytes:
+    """In JPEG, because the lamp waits for it. WebP is smaller, but many times slower."""
     file = io.BytesIO()
-    Image.fromarray(pixels).save(file, "WEBP", quality=QUALITY, method=0)
+    Image.fromarray(pixels).save(file, "JPEG", quality=QUALITY, optimize=True)
     return file.getvalue()
 
 

@@ -47,7 +47,11 @@ def test_a_person_is_scanned_and_a_form_drawn_and_both_give_a_match_at_the_desk(
             page.goto("/people")
             page.locator("[name=name]").first.fill("c-2")
             page.click("text=Scan there")
-            expect(page.locator(".questioned img")).to_have_count(attempt + 1)
+            page.wait_for_url("**/approvals")
+            wait_until(
+                lambda: not server.console.store.value("SELECT 1 FROM requests WHERE answer IS NULL"), "the scan"
+            )
+        expect(page.locator(".questioned img")).to_have_count(3)
         second.reload()
         second.get_by_role("button", name="Approve").click()
         expect(second.locator(".notes")).to_have_text("Approved.")

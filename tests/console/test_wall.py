@@ -9,7 +9,7 @@ from tests.support.browser import COUNT_TONES, SIZES, fits_the_screen
 from tests.support.console import PASSWORD, Feeder, Visitor, enrol
 
 LONG_NAME = "Hans-Joachim Freiherr von Münchhausen-Bodenwerder 王小明"
-PAGES = ("queue", "alerts", "search", "people", "forms", "approvals", "desks", "audit", "logins")
+PAGES = ("queue", "alerts", "search", "people", "forms", "reports", "approvals", "desks", "audit", "logins")
 OUT_OF_VIEW = """(elements) => elements.filter((element) => {
     const box = element.getBoundingClientRect(), part = element.closest('section').getBoundingClientRect();
     return box.bottom > Math.min(part.bottom, innerHeight) + 1 || box.right > part.right + 1

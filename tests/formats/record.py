@@ -12,6 +12,7 @@ from edge.inference import SHIPPED
 from edge.judges.signature.traits import traits_version
 from edge.mqtt.messages import Change
 from edge.store.calibrations import Calibrations
+from edge.synthetic.order import FIELDS
 from tests.support.console import PASSWORD, stored_ids
 from tests.support.desk import QUICK, drop, running
 from tests.support.kinds import OTHER_KINDS
@@ -46,7 +47,16 @@ def record(scratch):
             wait_until(lambda count=count: server.console.cases.pictures(count))
         server.console.sites.change("north", [Change(change="remove", name="c-9", by="demo")])
         wait_until(lambda: "remove" in [entry.body["change"] for entry in daemon.uplink.ledger.newest(1, "people")])
-        server.console.cases.decide(2, "overrule", "Showed an ID", "duty-1")
+        console = server.console
+        console.cases.acknowledge(2, "duty-1")
+        console.cases.decide(2, "overrule", "Showed an ID", "duty-1")
+        # The tables that two sheets at one desk would leave empty.
+        console.cases.note_original(2, 1)
+        console.cases.retries.note_nothing_waiting(console.cases.get(2).desk)
+        if not console.store.value("SELECT 1 FROM uncertain_times WHERE n = 2"):
+            console.cases.retries.note_uncertain_time(console.cases.get(2).desk, 2, console.cases.get(2).at)
+        console.drafts.begin("north", "order-2", console.sites.forms("north").blanks("order"), FIELDS, "demo")
+        console.weak_references.check_some("north")
 
 
 if __name__ == "__main__":

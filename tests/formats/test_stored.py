@@ -3,12 +3,15 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from datetime import date
 from pathlib import Path
 
 import pytest
 
 from edge.api import Inkgate
 from edge.console.core import Console
+from edge.console.evidence import evidence_of
+from edge.console.reports import Scope, report
 from edge.console.settings import ConsoleSettings
 from tests.support.console import PASSWORD, stored_ids
 from tests.support.desk import recorded, running
@@ -49,7 +52,9 @@ def test_stored_folders_open_whole(archive, tmp_path):
     assert {scan.parent.name for scan in tmp_path.glob("desk/scans/judged/*/*")} == {v["id"] for v in verdicts}
     with closing(Console(tmp_path / "console", ConsoleSettings())) as console:
         assert stored_ids(console) == [verdict["id"] for verdict in verdicts]
-        assert console.cases.pictures(2)
+        assert evidence_of(console, console.cases.get(2)).exhibits[0].pictures["sample"]
+        figures = report(console, Scope(since=date(2020, 1, 1), until=date(2100, 1, 1))).total
+        assert (figures.said, figures.overruled("suspect"), len(figures.decide_s)) == ({"match": 1, "suspect": 1}, 1, 1)
         assert [decision.note for decision, _ in console.cases.decisions(2)] == ["Showed an ID"]
         assert [person.name for person in console.sites.people("north").all()] == [*PEOPLE]
         assert [form.name for form in console.sites.forms("north").all()] == forms

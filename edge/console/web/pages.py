@@ -67,10 +67,19 @@ def _odds(log10_lr: float) -> str:
     return f"{float(f'{10 ** min(abs(log10_lr), 12):.2g}'):,.{1 if abs(log10_lr) < 1 else 0}f}"
 
 
+def _duration(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
 templates = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__), autoescape=True, trim_blocks=True, lstrip_blocks=True, auto_reload=False
 )
 templates.filters |= {"local": _local, "odds": _odds, "strength": strength_in_words}
+templates.filters |= {"duration": _duration, "thousands": "{:,}".format}
 templates.globals |= {"link": link, "KINDS": KINDS, "LARGEST_UPLOAD": LARGEST_UPLOAD, "MOST_FILES": MOST_FILES}
 
 

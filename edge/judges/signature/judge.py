@@ -91,6 +91,11 @@ class SignatureJudge(Judge):
             notes.append(f"The newest {MOST_REFERENCES} are used.")
         return " ".join(notes)
 
+    def has_misfit(self, name: str) -> bool:
+        """Whether one of the person's references in use does not fit the others."""
+        person = self.scales.enrolled(name)
+        return person is not None and self._misfit(person) is not None
+
     def _misfit(self, person: Enrolled) -> int | None:
         """The index of the reference that lies farthest from the others, if it does not fit them."""
         references = person.profile.references

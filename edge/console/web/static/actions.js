@@ -9,7 +9,7 @@ const PATIENCE_MS = 15_000;
 const UPLOAD_PATIENCE_MS = 600_000;
 const FORM_OVERHEAD_BYTES = 64_000;
 const NO_ANSWER = "The console did not answer, so this may not have been done. Try again: it will not be done twice.";
-const pageId = crypto.randomUUID();
+const pageId = crypto.getRandomValues(new Uint32Array(4)).join("-");
 let sending = false;
 
 /** Resolves to the status and the server's answer. */

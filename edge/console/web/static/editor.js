@@ -85,6 +85,7 @@ function drag(blank, press) {
     if (isTooSmall) setBox(field, before);
     update();
     setting(field, "label").focus({ preventScroll: true });
+    field.card.scrollIntoView({ block: "nearest" });
   };
 }
 

@@ -111,7 +111,7 @@ function holdStream() {
 export function goLive() {
   const ask = () => pulse().then(refreshParts).then(draw).catch(() => {}); // `draw` reports the silence
   tabs.onmessage = (event) => receive(event.data);
-  navigator.locks.request("inkgate-stream", holdStream);
+  navigator.locks?.request("inkgate-stream", holdStream); // absent behind a proxy without TLS, where the pulse serves
   labelCells();
   ask();
   setInterval(ask, PULSE_MS);

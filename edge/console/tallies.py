@@ -1,0 +1,58 @@
+"""One narrow row for each verdict, from which reports are counted without reading the verdicts themselves."""
+
+import time
+from datetime import datetime
+
+from edge.console.store import Store
+from edge.mqtt.messages import Decision, VerdictMessage
+
+HANDLED = "(acknowledge_s NOT NULL OR ruling NOT NULL OR audited)"
+"""The rows that a person has had to do with."""
+
+MIGRATIONS = [
+    [
+        # `said` is the desk's own verdict. The seconds count from its arrival, to the first such action.
+        """CREATE TABLE tallies (
+            n INTEGER PRIMARY KEY REFERENCES verdicts ON DELETE CASCADE, at INT NOT NULL, desk INT NOT NULL,
+            form TEXT NOT NULL, said TEXT NOT NULL, audited INT NOT NULL DEFAULT 0, ruling TEXT,
+            acknowledge_s INT, decide_s INT)""",
+        """INSERT INTO tallies
+           SELECT n, at, desk, iif(json_valid(body), coalesce(json_extract(body, '$.form'), ''), ''),
+               iif(json_valid(body), json_extract(body, '$.verdict'), outcome), queue IS 'audit', decided,
+               max(round(acknowledgements.time - received), 0),
+               (SELECT max(round(min(strftime('%s', json_extract(decisions.body, '$.decided'))) - received), 0)
+                FROM decisions WHERE decisions.n = verdicts.n)
+           FROM verdicts JOIN details USING (n) LEFT JOIN open_cases USING (n) LEFT JOIN acknowledgements USING (n)""",
+        # Each index holds all that one query of a report reads, in the order of its groups.
+        "CREATE INDEX tallies_by_group ON tallies (desk, form, said, at)",
+        "CREATE INDEX tallies_by_time ON tallies (said, at, desk, form)",
+        f"""CREATE INDEX handled_tallies ON tallies (desk, form, said, audited, ruling, at, acknowledge_s, decide_s)
+            WHERE {HANDLED}""",
+    ]
+]
+_SINCE_ARRIVAL = "(SELECT max(round(?2 - received), 0) FROM details WHERE n = ?1)"
+
+
+class Tallies:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        store.require("tallies", MIGRATIONS)
+
+    def add(self, n: int, at: int, desk_id: int, message: VerdictMessage, *, audited: bool) -> None:
+        self._store.rows(
+            "INSERT INTO tallies (n, at, desk, form, said, audited) VALUES (?, ?, ?, ?, ?, ?)",
+            *(n, at, desk_id, message.form or "", message.verdict, audited),
+        )
+
+    def note_acknowledged(self, n: int) -> None:
+        self._store.rows(f"UPDATE tallies SET acknowledge_s = {_SINCE_ARRIVAL} WHERE n = ?1", n, time.time())
+
+    def note_decided(self, n: int, decision: Decision) -> None:
+        try:
+            moment = datetime.fromisoformat(decision.decided).timestamp()
+        except (ValueError, OverflowError):  # one that a desk hands back may hold anything
+            moment = None
+        self._store.rows(
+            f"UPDATE tallies SET ruling = ?3, decide_s = coalesce(decide_s, {_SINCE_ARRIVAL}) WHERE n = ?1",
+            *(n, moment, decision.outcome),
+        )
