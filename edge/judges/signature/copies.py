@@ -3,6 +3,7 @@
 The thresholds were chosen on the corpora's `train` writers and on synthetic ones; `benchmarks.copies` measures them.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Self
 
@@ -10,7 +11,8 @@ import cv2
 import numpy as np
 
 from edge.arrays import Array, Ink
-from edge.features.canvas import frame_of, project
+from edge.features.bending import stray_distance, unbent, worst_difference
+from edge.features.canvas import frame_of, placement, project
 from edge.page.reference import from_image
 
 HEIGHT, WIDTH = 128, 256
@@ -20,14 +22,18 @@ SAME_STROKES = 0.8  # copies overlap by 0.9 and more, two signatures of one hand
 ALIKE_KEYS = 0.85  # a cosine that copies reach
 MOST_ALIGNED = 3  # how many of the likeliest originals are compared stroke by stroke
 
-# A copy that was bent keeps both its coarse layout and its fine detail. A hand that signs again seldom keeps both.
-SAME_LAYOUT = 0.98  # a cosine between keys
-BENT_COPY = 0.001  # the most that the differences in layout and in detail come to, multiplied
-WORTH_A_SECOND_PASS = 0.002  # the same after the first of two passes of unbending
-DETAIL_POWER = 1.5  # how much more the detail counts
-DETAIL_SIGMA = 0.6  # pixels of the sketch
-BEND_WINDOW = 6  # pixels at half the sketch's size, over which a bend is taken to be even
-_PLACES = np.dstack(np.meshgrid(np.arange(WIDTH), np.arange(HEIGHT))).astype(np.float32)  # (HEIGHT, WIDTH, x and y)
+# A copy that was bent keeps its layout, lies close to its original everywhere, and differs nowhere once it is unbent.
+# A very even hand may do as well in one of the three, but hardly in all.
+SAME_LAYOUT = 0.97  # a cosine between keys
+USUAL_DPI = 300
+UNBENDING_DPI = 150  # the lengths below are in pixels at this resolution
+SPREADS = (24, 80)  # ink of a smaller or larger standard deviation is scaled to these, whatever its dpi says
+MOST_PIXELS = 250_000
+MARGIN = 6
+BENT_COPY = 0.0003  # the most that the three come to, multiplied
+WORTH_UNBENDING = 0.26  # the same for the first two; ripples of 4 pixels at 300 dpi stay under it
+STRAY_POWER = 2  # how much more than the layout each of the others counts
+REMAINDER_POWER = 1.5
 
 
 def _blurred(sketch: Ink, shrink: int, sigma: float) -> Ink:
@@ -52,8 +58,8 @@ def likely_copies(key: bytes, keys: Sequence[bytes], least: float = ALIKE_KEYS) 
     return [int(index) for index in np.argsort(-likeness)[:MOST_ALIGNED] if likeness[index] > least]
 
 
-def _aligned(target: Ink, sketch: Ink) -> Ink | None:
-    """The sketch after the affine map that lays it best on the target. None if they are too unlike."""
+def _alignment(target: Ink, sketch: Ink) -> Array | None:
+    """The (2, 3) affine map from the target's pixels to the sketch's that fits best. None if they are too unlike."""
     warp = np.eye(2, 3, dtype=np.float32)
     until = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 1e-3)
     for shrink in (4, 2):
@@ -63,40 +69,44 @@ def _aligned(target: Ink, sketch: Ink) -> Ink | None:
         except cv2.error:  # it did not converge
             return None
         warp[:, 2] *= 2
-    return cv2.warpAffine(sketch, warp, (WIDTH, HEIGHT), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+    return warp
 
 
-def _unbent(target: Ink, sketch: Ink) -> Ink:
-    """The sketch after the smooth, local shifts that lay it best on the target."""
-    halves = [_blurred(picture, 2, 0.7) for picture in (target, sketch)]
-    first, second = (half * (255 / max(float(half.max()), 1e-6)) for half in halves)
-    flow = np.zeros((*first.shape, 2), np.float32)
-    cv2.calcOpticalFlowFarneback(
-        first, second, flow, 0.5, levels=1, winsize=BEND_WINDOW, iterations=3, poly_n=5, poly_sigma=1.1, flags=0
-    )
-    places = _PLACES + cv2.resize(2 * flow, (WIDTH, HEIGHT))
-    return cv2.remap(sketch, places, None, cv2.INTER_LINEAR)  # type: ignore[call-overload, no-any-return]
-
-
-def _overlap(one: Ink, other: Ink, sigma: float = 1.6) -> float:
-    """How well the strokes of two aligned sketches coincide, up to 1."""
+def _coincide(target: Ink, sketch: Ink, alignment: Array) -> bool:
+    """Whether the strokes of two sketches lie on each other once they are aligned."""
+    aligned = cv2.warpAffine(sketch, alignment, (WIDTH, HEIGHT), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
     # A band-pass keeps where the strokes' middles run, and drops how wide they are.
-    first, second = (_blurred(sketch, 1, sigma) - _blurred(sketch, 1, 2 * sigma) for sketch in (one, other))
-    return float(cosines(first.ravel(), second.ravel()))
+    first, second = (_blurred(picture, 1, 1.6) - _blurred(picture, 1, 3.2) for picture in (target, aligned))
+    return float(cosines(first.ravel(), second.ravel())) >= SAME_STROKES
+
+
+def _square(affine: Array) -> Array:
+    """A (2, 3) affine map as a (3, 3) matrix, which can be multiplied and inverted."""
+    return np.vstack([affine, [0, 0, 1]])
+
+
+def _drawn(ink: Ink, to_canvas: Array, width: int, height: int) -> Ink:
+    """The ink on a canvas, by a (3, 3) map. It is drawn large and averaged down, so that thin strokes stay whole."""
+    large = cv2.warpAffine(ink, 2 * to_canvas[:2], (2 * width, 2 * height))
+    return cv2.resize(large, (width, height), interpolation=cv2.INTER_AREA)
 
 
 def same_strokes(one: Ink, other: Ink) -> bool:
     """Whether one is the other, scaled or turned. Unlike `Strokes`, this also suits shapes as simple as a character."""
     target = _sketch(one)
-    aligned = _aligned(target, _sketch(other))
-    return aligned is not None and _overlap(target, aligned) >= SAME_STROKES
+    sketch = _sketch(other)
+    alignment = _alignment(target, sketch)
+    return alignment is not None and _coincide(target, sketch, alignment)
 
 
 class Strokes:
     """A signature as it is compared with its possible copies. It depends on no model."""
 
-    def __init__(self, ink: Ink) -> None:
-        self._sketch = _sketch(ink)
+    def __init__(self, ink: Ink, dpi: float | None = None) -> None:
+        self._ink = ink
+        self._dpi = dpi or USUAL_DPI
+        self._frame = frame_of(ink)
+        self._sketch = project(ink, self._frame, HEIGHT, WIDTH)
         coarse = np.sqrt(_blurred(self._sketch, KEY_SHRINK, 0.7)).ravel()
         coarse -= coarse.mean()
         self._coarse = (coarse * (127 / max(np.abs(coarse).max(), 1e-6))).round().astype(np.int8)
@@ -105,27 +115,44 @@ class Strokes:
 
     @classmethod
     def of_file(cls, image: bytes) -> Self:
-        return cls(from_image(image)[0])
+        return cls(*from_image(image))
 
     def has_layout_of(self, other: Self) -> bool:
         """A quick test that nearly all bent copies pass."""
         return float(cosines(self._coarse, other._coarse)) >= SAME_LAYOUT
 
-    def is_copy_of(self, other: Self) -> bool:
+    def is_copy_of(self, original: Self) -> bool:
         """Whether this is the other signature: as it is, scaled, turned, or bent by a few pixels."""
-        aligned = _aligned(self._sketch, other._sketch)
-        if aligned is not None and _overlap(self._sketch, aligned) >= SAME_STROKES:
-            return True
-        if not self.has_layout_of(other):
+        alignment = _alignment(self._sketch, original._sketch)
+        if alignment is None:
             return False
-        layout_difference = 1 - float(cosines(self._coarse, other._coarse))
-        unbent = other._sketch if aligned is None else aligned
-        for limit in (WORTH_A_SECOND_PASS, BENT_COPY):
-            unbent = _unbent(self._sketch, unbent)
-            detail_difference = max(1 - _overlap(self._sketch, unbent, DETAIL_SIGMA), 0)
-            if layout_difference * detail_difference**DETAIL_POWER > limit:
-                return False
-        return True
+        if _coincide(self._sketch, original._sketch, alignment):
+            return True
+        return self.has_layout_of(original) and self._is_bent_copy_of(original, alignment)
+
+    def _is_bent_copy_of(self, original: Self, alignment: Array) -> bool:
+        own_ink, original_ink = self._laid_on(original, alignment)
+        layout_difference = 1 - float(cosines(self._coarse, original._coarse))
+        apart = layout_difference * stray_distance(own_ink, original_ink) ** STRAY_POWER
+        if apart > WORTH_UNBENDING:  # this spares nearly all honest signatures the slow part
+            return False
+        remainder = worst_difference(own_ink, unbent(own_ink, original_ink))
+        return bool(apart * remainder**REMAINDER_POWER <= BENT_COPY)
+
+    def _laid_on(self, original: Self, alignment: Array) -> tuple[Ink, Ink]:
+        """This signature and the original, aligned, and in finer detail than their sketches have.
+
+        The original sets the scale, since whoever makes a copy can give it any size and dpi.
+        """
+        spread = math.sqrt(original._frame.along * original._frame.across)
+        zoom = float(np.clip(spread * UNBENDING_DPI / original._dpi, *SPREADS)) / spread
+        zoom = min(zoom, math.sqrt(MOST_PIXELS / original._ink.size))
+        height, width = (math.ceil(side * zoom) + 2 * MARGIN for side in original._ink.shape)
+        original_to_canvas = np.array([[zoom, 0, MARGIN], [0, zoom, MARGIN], [0, 0, 1]])
+        own_to_sketch = _square(placement(self._frame, HEIGHT, WIDTH))
+        sketch_to_original = np.linalg.inv(_square(placement(original._frame, HEIGHT, WIDTH)))
+        own_to_canvas = original_to_canvas @ sketch_to_original @ _square(alignment) @ own_to_sketch
+        return _drawn(self._ink, own_to_canvas, width, height), _drawn(original._ink, original_to_canvas, width, height)
 
 
 def copy_key(sample: bytes) -> bytes:

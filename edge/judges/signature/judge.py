@@ -16,7 +16,7 @@ from edge.store.people import People
 
 ENOUGH_REFERENCES = 5
 COPY_DISTANCE = 0.18  # a descriptor distance that copies stay under
-COPY_OUTLINE_DISTANCE = 0.06  # the share of the outline's bits in which bent copies differ at most
+COPY_OUTLINE_DISTANCE = 0.065  # the share of the outline's bits in which bent copies differ at most
 
 
 def _share_differing(pattern: Array, other: Array) -> float:
