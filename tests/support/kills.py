@@ -5,13 +5,16 @@ and not into Python's start.
 """
 
 import hashlib
+import itertools
 import os
 import random
+import shutil
 import signal
 import sys
 import time
 from collections import Counter
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
@@ -19,6 +22,7 @@ from edge.api import Inkgate
 from edge.config import Config
 from edge.daemon.desk import run_desk
 from edge.daemon.examiner import Examiner
+from edge.judges.signature import copies
 from edge.runtime.worker import Worker
 from edge.store.ledger import Ledger
 from edge.synthetic.forms import saved
@@ -27,16 +31,44 @@ from tests.support.desk import drop, recorded
 from tests.support.feeder import Feeder
 from tests.support.mosquitto import Mosquitto, wait_until
 
+# A desk compares the ink as it was lifted, which differs a little from the sample that is kept of it.
+WITH_A_MARGIN = {
+    "SAME_STROKES": copies.SAME_STROKES - 0.03,
+    "WORTH_UNBENDING": 1.5 * copies.WORTH_UNBENDING,
+    "BENT_COPY": 2 * copies.BENT_COPY,
+}
+
 folder, kills = Path(sys.argv[1]), int(sys.argv[2])
 data, inbox, rng, fed = folder / "data", folder / "inbox", random.Random(9), []
 feeder = Feeder(folder, pytest.MonkeyPatch())
 os.environ["TMPDIR"] = str(folder)
 
 
+def original_sheets(data):
+    """Sheets of c-1, none of which is taken for a copy of another, in whichever order they are judged.
+
+    A made-up signer repeats themselves more exactly than people do. Without those attempts, a repeat is a fault.
+    """
+    earlier = []
+    for attempt in itertools.count(100):
+        sheet = saved(Signer(1).sign(attempt), compress_level=1)
+        with Inkgate(data) as api:
+            [finding] = api.examination(sheet, "c-1").findings[0].findings
+        strokes = copies.Strokes.of_file(finding.sample)
+        with patch.multiple(copies, **WITH_A_MARGIN):
+            is_original = not any(strokes.is_copy_of(other) or other.is_copy_of(strokes) for other in earlier)
+        if is_original:
+            earlier.append(strokes)
+            yield sheet
+
+
+sheets = original_sheets(shutil.copytree(data, folder / "untouched"))
+
+
 def feed():
     """One sheet through each source."""
     for into in (inbox / "c-1", feeder.folder / "tray"):
-        sheet = saved(Signer(1).sign(100 + len(fed)), compress_level=1)
+        sheet = next(sheets)
         fed.append(hashlib.sha256(sheet).hexdigest())
         drop(into, f"{len(fed):05}.png", sheet)
 
