@@ -76,6 +76,8 @@ def calibrate(
     """Refit the signature decision network on your own scans, and install it if it is better."""
     if undo == bool(listed):
         raise InkgateError("Give either LIST.csv or --undo")
+    if not data.is_dir():  # a network installed in a mistyped folder would never be used
+        raise InkgateError(f"{data} is not a desk's data folder: check --data, or enrol somebody first")
     scales = _judge(data).scales
     if not listed:
         print("Undone." if scales.calibrations.undo() else "The shipped network is already in force.")

@@ -148,7 +148,9 @@ def test_a_vanished_database_stops_verdicts_and_is_not_made_anew(data, inbox, sh
     assert not (data / DESK_FILE).exists()
 
 
-@pytest.mark.parametrize("command", [("check", "--claim", "c-1", "a.png"), ("people", "list")], ids=lambda c: c[0])
+@pytest.mark.parametrize(
+    "command", [("check", "--claim", "c-1", "a.png"), ("people", "list"), ("calibrate", "--undo")], ids=lambda c: c[0]
+)
 def test_a_mistyped_data_folder_is_an_error_and_is_not_created(tmp_path, command):
     done = inkgate(*command, "--data", tmp_path / "dta")
     assert (done.returncode, "is not a desk's data folder" in done.stderr) == (2, True)
