@@ -31,7 +31,8 @@ def _rights(plan: Plan, member: Member) -> dict[str, list[str]]:
             return {"write": upward + _discovery(plan, scope), "read": _topics(scope, FROM_CONSOLE)}
         case "desk":
             own = upward + _discovery(plan, scope)
-            return {"write": own, "read": _topics(scope, TO_DESK), "readwrite": _topics(scope, ["probe"])}
+            heard = _topics(scope, [*TO_DESK, "status"])  # its retained status tells it if it has lost its data
+            return {"write": own, "read": heard, "readwrite": _topics(scope, ["probe"])}
         case "dashboard":
             actions = CLAIMING if member.claims else ()
             seen = _topics(scope, [*FOR_DASHBOARDS, *(f"response/{action}" for action in actions)])

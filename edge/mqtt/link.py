@@ -87,6 +87,11 @@ class Link:
             raise LinkDown(f"Cannot connect to the broker {broker.host}:{broker.port}: {why}") from error
         self.connected = True
 
+    def try_subscribe(self, topic: str) -> None:
+        """One more subscription, which the broker may refuse."""
+        assert self._client
+        self._client.subscribe(topic, 1)
+
     def _await(self, answers: list[ReasonCode], count: int) -> None:
         deadline = time.monotonic() + KEEPALIVE_S
         while len(answers) < count and time.monotonic() < deadline:

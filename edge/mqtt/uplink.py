@@ -41,6 +41,7 @@ from edge.mqtt import home_assistant
 from edge.mqtt.console_line import ConsoleLine
 from edge.mqtt.form_replica import FormReplica
 from edge.mqtt.link import Acknowledged, Link, LinkDown, Received
+from edge.mqtt.lost_data import LostData
 from edge.mqtt.messages import (
     LARGEST_SEALED,
     MOST_OVERDUE,
@@ -96,6 +97,7 @@ class Uplink:
         self._link = Link(settings, str(self.address))
         self._kept_scans = people.kept_scans
         self._accepted = Seen(people)
+        self._lost_data = LostData(people)
         self._line = ConsoleLine(settings)
         self._outbox = Outbox(self.ledger, self.address, self._link.publish, self._send_images)
         self._thread = threading.Thread(target=self._run, name="uplink", daemon=True)
@@ -176,6 +178,9 @@ class Uplink:
         will = self.address.topic("status"), self._status("offline")
         self._link.connect([self.address.topic(leaf) for leaf in TO_DESK], will)
         log.info("Connected to the broker as %s", self.address)
+        if self._lost_data.worth_asking:  # before this desk's first status replaces the retained one
+            self._lost_data.worth_asking = False
+            self._link.try_subscribe(self.address.topic("status"))
         self._outbox.restart()
         self.problem, self._announced, self._health_due, self._ask_after_s = "", None, 0, TICK_S
         for topic, config in home_assistant.discovery(self.address).items() if self.settings.home_assistant else ():
@@ -223,7 +228,8 @@ class Uplink:
             self._link.publish(topic, payload)
 
     def _count_backlog(self) -> None:
-        span = self._outbox.delivery.delivered, self.ledger.last(), self._outbox.refusal + self._line.complaint()
+        complaints = self._outbox.refusal + self._line.complaint() + self._lost_data.alarm
+        span = self._outbox.delivery.delivered, self.ledger.last(), complaints
         if span == self._counted or (start := time.monotonic()) < self._count_due:
             return
         self._counted, (self.backlog, size) = span, self.ledger.backlog(span[0])
@@ -233,6 +239,8 @@ class Uplink:
             alarm = f"The broker refuses this desk's verdicts ({self._outbox.refusal}): check its ACL"
         elif self._line.complaint():
             alarm = self._line.complaint()
+        elif self._lost_data.alarm:
+            alarm = self._lost_data.alarm
         elif self.backlog >= self.settings.backlog_alarm:
             alarm = f"{self.settings.backlog_alarm} or more verdicts are not delivered"
         elif size > 10**6 and size > shutil.disk_usage(self.ledger.database.folder).free / 10:
@@ -275,6 +283,7 @@ class Uplink:
                 self._ask_after_s = min(self._ask_after_s * 2, self.settings.health_s)
             self._link.publish(self.address.topic("status"), self._status(), retain=True)
             self._announced, self._ask_due = news, now + self._ask_after_s
+            self._lost_data.note_published(self.alarm)
         if now >= self._health_due:
             self._health_due = now + self.settings.health_s
             own = {**self.address._asdict(), "time": utc_now(), "backlog": self.backlog}
@@ -282,6 +291,10 @@ class Uplink:
 
     def _receive(self, message: Received) -> None:
         leaf = message.topic.removeprefix(self.address.topic(""))
+        if leaf == "status":
+            if message.retained:  # the others are this desk's own, coming back
+                self._lost_data.take_retained(message.payload)
+            return
         # A retained request would claim the next customer's sheet after every reconnection.
         if message.retained or len(message.payload) > LARGEST_SEALED:
             log.warning("Ignored a retained or oversized message on %s", message.topic)

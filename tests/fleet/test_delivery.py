@@ -87,6 +87,7 @@ def test_a_new_card_starts_its_numbers_again(fleet):
     new = fleet.desk("north/a", card="new card").start()
     sent += [new.judge(pictures=[png(n)]) for n in range(3)]
     new.wait_receipted()
+    wait_until(lambda: console.store.value("SELECT 1 FROM alerts WHERE body LIKE '%empty data folder%'"), "the alert")
     assert stored_ids(console) == sent
     assert pictures_held(console) == 3
 

@@ -1,6 +1,7 @@
 """A desk on a plain broker, with no console."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -38,6 +39,25 @@ def test_it_catches_up_in_order_repeats_nothing_and_sends_no_images(broker, tmp_
         assert subscriber.on("evidence") == subscriber.on("ledger") == []
     assert verdicts[0].keys() == json_schemas()["verdict"]["properties"].keys()
     assert VerdictMessage.model_validate(verdicts[0]).seq == 52
+
+
+def test_a_desk_that_has_lost_its_data_folder_says_so_until_somebody_is_enrolled(broker, tmp_path):
+    settings = broker.settings(health_s=0.05)
+    with Subscriber(broker.settings()) as subscriber:
+        with LedgerDesk(tmp_path / "desk", settings) as desk:
+            desk.judge()
+            subscriber.wait_for("verdict")
+        with LedgerDesk(tmp_path / "desk", settings):  # a restart loses nothing
+            subscriber.wait_for("status", len(subscriber.on("status")) + 5)
+        assert not any(status["alarm"] for status in subscriber.on("status"))
+
+        shutil.rmtree(tmp_path / "desk")
+        with LedgerDesk(tmp_path / "desk", settings):
+            subscriber.wait_for("status", where=lambda status: "empty data folder" in status["alarm"])
+        with LedgerDesk(tmp_path / "desk", settings) as desk:
+            wait_until(lambda: "empty data folder" in desk.uplink.alarm, "the alarm after a restart")
+            desk.people.add("c-1", "signature", png(1))
+            wait_until(lambda: not desk.uplink.alarm, "the end of the alarm")
 
 
 def test_an_idle_desk_writes_nothing(broker, tmp_path):
