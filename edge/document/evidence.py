@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
+import cv2
 from PIL import Image
 
 from edge.arrays import Array, Box
@@ -39,18 +40,25 @@ class Need(IntEnum):
     COMPARISON = 3
 
 
+Rank = tuple[Need, Severity]
+
+
+def _rank(need: Need, about: Finding) -> Rank:
+    severity = severity_of(about)
+    return min(need, Need.ABOUT_A_FAILURE) if severity < Severity.MATCH else need, severity
+
+
 @dataclass
 class _Kept:
     picture: Picture
-    rank: tuple[Need, Severity]
+    rank: Rank
     may_reduce: bool = False
 
 
 def _encoded(pixels: Array) -> bytes:
     """In JPEG, because the lamp waits for it. WebP is smaller, but many times slower."""
-    file = io.BytesIO()
-    Image.fromarray(pixels).save(file, "JPEG", quality=QUALITY, optimize=True)
-    return file.getvalue()
+    _, file = cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, QUALITY])
+    return file.tobytes()
 
 
 def _page_image(page: Page) -> bytes:
@@ -98,6 +106,7 @@ class Evidence:
         self.findings: list[FindingVerdict] = []
         self._records = records
         self._kept: list[_Kept] = []
+        self._dropped_from: Rank | None = None
 
     def add(self, page: Page, found: PageFindings) -> None:
         """The findings must have their workings."""
@@ -116,16 +125,21 @@ class Evidence:
     def _draw(self, page: Page, numbered: Sequence[tuple[int, Finding]]) -> None:
         findings = [finding for _, finding in numbered]
         deciding = deciding_finding(findings)
-        self._keep(Picture("page", _page_image(page), page.number), Need.PAGE, deciding)
+        if self._has_room(Need.PAGE, deciding):
+            self._keep(Picture("page", _page_image(page), page.number), Need.PAGE, deciding)
         for number, finding in numbered:
             if finding is deciding and (sample := sample_of(findings)):
                 self._keep(Picture("sample", sample, page.number, number), Need.WRITING, finding)
             elif finding.sample:
                 self._keep(Picture("ink", finding.sample, page.number, number), Need.WRITING, finding)
-            for role, image in self._comparisons(finding):
-                self._keep(Picture(role, image, page.number, number), Need.COMPARISON, finding)
+            if self._has_room(Need.COMPARISON, finding):
+                for role, image in self._comparisons(finding):
+                    self._keep(Picture(role, image, page.number, number), Need.COMPARISON, finding)
 
     def _comparisons(self, finding: Finding) -> Iterator[tuple[Role, bytes]]:
+        for doubt in finding.doubts:
+            if doubt.original:
+                yield "original", doubt.original
         if finding.workings.explain:
             yield "explanation", _encoded(finding.workings.explain())
         elif weighing := finding.workings.weighing:
@@ -136,11 +150,12 @@ class Evidence:
             if references:
                 yield "overlay", _encoded(explanation.overlay(weighing, references[0]))
 
+    def _has_room(self, need: Need, about: Finding) -> bool:
+        """Once pictures of some rank have been dropped, it is no use to draw more of them."""
+        return self._dropped_from is None or _rank(need, about) < self._dropped_from
+
     def _keep(self, picture: Picture, need: Need, about: Finding) -> None:
-        severity = severity_of(about)
-        if severity < Severity.MATCH:
-            need = min(need, Need.ABOUT_A_FAILURE)
-        self._kept.append(_Kept(picture, (need, severity), may_reduce=picture.role == "page"))
+        self._kept.append(_Kept(picture, _rank(need, about), may_reduce=picture.role == "page"))
 
     def _fit(self) -> None:
         """Reduce the pages, the least telling first. If that is not enough, drop what is least needed."""
@@ -151,4 +166,5 @@ class Evidence:
                 page.picture = page.picture._replace(image=_reduced(page.picture.image))
                 page.may_reduce = False
             else:
-                self._kept.pop()
+                dropped = self._kept.pop().rank
+                self._dropped_from = min(dropped, self._dropped_from or dropped)

@@ -57,6 +57,8 @@ class Doubt(NamedTuple):
     text: str
     repeat_of: str | None = None
     """For a repeat, the id of the earlier verdict."""
+    original: bytes | None = None
+    """For a copy of a reference, that reference's image file."""
 
 
 class FieldPlace(NamedTuple):

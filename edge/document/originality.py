@@ -93,9 +93,9 @@ class Originality:
     def _among_references(self, finding: Finding, strokes: Strokes | None) -> Doubt | None:
         """For signatures. The other kinds' judges have looked there themselves."""
         weighing = finding.workings.weighing
-        if weighing and self._records.signature_judge.copies_a_reference(weighing, strokes):
+        if weighing and (original := self._records.signature_judge.copied_reference(weighing, strokes)):
             text = f"A copy of one of {weighing.person.name}'s references: no hand repeats itself so exactly"
-            return Doubt(DoubtCode.COPY, text)
+            return Doubt(DoubtCode.COPY, text, original=original)
         return None
 
     def _in_this_document(self, kind: Kind, trace: Trace, is_copy: IsCopy) -> Doubt | None:

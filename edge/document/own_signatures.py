@@ -74,7 +74,7 @@ def new_references(judge: SignatureJudge, found: Sequence[Lifted], name: str, *,
     person = judge.scales.enrolled(name)
     fresh: list[Questioned] = []
     for signature in usable:
-        known = person and judge.copies_a_reference(judge.scales.weigh(signature, person))
+        known = person and judge.copied_reference(judge.scales.weigh(signature, person))
         if not known and not any(same_strokes(signature.ink, other.ink) for other in fresh):
             fresh.append(signature)
     if not fresh:

@@ -14,7 +14,7 @@ LARGEST_EVIDENCE = 1_400_000
 MOST_NAMES_SENT = 1000
 LONGEST_DISPUTE = 2000  # characters; it lists at most six claims
 
-Role = Literal["page", "sample", "ink", "reference", "differences", "overlay", "explanation"]
+Role = Literal["page", "sample", "ink", "reference", "original", "differences", "overlay", "explanation"]
 """`sample` is the writing that speaks for its page and could become a reference; `ink` is any other signature."""
 Item = TypeVar("Item")
 

@@ -20,7 +20,7 @@ from edge.synthetic.strokes import Signer
 from edge.synthetic.writing import Writer
 from edge.verdict import Candidate
 from tests.support.browser import SIZES, fits_the_screen
-from tests.support.console import Feeder, png
+from tests.support.console import Feeder, Visitor, png
 from tests.support.enrolled import desk, enrolled_folder  # noqa: F401  (fixtures)
 from tests.support.orders import teach
 from tests.support.signers import forged, genuine, stack
@@ -103,6 +103,13 @@ def test_a_copy_shows_its_original_and_a_search_says_so(server, enter):
     page.wait_for_url(f"**/cases/{first}")
     page.goto(f"/cases/{first}/report")
     expect(page.locator("h1")).to_contain_text("c-1, found by search")
+
+
+def test_a_copy_of_a_reference_comes_with_that_reference(server, desk):  # noqa: F811
+    n = hand_in(server.console, desk.records, genuine(1, 3), "c-1")
+    original = server.console.store.value("SELECT image FROM pictures WHERE role = 'original'")
+    assert original == desk.people.references("c-1")[3].image
+    assert "The reference that it copies" in Visitor(server, "viewer").get(f"/cases/{n}").text
 
 
 def test_sheets_that_could_not_be_judged_enter_the_queue(console):

@@ -46,8 +46,8 @@ class SignatureJudge(Judge):
     def template(self, image: bytes) -> Template:
         return template_of(image)
 
-    def copies_a_reference(self, weighing: Weighing, strokes: Strokes | None = None) -> bool:
-        """Whether the signature has the very strokes of any reference of the person, however old.
+    def copied_reference(self, weighing: Weighing, strokes: Strokes | None = None) -> bytes | None:
+        """The image of the person's reference, however old, whose very strokes the signature has; if there is one.
 
         `strokes` are the signature's own, if the caller has them already.
         """
@@ -70,8 +70,8 @@ class SignatureJudge(Judge):
                 strokes = strokes or Strokes(weighing.questioned.ink)
                 original = Strokes.of_file(image)
                 if (reference in plain or strokes.has_layout_of(original)) and strokes.is_copy_of(original):
-                    return True
-        return False
+                    return image
+        return None
 
     def advice(self, name: str) -> str:
         person = self.scales.enrolled(name)
