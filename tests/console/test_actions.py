@@ -169,8 +169,9 @@ def test_an_upload_is_shown_before_it_counts(server, enter):
     page.dblclick("text=Upload")
     expect(page.locator(".questioned img")).to_have_count(1)
     assert not server.console.sites.people("north").find("c-1")
-    page.set_viewport_size(SIZES["phone"])
-    assert fits_the_screen(page, "approvals")
+    for size in SIZES.values():
+        page.set_viewport_size(size)
+        assert fits_the_screen(page, "proposal")
     page.get_by_role("button", name="Approve").dblclick()
     expect(page.locator(".notes")).to_have_text("Approved.")
     assert len(server.console.sites.people("north").references("c-1")) == 1

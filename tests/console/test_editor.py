@@ -46,7 +46,7 @@ def test_a_person_is_scanned_and_a_form_drawn_and_both_give_a_match_at_the_desk(
             Image.fromarray(Signer(2).sign(attempt)).save(glass)
             page.goto("/people")
             page.locator("[name=name]").first.fill("c-2")
-            page.click("text=Scan there")
+            page.press("text=Scan there", "Enter")  # clicks on one spot in quick succession would count as one
             page.wait_for_url("**/approvals")
             wait_until(
                 lambda: not server.console.store.value("SELECT 1 FROM requests WHERE answer IS NULL"), "the scan"

@@ -102,7 +102,10 @@ def test_a_login_warns_before_it_ends_is_loud_after_and_comes_back_to_its_page(s
     page.wait_for_function("() => window.tones >= 4")
     assert fits_the_screen(page, "logged-out")
 
+    page.set_viewport_size(SIZES["phone"])
+    assert fits_the_screen(page, "logged-out")
     page.reload()
+    assert fits_the_screen(page, "login")
     page.fill("[name=name]", "ada")
     page.fill("[name=password]", PASSWORD)
     page.keyboard.press("Enter")

@@ -5,7 +5,8 @@ import { $, FROM_SCRIPT, all, showBar } from "./page.js";
 
 const DOUBLE_CLICK_MS = 600;
 const DOUBLE_CLICK_PX = 6;
-const PATIENCE_MS = 15_000;
+const ACKNOWLEDGE_PATIENCE_MS = 10_000;
+const PATIENCE_MS = 90_000; // an approval waits for the judges to load
 const UPLOAD_PATIENCE_MS = 600_000;
 const FORM_OVERHEAD_BYTES = 64_000;
 const NO_ANSWER = "The console did not answer, so this may not have been done. Try again: it will not be done twice.";
@@ -45,7 +46,7 @@ function noteAction(click) {
 
 async function acknowledge(button) {
   const { cases = "", alerts = "" } = button.dataset;
-  const answer = await post("/acknowledge", new URLSearchParams({ cases, alerts }), PATIENCE_MS);
+  const answer = await post("/acknowledge", new URLSearchParams({ cases, alerts }), ACKNOWLEDGE_PATIENCE_MS);
   showBar("refusal", answer.message && `Not acknowledged. ${answer.message}`);
   button.hidden = !answer.message;
 }
