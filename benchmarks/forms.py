@@ -42,11 +42,11 @@ def signed_sheets(desk: Inkgate) -> list[Sheet]:
     for writer, files in real_signers().items():
         for reference in files["genuine"][:REFERENCES]:
             desk.enroll(writer, reference)
-        for kind, signatures in zip(KINDS, (files["genuine"][REFERENCES:], files["skilled"], [None]), strict=True):
+        for kind, signatures in zip(KINDS, (files["genuine"][REFERENCES:], files["skilled"], [b""]), strict=True):
             for signature in signatures[:EACH]:
                 name = str(rng.choice(list(real_blanks())))
-                ink = signature and fitted_ink(signature, name)
-                alone = saved(np.pad(ink, 30, constant_values=255), file_format="JPEG") if signature else b""
+                ink = fitted_ink(signature, name) if signature else None
+                alone = saved(np.pad(ink, 30, constant_values=255), file_format="JPEG") if ink is not None else b""
                 sheets.append(Sheet(as_scanned(filled_in(name, ink, rng), rng), writer, kind, alone))
     return sheets
 

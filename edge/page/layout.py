@@ -9,6 +9,7 @@ import numpy as np
 from edge.arrays import Array, Grey
 from edge.inference import shipped
 from edge.page.geometry import corners_of, mapped, shifting
+from edge.page.level import resized
 from edge.page.outline import FlatSheet, flattened
 from edge.page.sheet import Page
 
@@ -18,6 +19,8 @@ SHEET_AREA, STRIP_LENGTH = 95, 8.3  # in inches: between A4 and Letter; a cheque
 UPRIGHT_PRIOR = 0.6  # in nats for each patch: a page with little print is taken as it lies
 CLEAR_LEAD = 0.7
 MAX_SKEW = 20.0  # degrees
+FEWEST_MARKS = 60
+LONG_RULE = 3.4  # inches
 
 
 @dataclass
@@ -98,6 +101,12 @@ def _read(view: Grey) -> tuple[dict[int, float], float]:
     return quarters, float(np.average(out[:, 4], weights=np.exp(-out[:, 5])))
 
 
+def _has_lines(view: Grey) -> bool:
+    """Whether there is print or a long rule. A few signatures alone would be levelled by their own strokes."""
+    marks = cv2.connectedComponentsWithStats((resized(view, 0.5) > 35).view(np.uint8))[2][1:]
+    return len(marks) >= FEWEST_MARKS or bool((marks[:, 2:4] > LONG_RULE * VIEW_DPI / 2).any())
+
+
 def _skew(view: Grey, sideways: bool) -> float:
     """Degrees anticlockwise: the slope along which the lines of print add up most sharply."""
     view, strips = cv2.transpose(view) if sideways else view, 32
@@ -164,8 +173,9 @@ def layouts_of(page: Page, sheet: FlatSheet | None = None) -> list[Layout]:
         if dpi != guess:
             view, to_page = sheet.darkness_at(VIEW_DPI / dpi)
             quarters, _ = _read(view)
+    has_lines = _has_lines(view)
     layouts = [
-        Layout(dpi, trusted, view, to_page, turns, _skew(view, sideways=turns % 2 == 1), support)
+        Layout(dpi, trusted, view, to_page, turns, _skew(view, turns % 2 == 1) if has_lines else 0, support)
         for turns, support in quarters.items()
     ]
     # Without any print, the one way that is left is only the way the page lies.

@@ -84,17 +84,29 @@ def _separate(surface: Surface, edges: Array, focus: Array, is_field: bool) -> L
     return Layers(grey, to_page, pen, belongs, other)
 
 
+def _touching(inked: Mask, seeds: Mask) -> Mask:
+    """The marks of which a third or more lies on the seeds."""
+    count, labels = cv2.connectedComponents(inked.view(np.uint8))
+    marks = labels[inked].astype(int)
+    chosen = 3 * np.bincount(marks, seeds[inked], count) >= np.bincount(marks, minlength=count)
+    found = np.zeros_like(inked)
+    found[inked] = chosen[marks]
+    return found
+
+
 def separated(surface: Surface, around: Array, focus: Array, is_field: bool) -> Layers:
     """Run the network on the window `around` the writing, and on a larger one if the writing runs out of it."""
     edges = _rounded_up(around)
     layers = _separate(surface, edges, focus, is_field)
     for _ in range(MOST_GROWTHS):
-        own = (layers.pen > 0.4) & (layers.belongs > 0.3)
+        own = _touching(layers.pen > 0.4, layers.belongs > 0.5)
         across, down = CLEAR_RIM
         reaches = np.array([own[:, :across].sum(), own[:down].sum(), own[:, -across:].sum(), own[-down:].sum()]) > 5
         if not reaches.any() or own.size > LARGEST_WINDOW:
             break
         edges = _rounded_up(edges + GROWTH * reaches * [-1, -0.6, 1, 0.6])
+        if not is_field:  # the box was too small as well
+            focus = focus + GROWTH / 3 * reaches * [-1, -0.6, 1, 0.6]
         layers = _separate(surface, edges, focus, is_field)
     return layers
 
@@ -120,7 +132,6 @@ def _doubts(layers: Layers, own: Mask, chances: Array, page: Page) -> tuple[str,
     corners = mapped(layers.to_page, corners_of(np.array([x, y, x + width, y + height])))
     unsure = pen[(chances > BELONGING[1]) & (chances < BELONGING[2])].sum() / area
     guessed = np.minimum(pen, 1 - pen)[(layers.other > 0.5) & (chances > BELONGING[0])].sum() / area
-    DEBUG.append((unsure, guessed, pen[own & (layers.other > 0.5)].sum() / area))
     if guessed > MUCH_GUESSED:
         return "Print or a stamp hides much of the signature", ""
     if unsure > MUCH_UNSURE:
@@ -132,9 +143,6 @@ def _doubts(layers: Layers, own: Mask, chances: Array, page: Page) -> tuple[str,
     if unsure > SOME_UNSURE:
         return "", "The signature differs, but it runs into other writing"
     return "", ""
-
-
-DEBUG: list[object] = []
 
 
 def _lifted(surface: Surface, layers: Layers, own: Mask, chances: Array) -> Lifted | None:
