@@ -1,5 +1,7 @@
 """`inkgate enroll` and `inkgate check`."""
 
+import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -10,6 +12,7 @@ from edge.cli.options import DEFAULT_DATA, Data, Json
 from edge.cli.output import print_table, progress_bar
 from edge.errors import ALL_MATCH, NOT_ALL_MATCH, InkgateError
 from edge.lists import FileList, locate
+from edge.store.database import Database
 from edge.verdict import Enrolment, Kind, Verdict, deciding_page, strength_in_words
 
 if TYPE_CHECKING:
@@ -118,8 +121,16 @@ def _report_preview(results: list[Enrolment], picture: "Colour | None", out: Pat
         print("Nothing was stored." + ("" if picture is None else f" See {out}."))
 
 
+def _empty_data_folder(context: typer.Context) -> Path:
+    """One that is removed when the command ends."""
+    folder = Path(context.with_resource(tempfile.TemporaryDirectory()))
+    Database(folder).close()
+    return folder
+
+
 @commands.command()
 def check(
+    context: typer.Context,
     files: Annotated[list[str] | None, typer.Argument(metavar="FILE...")] = None,
     claim: Annotated[str, typer.Option(metavar="NAME", help="The person or account; without it, search.")] = "",
     kind: Annotated[
@@ -136,6 +147,9 @@ def check(
     """Judge files; nothing is recorded or published. The list's columns are file and claim."""
     from edge.batch import Request, Setup, check_files
 
+    def claimed() -> Iterator[tuple[str, str]]:
+        return _files(files or [], claim, listed, "claim")[0]
+
     pairs, count = _files(files or [], claim, listed, "claim")
     if explain and count > 1:
         raise InkgateError("--explain takes one file")
@@ -146,6 +160,10 @@ def check(
         desk = load_config(config, data)
         setup = Setup(desk.data, kind or desk.kinds()[0], desk.zones, desk.codes)
 
+    if not setup.data.expanduser().exists() and not any(name for _, name in claimed()):
+        # Finding signatures needs nobody to be enrolled. A claim does, and then the folder must exist.
+        print(f"inkgate: {setup.data} is not a desk's data folder, so nobody is enrolled", file=sys.stderr)
+        setup = setup._replace(data=_empty_data_folder(context))
     requests = (Request(file, locate(file, listed), name, explain) for file, name in pairs)
     rows: list[tuple[object, ...]] = []
     all_match = True

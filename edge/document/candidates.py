@@ -1,22 +1,28 @@
 """How likely each writing on a page is a signature: by its place, and then by a close look at its strokes."""
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
 from edge.arrays import Array
+from edge.features.elastic import match
 from edge.inference import shipped_weights
 from edge.judges.signature.looks import signature_logit
-from edge.judges.signature.scales import Questioned
+from edge.judges.signature.scales import UNRELATED, Questioned
 from edge.page.ink.context import PLAIN_WRITINGS
 from edge.page.sheet import Lifted
 from edge.page.signatures import Writing
 
 # Chances that a writing is a signature.
 SURE = 0.85  # from here on it may be enrolled, or accuse somebody whom it does not resemble
-LIKELY = 0.5  # from here on it is reported, and a page is not called unsigned
-WORTH_A_LOOK = 0.25  # by its place alone; from here on it is lifted
+LIKELY = 0.6  # from here on it is reported, and a page is not called unsigned
+POSSIBLE = 0.2  # from here on a mere resemblance to the claimed signature makes it count
+WORTH_A_LOOK = 0.2  # by its place alone; from here on it is lifted
+# Writings that repeat one another are the specimens on a card, however plain each looks by itself.
+ONE_HAND = 0.8 * UNRELATED  # a descriptor distance
+FEWEST_SPECIMENS = 4
 
 
 class Candidate:
@@ -45,9 +51,30 @@ class Candidate:
         return 1 / (1 + math.exp(-max(float(self.clues() @ shipped_weights("page-chances")), -30)))
 
 
+def largest_alike(signatures: Sequence[Questioned]) -> list[Questioned]:
+    """The largest set in which a chain of likenesses links each to each: two people who each signed twice are two."""
+    rest = list(signatures)
+    largest: list[Questioned] = []
+    while len(rest) > len(largest):
+        linked = [rest.pop(0)]
+        for known in linked:
+            near = [other for other in rest if match(other.traits.cells, known.traits.cells).distance < ONE_HAND]
+            linked += near
+            rest = [signature for signature in rest if signature not in near]
+        largest = max(largest, linked, key=len)
+    return [signature for signature in signatures if signature in largest]
+
+
 def lifted_among(writings: list[Writing]) -> list[Candidate]:
     """Those that a close look confirms as writing."""
-    return [Candidate(writing) for writing in writings if writing.readings]
+    candidates = [Candidate(writing) for writing in writings if writing.readings]
+    if len(candidates) >= FEWEST_SPECIMENS:
+        alike = largest_alike([candidate.questioned for candidate in candidates])
+        specimens = [candidate for candidate in candidates if candidate.questioned in alike]
+        if len(specimens) >= FEWEST_SPECIMENS and any(one.writing.signature >= LIKELY for one in specimens):
+            for specimen in specimens:
+                specimen.chance = max(specimen.chance, SURE)
+    return candidates
 
 
 def worth_a_look(writings: list[Writing], most: int) -> list[Writing]:

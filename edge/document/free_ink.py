@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edge.document.candidates import LIKELY, SURE, Candidate, lifted_among, worth_a_look
+from edge.document.candidates import LIKELY, POSSIBLE, SURE, Candidate, lifted_among, worth_a_look
 from edge.document.findings import Circumstances, Finding, Reason
 from edge.document.records import Records
 from edge.document.weighing import (
@@ -92,7 +92,7 @@ class _Weighed:
     @property
     def resembles(self) -> bool:
         """A poor forgery is much less like the references, and counts only if it looks like a signature."""
-        limit = IMITATION if self.candidate.chance >= LIKELY else CLOSE_IMITATION
+        limit = IMITATION if self.candidate.chance >= POSSIBLE else CLOSE_IMITATION
         return self.weighing.log10_lr > 0 or self.weighing.unlikeness < limit
 
 
@@ -155,7 +155,7 @@ class _Claim:
         own = [other for other in resembling if other.signer == one.signer]
         matched = [other for other in own if other.finding.reason == Reason.FITS]
         # Beside a signature that matches, the signer's name in plain writing counts neither way.
-        names = [other for other in own if matched and other not in matched and other.candidate.chance < LIKELY]
+        names = [other for other in own if matched and other not in matched and other.candidate.chance < POSSIBLE]
         if one in names or (one not in matched and self._shows_through(one) and one.weighing.log10_lr < 0):
             return _set_aside(one.finding)
         if one.candidate.lifted.too_poor:

@@ -3,33 +3,17 @@
 import math
 from collections.abc import Sequence
 
-from edge.document.candidates import LIKELY, SURE, lifted_among, worth_a_look
+from edge.document.candidates import LIKELY, SURE, largest_alike, lifted_among, worth_a_look
 from edge.document.free_ink import MOST_LIFTED, MOST_SIGNATURES, NO_SIGNATURE, TOO_MANY
 from edge.errors import Refused
-from edge.features.elastic import match
 from edge.judges.signature.copies import same_strokes
 from edge.judges.signature.judge import SignatureJudge
-from edge.judges.signature.scales import THRESHOLDS, UNRELATED, Questioned, Scales
+from edge.judges.signature.scales import THRESHOLDS, Questioned, Scales
 from edge.page.sheet import Lifted
 from edge.page.signatures import Writing, likely_signatures
 
-ONE_HAND = 0.8 * UNRELATED  # a stricter descriptor distance, since a wrong reference would do lasting harm
 CARD_MAJORITY = 0.7  # the share of a card's signatures that must be alike; the rest are left out
 HOW_TO_CHOOSE = "See them with --preview, and then give --pick N, or --all"
-
-
-def _alike(signatures: Sequence[Questioned]) -> list[Questioned]:
-    """The largest set in which a chain of likenesses links each to each: two people who each signed twice are two."""
-    rest = list(signatures)
-    largest: list[Questioned] = []
-    while len(rest) > len(largest):
-        linked = [rest.pop(0)]
-        for known in linked:
-            near = [other for other in rest if match(other.traits.cells, known.traits.cells).distance < ONE_HAND]
-            linked += near
-            rest = [signature for signature in rest if signature not in near]
-        largest = max(largest, linked, key=len)
-    return [signature for signature in signatures if signature in largest]
 
 
 def _own(scales: Scales, signatures: Sequence[Questioned], name: str) -> list[Questioned]:
@@ -43,7 +27,7 @@ def _own(scales: Scales, signatures: Sequence[Questioned], name: str) -> list[Qu
     others = [signature for signature in signatures if signature not in theirs]
     if theirs and all(odds[signature] <= THRESHOLDS.suspect for signature in others):
         return theirs
-    alike = _alike(signatures)
+    alike = largest_alike(signatures)
     if len(alike) >= CARD_MAJORITY * len(signatures):
         return alike
     raise Refused(f"The page holds {len(signatures)} signatures that differ, and which is {name}'s? {HOW_TO_CHOOSE}")

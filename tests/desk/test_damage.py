@@ -23,10 +23,10 @@ from edge.store.banknotes import BanknoteCache
 from edge.store.database import DESK_FILE, Database
 from edge.synthetic.forms import form
 from models.training.checksums import current_checksums
-from tests.support.command import inkgate
+from tests.support.command import inkgate, lines
 from tests.support.desk import QUICK, drop, judged, recorded, running, wait_for_verdicts
 from tests.support.mosquitto import wait_until
-from tests.support.signers import stack
+from tests.support.signers import genuine, stack
 
 NOBODY = 65534
 
@@ -154,6 +154,14 @@ def test_a_vanished_database_stops_verdicts_and_is_not_made_anew(data, inbox, sh
 def test_a_mistyped_data_folder_is_an_error_and_is_not_created(tmp_path, command):
     done = inkgate(*command, "--data", tmp_path / "dta")
     assert (done.returncode, "is not a desk's data folder" in done.stderr) == (2, True)
+    assert not (tmp_path / "dta").exists()
+
+
+def test_without_a_claim_or_a_data_folder_signatures_are_still_found(tmp_path):
+    (tmp_path / "a.png").write_bytes(genuine(1, 0))
+    done = inkgate("check", tmp_path / "a.png", "--json", "--data", tmp_path / "dta")
+    assert (done.returncode, "dta is not a desk's data folder" in done.stderr) == (1, True)
+    assert [(line["verdict"], len(line["regions"])) for line in lines(done)] == [("unknown", 1)]
     assert not (tmp_path / "dta").exists()
 
 
