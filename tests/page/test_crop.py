@@ -17,6 +17,7 @@ from tests.support.scans import scaled, shaded
 
 SIGNATURE = np.pad(Signer(3).sign(0), 60, constant_values=255)
 HEIGHT, WIDTH = SIGNATURE.shape
+IN_A_PRINTED_BOX = "hindi", "106/skilled-22.png"  # its top and right sides show, and must go
 
 
 def plain_ink(grey):
@@ -49,7 +50,10 @@ def test_headlines_and_underlines_of_real_signatures_stay(corpus, corpora):
         for row in list(csv.DictReader(manifest))[::150]:
             (page,) = read_pages(archive.read(row["file"]))
             (lifted,) = find_signatures(page)
-            assert lifted.ink.sum() == pytest.approx(plain_ink(page.grey).sum(), rel=0.02), row["file"]
+            if (corpus, row["file"]) == IN_A_PRINTED_BOX:
+                assert lifted.box[1] > 40 and lifted.ink.sum() > 0.98 * plain_ink(page.grey[40:, :-40]).sum()
+            else:
+                assert lifted.ink.sum() == pytest.approx(plain_ink(page.grey).sum(), rel=0.02), row["file"]
 
 
 def test_zones_do_not_apply_to_a_crop():

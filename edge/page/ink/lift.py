@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edge.arrays import Array, Grey, Ink, Mask
+from edge.arrays import Array, Colour, Grey, Ink, Mask
 from edge.features.ink import bounds, cut, despeckle
 from edge.inference import shipped
 from edge.page.geometry import box_around, corners_of, magnification, mapped, resizing, shifting, window_on
@@ -19,6 +19,7 @@ INK_DPI = 300
 # The network's chances are softer than a stroke's edge, so those between these two are stretched from 0 to 1.
 NO_INK = 0.2
 FULL_INK = 0.8
+LIGHTER = 80  # levels of red, green or blue
 FAINT = 170  # the grey level of strokes on white
 GROWTH = 0.6 * LIFTER_DPI  # pixels by which a window grows on a side where the writing reaches its edge
 MOST_GROWTHS = 2
@@ -71,6 +72,16 @@ def _rounded_up(edges: Array) -> Array:
     return np.r_[corner, corner + size].astype(int)
 
 
+def _lighter_than_the_pen(colour: Colour, pen: Ink, other: Array) -> Mask:
+    """Where a coloured stamp lies alone. Two inks together are at least as dark as either, in every colour."""
+    alone = colour[(pen > 0.7) & (other < 0.2)]
+    lighter = np.zeros(pen.shape, bool)
+    if len(alone) >= LEAST_AREA:
+        crossed = (pen > 0.1) & (other > 0.3)
+        lighter[crossed] = (colour[crossed] > np.median(alone, axis=0) + LIGHTER).any(1)
+    return lighter
+
+
 def _separate(surface: Surface, edges: Array, focus: Array, is_field: bool) -> Layers:
     page = surface.page
     grey, to_page = window_of(surface, edges)
@@ -81,6 +92,8 @@ def _separate(surface: Surface, edges: Array, focus: Array, is_field: bool) -> L
     planes = lifter_planes(grey, colour, blank, focus - np.tile(edges[:2], 2), is_field)
     logits = shipped("page-lifter")(planes[None])[0][0]
     pen, belongs, other = 1 / (1 + np.exp(-logits.clip(-20, 20)))
+    if colour is not None:
+        pen[_lighter_than_the_pen(colour, pen, other)] = 0
     return Layers(grey, to_page, pen, belongs, other)
 
 

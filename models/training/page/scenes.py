@@ -88,7 +88,7 @@ def _composed(materials: Materials, rng: Generator, size: tuple[float, float]) -
         sheet.write(field._replace(x=own.edges[2] / sheet.dpi + rng.uniform(0.05, 0.4), width=1.1), figures=True)
     if not own and sheet.chance(0.3):  # initials, or a name in plain writing
         own = sheet.sign(field._replace(width=0.55, height=0.15)) if sheet.chance(0.6) else sheet.write(field)
-    if own and sheet.chance(0.25):
+    if own and sheet.chance(0.12):
         marks.stamp(sheet, *(rng.uniform(own.edges[:2], own.edges[2:]) / sheet.dpi - 0.7))
     extras = [(marks.stamp, 0.08), (marks.smudge, 0.03), (marks.code, 0.015), (marks.logo, 0.03), (marks.chart, 0.02)]
     for mark, share in [*extras, (marks.picture, 0.01), (marks.show_through, 0.05)]:
