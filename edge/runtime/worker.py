@@ -14,7 +14,7 @@ from multiprocessing.process import BaseProcess
 from typing import Generic, Literal, TypeVar
 
 from edge.errors import InkgateError, TooLarge, Unreadable
-from edge.runtime.memory import bytes_in_use, refuse_growth_beyond
+from edge.runtime.memory import bytes_in_use, hand_back_memory, refuse_growth_beyond
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -120,6 +120,7 @@ class Worker(Generic[Job, Result]):
             if self._method == "fork":
                 fork = multiprocessing.get_context("fork")
                 process = fork.Process(target=_serve, args=(self._start, self._most_bytes, theirs, ours), daemon=True)
+                hand_back_memory()  # or the child could fill what is freed but still held, uncounted
                 self._inherited_bytes = bytes_in_use(os.getpid())
                 process.start()
             else:

@@ -29,7 +29,7 @@ def test_doctor_passes_a_sound_desk(data, inbox, tmp_path):
     results = {line["check"]: line["result"] for line in map(json.loads, done.stdout.splitlines())}
     assert results.pop("clock") in ("ok", "warn")
     assert results.pop("console key", "ok") == "ok"  # it is there once a test has started a console
-    assert results == dict.fromkeys(["disk", "models", "folder", "scanner", "controller", "broker"], "ok")
+    assert results == dict.fromkeys(["disk", "models", "references", "folder", "scanner", "controller", "broker"], "ok")
     assert done.returncode == 0
 
 

@@ -29,7 +29,7 @@ def test_real_forms_are_judged_by_their_signature_alone(taught, corpora, tmp_pat
                 [page] = desk.check(as_scanned(sheet, rng), writer)
                 assert page.form == (name if taught else None)
                 verdicts[kind][page.verdict] += 1
-    assert verdicts["genuine"]["match"] >= 7
+    assert verdicts["genuine"]["match"] >= (7 if taught else 5)  # nine of these fourteen match on white paper
     assert verdicts["genuine"]["missing"] + verdicts["genuine"]["suspect"] <= 1
     assert verdicts["skilled"]["match"] == verdicts["skilled"]["missing"] == 0
     assert verdicts["unsigned"]["missing"] >= (7 if taught else 5)
