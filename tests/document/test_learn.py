@@ -7,13 +7,14 @@ import pytest
 from edge.errors import InkgateError
 from edge.page.forms.blank import decoded
 from edge.page.forms.form import PageKey
+from edge.page.forms.learn import learn_page
 from edge.page.sheet import Page
 from edge.synthetic.forms import form, saved
-from edge.synthetic.order import APPLICANT, blank_order, filled_order, scanned
+from edge.synthetic.order import APPLICANT, blank_order, filled_order, scanned, write_into
 from edge.synthetic.strokes import Signer
 from edge.synthetic.writing import Writer
 from tests.support.paper import buckled
-from tests.support.scans import turned
+from tests.support.scans import scaled, turned
 
 
 def copy(seed, degrees):
@@ -39,6 +40,17 @@ def test_the_print_is_recovered_without_any_handwriting_and_the_signed_place_is_
     assert len(taught.form.fields) == 1
     [page] = desk.check(copy(2, 1), "c-2")
     assert (page.form, page.verdict) == ("order", "match")
+
+
+def test_a_caption_that_every_signature_crosses_stays():
+    blank = blank_order()
+    cv2.putText(blank, "initialled", (700, 2345), cv2.FONT_HERSHEY_SIMPLEX, 0.9, 20, 3, cv2.LINE_AA)
+    copies = [blank.copy() for _ in range(5)]
+    for seed, sheet in enumerate(copies):
+        write_into(sheet, APPLICANT.box, Signer(10 + seed).sign(0))
+    learnt = decoded(learn_page(Page(scanned(sheet, 0), 300) for sheet in copies).blank)
+    caption = np.s_[1530:1570, 460:570]
+    assert (learnt[caption] < 170).sum() > 0.7 * (scaled(scanned(blank, 0), 2 / 3)[caption] < 170).sum() > 100
 
 
 def test_five_scans_of_one_sheet_are_refused(desk):

@@ -24,6 +24,7 @@ MOST_COPIES = 12  # more add little, and each takes 4 MB
 SAME_FORM = 0.3  # the correlation of two copies where the first has ink, once they are aligned
 INKED = 200  # the grey level below which levelled paper holds ink
 LARGEST_REMNANT = 0.4 * BLANK_DPI  # pixels across a spot in which different people's strokes happen to coincide
+STROKES_BESIDE = 0.12  # of a remnant's area
 RULE_SHAPES = (1, 61), (61, 1)  # pixels
 OWN_INK = 600  # pixels that a filled-in copy has and the others lack; a signature has three times as many
 HANDWRITING = 0.3  # the chance from which a group of the recovered print is looked at for pen strokes
@@ -79,7 +80,9 @@ def _without_remnants(common: Grey, copies: Sequence[Grey]) -> Grey:
     beside_print = _grown(inked, 1) == 0
     copies_touching = np.zeros(count)
     for copy in copies:
-        copies_touching += np.bincount(nearest_mark[beside_print & (copy < INKED)], minlength=count) > 2
+        leading_away = np.bincount(nearest_mark[beside_print & (copy < INKED)], minlength=count)
+        # A printed word that every signature crosses is far larger than the strokes beside it.
+        copies_touching += leading_away > np.maximum(STROKES_BESIDE * stats[:, cv2.CC_STAT_AREA], 2)
     is_remnant = (copies_touching >= 0.8 * len(copies)) & (stats[:, 2:4].max(1) < LARGEST_REMNANT)
     is_remnant[0] = False
     return np.where(is_remnant[labels.astype(np.int32)] | (inked == 0), 255, common).astype(np.uint8)
