@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 from edge.page.forms.blank import blank_of, encoded, landmarks_in, landmarks_of
-from edge.page.forms.fields import read_field
+from edge.page.forms.fields import _share_inside, read_field
 from edge.page.forms.form import Field, PageKey
 from edge.page.forms.recognise import Catalogue
-from edge.page.sheet import Page
+from edge.page.ink.lift import Surface
+from edge.page.sheet import Lifted, Page
 from edge.synthetic.order import APPLICANT, FIELDS, WITNESS, blank_order, filled_order, scanned, write_into
 from edge.synthetic.strokes import Signer
 from edge.synthetic.writing import Writer
@@ -104,6 +105,13 @@ def test_a_signature_may_leave_its_field_and_the_date_is_no_part_of_it():
     write_into(filled, (0.47, 0.62, 0.2, 0.06), Writer(1).row(0, words=((1, 4), (7, 2)), pitch=200))
     [lifted, *_] = field_in(scanned(filled), crowd(), narrow).readings
     assert likeness(lifted.ink, SIGNATURE) > 0.93
+
+
+@pytest.mark.parametrize(("edges", "share"), [((100, 100, 300, 200), 1), ((100, 100, 300, 125), 0.25)])
+def test_the_share_of_ink_in_a_field_allows_for_their_resolutions(edges, share):
+    lifted = Lifted((100, 100, 200, 100), np.ones((150, 300), np.float32), 300)
+    surface = Surface(Page(np.zeros((400, 400), np.uint8)), np.eye(3), has_true_size=True, is_upright=True)
+    assert _share_inside(lifted, surface, np.array(edges)) == pytest.approx(share, abs=0.01)
 
 
 def test_a_stamp_neither_fills_a_field_nor_spoils_a_signature():

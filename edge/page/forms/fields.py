@@ -13,7 +13,7 @@ from edge.page.forms.blank import BLANK_DPI, Blank, anchors_in
 from edge.page.forms.form import Field
 from edge.page.forms.register import bend_through, tracked
 from edge.page.geometry import corners_of, magnification, mapped, shifting, window_on
-from edge.page.ink.lift import LEAST_AREA, Surface, readings, separated, window_of
+from edge.page.ink.lift import INK_DPI, LEAST_AREA, Surface, readings, separated, window_of
 from edge.page.level import darkness
 from edge.page.quality import too_coarse
 from edge.page.sheet import Lifted, Page
@@ -93,8 +93,8 @@ def _share_inside(lifted: Lifted, surface: Surface, edges: Array) -> float:
     """How much of the ink lies in a field."""
     x, y, width, height = lifted.box
     middle = mapped(np.linalg.inv(surface.to_page), np.array([[x + width / 2, y + height / 2]]))[0]
-    corner = middle - np.array(lifted.ink.shape[::-1]) / 2
-    left, top, right, bottom = (edges - np.tile(corner, 2)).clip(0).astype(int)
+    from_middle = (edges - np.tile(middle, 2)) * INK_DPI / BLANK_DPI
+    left, top, right, bottom = (from_middle + np.tile(lifted.ink.shape[::-1], 2) / 2).clip(0).astype(int)
     return float(lifted.ink[top:bottom, left:right].sum() / lifted.ink.sum())
 
 
