@@ -3,7 +3,6 @@
 import hashlib
 import io
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,9 @@ import onnxruntime
 from edge.arrays import Array
 from edge.errors import DeskFault
 
-SHIPPED = Path(str(files("models")))
+_PACKAGE = Path(__file__).resolve().parent
+# An installed package holds the models. In a checkout they lie beside it.
+SHIPPED = _PACKAGE / "models" if (_PACKAGE / "models").is_dir() else _PACKAGE.parent / "models"
 CHECKSUMS = SHIPPED / "SHA256SUMS"  # as `sha256sum` writes it
 
 

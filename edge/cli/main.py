@@ -4,9 +4,11 @@ import importlib
 import os
 import sqlite3
 import sys
+from typing import Annotated
 
 import typer
 
+from edge import __version__
 from edge.errors import COULD_NOT_RUN, InkgateError
 
 # Each module has a Typer named `commands`.
@@ -23,12 +25,27 @@ MODULES = [
 ]
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"inkgate {__version__}")
+        raise typer.Exit
+
+
+def _global_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Declares the options that come before a command."""
+
+
 def main() -> None:
     # Work is spread over pages, so numpy's and OpenCV's own threads would only contend.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
     app = typer.Typer(
         help="Check signatures, handwriting and banknotes at an intake desk.",
+        callback=_global_options,
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
