@@ -171,7 +171,10 @@ class Enrolment:
             for person in source.all():
                 name, references = person.name, source.references(person.name)
                 if references and self.is_new(site, name):
-                    changes = [Change(change="enrol", name=name, kind=r.kind, image=r.image, by=by) for r in references]
+                    changes = [
+                        Change(change="enrol", name=name, kind=r.kind, image=r.image, signed=r.signed, by=by)
+                        for r in references
+                    ]
                     changes += [Change(change="staff", name=name, staff=True, by=by)] * person.staff
                     self.sites.change(site, changes)
                     count += 1

@@ -179,8 +179,11 @@ class Sites:
 def _as_of_now(people: People, change: Change, live: bool) -> Change | None:
     """An old change must not give a desk anything that has been taken away since."""
     if change.change == "enrol":
-        image = live and people.database.value("SELECT image FROM refs WHERE digest = ?", change.reference)
-        return change.model_copy(update={"image": image}) if image else None
+        stored = people.database.rows("SELECT image, signed FROM refs WHERE digest = ?", change.reference)
+        if not live or not stored:
+            return None
+        image, signed = stored[0]
+        return change.model_copy(update={"image": image, "signed": signed})
     if change.change == "staff":
         person = people.find(change.name)
         return change.model_copy(update={"staff": person.staff}) if person else None

@@ -21,7 +21,7 @@ MIGRATIONS = [
     ]
 ]
 # Ids only grow, so any change to a person's references changes their count or their highest id.
-_HELD = """SELECT people.name, count(id) AS number, max(added) AS newest, count(id) || ' ' || max(id) AS held
+_HELD = """SELECT people.name, count(id) AS number, max(signed) AS newest, count(id) || ' ' || max(id) AS held
     FROM people LEFT JOIN refs ON refs.name = people.name AND kind = 'signature' GROUP BY people.name
     HAVING number OR NOT EXISTS (SELECT 1 FROM refs WHERE refs.name = people.name)"""
 

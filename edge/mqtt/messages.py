@@ -1,11 +1,13 @@
 """The payload of each topic. `inkgate fleet schemas` writes these out as JSON Schema."""
 
 import secrets
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from edge.store.documents import Document, Role
+from edge.store.ledger import utc_text
 from edge.verdict import Kind
 
 LARGEST_MESSAGE = 2_000_000
@@ -15,6 +17,7 @@ MOST_OVERDUE = 200
 Number = Annotated[int, Field(ge=0, lt=2**53)]
 Short = Annotated[str, Field(max_length=200)]
 Text = Annotated[str, Field(max_length=2000)]
+Moment = Annotated[Short, AfterValidator(lambda text: utc_text(datetime.fromisoformat(text)))]
 
 
 def new_id() -> str:
@@ -96,6 +99,7 @@ class Offer(Message):
     name: Short
     kind: Kind
     image: bytes
+    signed: Moment | None = Field(default=None, description="For a reference that the desk has had for a while.")
 
 
 class Position(Message):
@@ -208,6 +212,7 @@ class Change(Message):
     kind: Kind | None = None
     reference: Short | None = Field(default=None, description="The digest of a reference.")
     image: bytes | None = None
+    signed: Moment | None = Field(default=None, description="When the reference was signed, or else enrolled.")
     staff: bool = False
     signers: list[Short] = []
     required: int = 1

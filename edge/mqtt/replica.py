@@ -44,7 +44,7 @@ def apply(people: People, change: Change) -> None:
     name, by = change.name, change.by
     match change.change:
         case "enrol" if change.kind and change.image:
-            people.add(name, change.kind, change.image, by)
+            people.add(name, change.kind, change.image, by, change.signed)
         case "staff":
             people.set_staff(name, change.staff, by)
         case "remove":
@@ -75,7 +75,8 @@ class Replica:
         return self._unshared
 
     def unshared(self, count: int) -> list[Reference]:
-        rows = self.database.rows(f"SELECT name, kind, digest, added, image {_UNSHARED} ORDER BY id LIMIT ?", count)
+        columns = "name, kind, digest, added, signed, image"
+        rows = self.database.rows(f"SELECT {columns} {_UNSHARED} ORDER BY id LIMIT ?", count)
         return [Reference(*row) for row in rows]
 
     def receive(self, batch: Changes) -> bool:

@@ -368,7 +368,7 @@ class Uplink:
             self._respond(action, request.id, False, "This desk keeps its own people: it is not in a fleet")
         elif action == "unshared":
             for r in self._replica.unshared(OFFERS_AT_ONCE):
-                self._offer(Offer(request=request.id, name=r.name, kind=r.kind, image=r.image))
+                self._offer(Offer(request=request.id, name=r.name, kind=r.kind, image=r.image, signed=r.signed))
             self._respond(action, request.id, True)
         elif action not in self._handlers:
             self._respond(action, request.id, False, f"This desk does not answer {action!r}")

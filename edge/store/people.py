@@ -36,7 +36,8 @@ MIGRATIONS = [
                 INSERT INTO revisions VALUES ({row}.kind, 1) ON CONFLICT DO UPDATE SET revision = revision + 1; END"""
             for event, row in (("insert", "new"), ("delete", "old"))
         ),
-    ]
+    ],
+    ["ALTER TABLE refs ADD COLUMN signed TEXT NOT NULL DEFAULT ''", "UPDATE refs SET signed = added"],
 ]
 
 
@@ -56,6 +57,9 @@ class Reference:
     kind: Kind
     digest: str
     added: str
+    """When this data folder got it."""
+    signed: str
+    """The time of the sheet that it was taken from, or else of its enrolment. It is the same all over a fleet."""
     image: bytes
 
 
@@ -87,13 +91,18 @@ class People:
             raise Refused(f"This desk is in a fleet: make changes to the people of {site} at the console")
         self.ledger.append("people", {"change": change, "name": name, "by": by, **details})
 
-    def add(self, name: str, kind: Kind, image: bytes, by: str = "local") -> str:
-        """Store a reference as it is, and return its digest."""
-        name, digest = names.checked(name), digest_of(kind, image)
+    def add(self, name: str, kind: Kind, image: bytes, by: str = "local", signed: str | None = None) -> str:
+        """Store a reference as it is, and return its digest. `signed` is a time as `utc_now` writes it."""
+        name = names.checked(name)
+        digest = digest_of(kind, image)
+        now = utc_now()
         with self.database.transaction():
             self.check_may_add(name, kind, image)
-            self.database.rows("INSERT OR IGNORE INTO people VALUES (?, 0, ?)", name, utc_now())
-            self.database.rows("INSERT INTO refs VALUES (NULL, ?, ?, ?, ?, ?)", name, kind, digest, utc_now(), image)
+            self.database.rows("INSERT OR IGNORE INTO people VALUES (?, 0, ?)", name, now)
+            self.database.rows(
+                "INSERT INTO refs (name, kind, digest, added, signed, image) VALUES (?, ?, ?, ?, ?, ?)",
+                *(name, kind, digest, now, signed or now, image),
+            )
             self.ledger.shown.admit(name)
             self._record("enrol", name, by, kind=kind, reference=digest)
         return digest
@@ -202,7 +211,7 @@ class People:
 
     def references(self, name: str, kind: Kind | None = None) -> list[Reference]:
         rows = self.database.rows(
-            "SELECT name, kind, digest, added, image FROM refs WHERE name = ? ORDER BY id", names.tidy(name)
+            "SELECT name, kind, digest, added, signed, image FROM refs WHERE name = ? ORDER BY id", names.tidy(name)
         )
         return [Reference(*row) for row in rows if kind in (None, row[1])]
 
