@@ -42,7 +42,7 @@ def _enrolment(enrolling: Enrolling, result: PageResult) -> Enrolment:
         kind=enrolling.kind,
         name=names.tidy(enrolling.name),
         enrolled=bool(result.images),
-        reason=f"{result.reason} {result.advice}".strip(),
+        reason=result.remark,
     )
 
 

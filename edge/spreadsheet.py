@@ -18,6 +18,11 @@ def _inert(cell: object) -> object:
     return cell
 
 
+def as_typed(cell: str) -> str:
+    """A cell without the apostrophe that `csv_lines`, or a person, put before it to keep it text."""
+    return cell[1:] if _inert(cell[1:]) == cell else cell
+
+
 def csv_lines(rows: Iterable[Sequence[object]]) -> str:
     out = io.StringIO()
     # Quotes keep a semicolon or a tab from starting a cell where those are the separators.

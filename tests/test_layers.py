@@ -15,7 +15,7 @@ LAYERS = [
     "judges synthetic config fleet",
     "document",
     "api evaluation capture",
-    "batch daemon console",
+    "batch importing daemon console",
     "demo",
     "cli",
     "__main__ __init__",

@@ -1,10 +1,10 @@
-"""`inkgate enroll` and `inkgate check`."""
+"""`inkgate check`."""
 
 import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -13,35 +13,28 @@ from edge.cli.output import print_table, progress_bar
 from edge.errors import ALL_MATCH, NOT_ALL_MATCH, InkgateError
 from edge.lists import FileList, locate
 from edge.store.database import Database
-from edge.verdict import Enrolment, Kind, Verdict, deciding_page, strength_in_words
-
-if TYPE_CHECKING:
-    from edge.arrays import Colour
+from edge.verdict import Kind, Verdict, deciding_page, strength_in_words
 
 commands = typer.Typer()
 
-KindOption = Annotated[Kind, typer.Option("--kind", help="What is on the pages.")]
 Listed = Annotated[Path | None, typer.Option("--from", metavar="LIST.csv", help="Take the files from a list.")]
 
 CHECK_COLUMNS = ("File", "Page", "Claim", "Verdict", "log10 LR", "Reason")
-MOST_PREVIEWED = 12  # files
 ROWS_PER_TABLE = 500  # a long list is printed in pieces, as it is judged
 
 
-def _files(
-    files: list[str], name: str, listed: Path | None, column: Literal["name", "claim"]
-) -> tuple[Iterator[tuple[str, str]], int]:
-    """Each file with its name or claim, and how many there are."""
+def _files(files: list[str], name: str, listed: Path | None) -> tuple[Iterator[tuple[str, str]], int]:
+    """Each file with its claim, and how many there are."""
     if not listed:
         if not files:
             raise InkgateError("Give at least one file, or --from LIST.csv")
         return ((file, name) for file in files), len(files)
     if files or name:
-        raise InkgateError(f"--from takes the files and each {column} from the list: give neither beside it")
-    rows = FileList(listed, ("file", column))
+        raise InkgateError("--from takes the files and each claim from the list: give neither beside it")
+    rows = FileList(listed, ("file", "claim"))
     if not len(rows):
         raise InkgateError(f"{listed} lists no files")
-    return ((row["file"], row[column]) for row in rows), len(rows)
+    return ((row["file"], row["claim"]) for row in rows), len(rows)
 
 
 def _odds(log10_lr: float | None) -> str | None:
@@ -61,64 +54,6 @@ def _table_rows(pages: list[Verdict]) -> Iterator[tuple[object, ...]]:
             yield label, "", field.name, field.verdict, _odds(field.log10_lr), field.reason
     if len(pages) > 1:
         yield row(deciding_page(pages), "all")
-
-
-@commands.command()
-def enroll(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="The person or, for banknotes, the value.")] = "",
-    files: Annotated[list[str] | None, typer.Argument(metavar="FILE...")] = None,
-    kind: KindOption = "signature",
-    listed: Listed = None,
-    staff: Annotated[bool, typer.Option("--staff", help="A clerk, whose signature on forms is set aside.")] = False,
-    preview: Annotated[
-        Path | None, typer.Option(metavar="OUT.png", help="Draw what would be stored, and store nothing.")
-    ] = None,
-    take_all: Annotated[bool, typer.Option("--all", help="Every signature on the pages is this person's.")] = False,
-    pick: Annotated[
-        list[int] | None, typer.Option(metavar="N", min=1, help="Take the writing that --preview numbers so.")
-    ] = None,
-    data: Data = DEFAULT_DATA,
-    as_json: Json = False,
-) -> None:
-    """Add references. The list's columns are file and name."""
-    from edge.api import Inkgate
-
-    pairs, count = _files(files or [], name, listed, "name")
-    if pick and (take_all or count > 1):
-        raise InkgateError("--pick takes one file, and no --all")
-    if preview and (listed or count > MOST_PREVIEWED):
-        raise InkgateError(f"--preview takes a name and up to {MOST_PREVIEWED} files")
-    results: list[Enrolment] = []
-    with Inkgate(data) as desk:
-        if preview:
-            results, picture = desk.preview(name, files or [], kind, take_all=take_all, pick=pick or ())
-            _report_preview(results, picture, preview, as_json)
-        else:
-            with progress_bar("Enrolling", not as_json) as progress:
-                for done, (file, person) in enumerate(pairs, 1):
-                    path = locate(file, listed)
-                    for result in desk.enroll(person, path, kind, staff=staff, take_all=take_all, pick=pick or ()):
-                        results.append(result.model_copy(update={"file": file}))
-                        if as_json:
-                            print(results[-1].model_dump_json(), flush=True)
-                    progress(done / count)
-            with progress_bar("Learning", not as_json) as progress:
-                desk.judge(kind).finish_enrolment(progress)
-    if not as_json:
-        rows = [(r.file, r.page, r.name, "yes" if r.enrolled else "no", r.reason) for r in results]
-        print_table(("File", "Page", "Name", "Would be enrolled" if preview else "Enrolled", "Reason"), rows)
-    raise typer.Exit(ALL_MATCH if all(result.enrolled for result in results) else NOT_ALL_MATCH)
-
-
-def _report_preview(results: list[Enrolment], picture: "Colour | None", out: Path, as_json: bool) -> None:
-    from edge.judges.picture import save_picture
-
-    if picture is not None:
-        save_picture(picture, out)
-    if as_json:
-        print("\n".join(result.model_dump_json() for result in results))
-    else:
-        print("Nothing was stored." + ("" if picture is None else f" See {out}."))
 
 
 def _empty_data_folder(context: typer.Context) -> Path:
@@ -148,9 +83,9 @@ def check(
     from edge.batch import Request, Setup, check_files
 
     def claimed() -> Iterator[tuple[str, str]]:
-        return _files(files or [], claim, listed, "claim")[0]
+        return _files(files or [], claim, listed)[0]
 
-    pairs, count = _files(files or [], claim, listed, "claim")
+    pairs, count = _files(files or [], claim, listed)
     if explain and count > 1:
         raise InkgateError("--explain takes one file")
     setup = Setup(data, kind or "signature")

@@ -13,6 +13,7 @@ from edge.errors import COULD_NOT_RUN, InkgateError
 
 # Each module has a Typer named `commands`.
 MODULES = [
+    "enroll",
     "judging",
     "people",
     "forms",

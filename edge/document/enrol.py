@@ -37,6 +37,8 @@ class Enrolling:
     picked: Collection[int] = ()
     """Take only the writings with these numbers. They are numbered through each file, in reading order."""
     pictures: bool = False
+    skipped: Collection[int] = ()
+    """The numbers of pages to pass over without a result."""
 
 
 MOST_PICTURES = 20  # pages of one file
@@ -55,19 +57,30 @@ class PageResult(NamedTuple):
     picture: Colour | None = None
     """If asked for: the page with its writings' numbers, and the references."""
 
+    @property
+    def remark(self) -> str:
+        """The reason and the advice together."""
+        return f"{self.reason} {self.advice}".strip()
 
-def enrol(records: Records, enrolling: Enrolling, *, staff: bool = False) -> list[PageResult]:
-    """Store each page's references. A page that is refused changes nothing."""
+
+def enrol(
+    records: Records, enrolling: Enrolling, *, staff: bool = False, on_stored: Callable[[int], None] = lambda _: None
+) -> list[PageResult]:
+    """Store each page's references. A page that is refused changes nothing.
+
+    `on_stored` is given the page's number, inside the transaction that stores its references.
+    """
     people = records.people
     gallery = records.judge(enrolling.kind).gallery
 
-    def store(name: str, images: list[bytes]) -> None:
+    def store(name: str, images: list[bytes], page: int) -> None:
         with people.database.transaction():
             for image in images:
                 people.add(name, enrolling.kind, image)
             if staff:
                 people.set_staff(name, True)
             gallery.templates(name)  # derived now, so that a failure stores nothing
+            on_stored(page)
 
     return list(_take_pages(records, enrolling, store))
 
@@ -76,7 +89,7 @@ def propose(records: Records, enrolling: Enrolling) -> list[PageResult]:
     """What `enrol` would store and say, by the same checks. It stores nothing."""
     with records.judge(enrolling.kind).gallery.trial() as add_on_trial:
 
-        def try_out(name: str, images: list[bytes]) -> None:
+        def try_out(name: str, images: list[bytes], _page: int) -> None:
             for image in images:
                 records.people.check_may_add(name, enrolling.kind, image)
             for image in images:
@@ -91,7 +104,7 @@ def advice_of(results: Sequence[PageResult]) -> str:
 
 
 def _take_pages(
-    records: Records, enrolling: Enrolling, keep: Callable[[str, list[bytes]], None]
+    records: Records, enrolling: Enrolling, keep: Callable[[str, list[bytes], int], None]
 ) -> Iterator[PageResult]:
     """Hands each page's references to `keep` before it reads the next, so that later pages are checked against them."""
     judge = records.judge(enrolling.kind)
@@ -103,6 +116,8 @@ def _take_pages(
             if number > enrolling.most_pages:
                 yield PageResult(index, number, [], f"Only the first {enrolling.most_pages} pages were read")
                 break
+            if number in enrolling.skipped:
+                continue
             if isinstance(page, Unreadable):
                 yield PageResult(index, number, [], str(page))
                 continue
@@ -110,7 +125,7 @@ def _take_pages(
             try:
                 name = names.checked(enrolling.name)
                 images = reading.references(name)
-                keep(name, images)
+                keep(name, images, number)
             except (Refused, Unreadable) as refusal:
                 result = PageResult(index, number, [], str(refusal))
             else:

@@ -86,9 +86,14 @@ class People:
         database.require("people", MIGRATIONS)
         self.kept_scans = KeptScans(self.ledger)
 
-    def _record(self, change: str, name: str, by: str, **details: object) -> None:
-        if by == "local" and (site := self.ledger.fleet()):
+    def require_local_changes(self) -> None:
+        """Raises Refused if only the console may change these people."""
+        if site := self.ledger.fleet():
             raise Refused(f"This desk is in a fleet: make changes to the people of {site} at the console")
+
+    def _record(self, change: str, name: str, by: str, **details: object) -> None:
+        if by == "local":
+            self.require_local_changes()
         self.ledger.append("people", {"change": change, "name": name, "by": by, **details})
 
     def add(self, name: str, kind: Kind, image: bytes, by: str = "local", signed: str | None = None) -> str:

@@ -1,0 +1,1 @@
+"""Enrol many people at once, from a list or from a folder tree."""
