@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edge import names
+from edge.errors import Refused
 from edge.lists import FileList, locate
 from edge.spreadsheet import as_typed
 
@@ -42,9 +43,7 @@ def entries_of_list(listed: Path, file_column: str, name_column: str) -> list[En
     for row in FileList(listed, (file_column, name_column), OTHER_COLUMNS):
         name = names.tidy(as_typed(row[name_column]))
         entry = Entry(row[file_column], locate(row[file_column], listed), name)
-        if not name:
-            entry = entry.doubted("The name is empty")
-        elif ROUNDED_NUMBER.fullmatch(name):
+        if ROUNDED_NUMBER.fullmatch(name):
             entry = entry.doubted(f"A spreadsheet has rounded the name to {name}: format that column as text")
         elif SPREADSHEET_ERROR.fullmatch(name):
             entry = entry.doubted(f"In place of a name there is a spreadsheet's error, {name}")
@@ -55,6 +54,10 @@ def entries_of_list(listed: Path, file_column: str, name_column: str) -> list[En
 def _with_sha256(entry: Entry) -> Entry:
     if entry.refusal:
         return entry
+    try:
+        names.checked(entry.name)
+    except Refused as refusal:
+        return entry.doubted(str(refusal))
     try:
         if not entry.path.is_file():  # a pipe would never end
             return entry._replace(refusal="There is no such file")
