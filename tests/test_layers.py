@@ -6,7 +6,7 @@ import pytest
 EDGE = Path(__file__).parents[1] / "edge"
 # A part may import only from the lines above its own.
 LAYERS = [
-    "arrays errors",
+    "arrays errors __version__",
     "names verdict lists spreadsheet inference runtime",
     "features fitting",
     "page hopfield",
