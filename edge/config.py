@@ -51,7 +51,8 @@ class ScannerConfig(Table):
     colour: bool = False
     sheets_per_document: Count = 1
     """0 makes a whole stack one document."""
-    watch_feeder: bool = True
+    watch_feeder: bool | Literal["sensor"] = "sensor"
+    """Whether paper in the feeder starts a scan. "sensor": only where the scanner can tell that there is paper."""
     poll_s: Seconds = 3
     timeout_s: Seconds = 90
     options: dict[str, bool | int | float | str] = {}

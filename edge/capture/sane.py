@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 
 from edge.capture.device import Device, DeviceError, Order
+from edge.capture.page_height import correct_height
 from edge.capture.sane_setup import Setup, set_up
 from edge.capture.scan import Intake
 from edge.capture.scanimage import FAILED, FAULTS, HUNG, NO_PAPER, Scanimage
@@ -15,6 +16,11 @@ MOST_PAGES = 500  # in one pass; a watched feeder then starts another
 LOOK_S = 60  # how often an idle flatbed is asked whether it is still there
 ENROLMENT_WAIT_S = 60  # for paper in a watched feeder
 PAPER_FAULTS = FAULTS[6].state, FAULTS[8].state
+MOST_POLLS_BETWEEN_TRIES = 10  # scans that give no page are tried ever less often, down to this
+# How much of the announced height a page must have. A feeder stops where the paper ends, and a tenth of A4 is less than
+# any card. A flatbed may only fall short by a few rows.
+LEAST_FEEDER_HEIGHT = 0.1
+LEAST_FLATBED_HEIGHT = 0.98
 
 
 class Scanner(Device):
@@ -26,6 +32,7 @@ class Scanner(Device):
         self._setup: Setup | None = None
         self._empty: Run | None = None
         self._pages = 0
+        self._polls_to_next_try = 1
 
     def _while_waiting(self) -> None:
         self.expect()
@@ -36,7 +43,7 @@ class Scanner(Device):
 
     @property
     def _watching(self) -> bool:
-        return bool(self._setup and self._setup.feeder and self.config.watch_feeder)
+        return bool(self._setup and self._setup.watched)
 
     def step(self) -> None:
         order, self._pages = self.due_order(), 0
@@ -49,7 +56,7 @@ class Scanner(Device):
             if order:
                 self.finish(order, None)
         if not self.order or self.order is order:
-            self.rest(self.config.poll_s if self._watching or self.fault else LOOK_S)
+            self.rest(self.config.poll_s * self._polls_to_next_try if self._watching or self.fault else LOOK_S)
 
     def _carries_on(self, order: Order | None, error: Exception) -> bool:
         state = error.fault.state if isinstance(error, DeviceError) else None
@@ -69,24 +76,46 @@ class Scanner(Device):
         if not order and not self._watching:
             self._setup = None  # asking again shows an unplug
         self._setup = setup = self._setup or set_up(self.config, self._scanimage)
-        if order or (self._watching and self.intake.has_room() and self._loaded(setup)):
-            try:
-                self._scan(setup, order)
-            except DeviceError as error:
-                if self._pages or error.fault.state in (NO_PAPER, HUNG, *PAPER_FAULTS) or self.stopping:
-                    raise
-                # Many scanners fail once after sleeping, and all come back from a replug under another name.
-                self._scan(set_up(self.config, self._scanimage), order)
-        elif self.fault and self.fault.state in PAPER_FAULTS and not self._watching:
+        if order:
+            self._polls_to_next_try = 1
+            if order.references and setup.watched and not self._may_hold_paper(setup):
+                raise DeviceError(*FAULTS[7])
+            self._scan_or_repeat(setup, order)
+        elif setup.watched and self.intake.has_room() and self._may_hold_paper(setup):
+            self._scan_watched(setup)
+        elif self.fault and self.fault.state in PAPER_FAULTS:
             return  # only the next scan can tell
         self.report(None)
 
-    def _loaded(self, setup: Setup) -> bool:
-        """Without a sensor, only trying tells. After a jam too, for a sensor does not show that it is cleared."""
-        if not setup.paper_sensor or self.fault:
+    def _may_hold_paper(self, setup: Setup) -> bool:
+        """Without a sensor, only trying tells."""
+        if not setup.paper_sensor:
             return True
-        sensor = self._scanimage.options().get(setup.paper_sensor)
-        return not sensor or sensor.value == "yes"
+        sensor = self._scanimage.options(setup.arguments).get(setup.paper_sensor)
+        if sensor and sensor.value == "yes":
+            return True
+        self._polls_to_next_try = 1
+        return False
+
+    def _scan_watched(self, setup: Setup) -> None:
+        """A scan that nobody asked for. Each one that gives no page doubles the pause before the next."""
+        try:
+            if setup.paper_sensor:
+                self._scan_or_repeat(setup, None)
+            else:
+                self._scan(setup, None)
+        finally:
+            longer = min(2 * self._polls_to_next_try, MOST_POLLS_BETWEEN_TRIES)
+            self._polls_to_next_try = 1 if self._pages else longer
+
+    def _scan_or_repeat(self, setup: Setup, order: Order | None) -> None:
+        try:
+            self._scan(setup, order)
+        except DeviceError as error:
+            if self._pages or error.fault.state in (NO_PAPER, HUNG, *PAPER_FAULTS) or self.stopping:
+                raise
+            # Many scanners fail once after sleeping, and all come back from a replug under another name.
+            self._scan(set_up(self.config, self._scanimage), order)
 
     def _run_for(self, ticket: Ticket) -> Run:
         """A run that got no page is used again, so that watching an empty feeder writes nothing."""
@@ -115,6 +144,7 @@ class Scanner(Device):
                     self.intake.pending.use(claims)
                 self._pages += 1
                 group.append(page)
+                correct_height(page, LEAST_FEEDER_HEIGHT if setup.feeder else LEAST_FLATBED_HEIGHT)
                 sync(page, run.folder)
                 if len(group) == size:
                     self.hand_over(run, group, turn, order)

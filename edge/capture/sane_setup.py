@@ -1,5 +1,7 @@
 """Turn the `[scanner]` table into the options that this model of scanner has."""
 
+import math
+import re
 from typing import NamedTuple
 
 from edge.capture.device import DeviceError
@@ -11,65 +13,118 @@ SOURCES = {
     "feeder": r"^(?!.*(duplex|back)).*(adf|feeder)",
     "duplex": r"duplex",
 }
+DUPLEX_SWITCHES = {"adf-mode": "Duplex", "duplex": True}  # for backends without a duplex source
 PAPER_SENSORS = ("page-loaded", "document-loaded", "adf-loaded", "paper-loaded")
 WIDTH_MM, HEIGHT_MM = 216, 297  # covers both Letter and A4
 
 
 class Setup(NamedTuple):
     arguments: list[str]
+    """For scanimage."""
     feeder: bool
     sides: int
     paper_sensor: str | None
+    """The name of the option that tells whether there is paper in the feeder."""
+    watched: bool
+    """Whether paper in the feeder starts a scan."""
 
 
-def _feed(config: ScannerConfig, offered: dict[str, Option]) -> tuple[str, dict[str, object]]:
-    source, feed = offered.get("source"), config.feed
-    if not source or "source" in config.options:
-        return "flatbed" if feed == "auto" else feed, {}
-    if feed == "auto":
-        feed = "feeder" if source.choice(SOURCES["feeder"]) and not source.choice(SOURCES["flatbed"]) else "flatbed"
-    if choice := source.choice(SOURCES[feed]):
-        return feed, {"source": choice}
-    # Some backends turn duplex on with an option of its own.
-    switches: dict[str, object] = {"adf-mode": "Duplex", "duplex": True}
-    switch = {name: value for name, value in switches.items() if name in offered}
-    if feed == "duplex" and switch and (choice := source.choice(SOURCES["feeder"])):
-        return feed, {"source": choice} | switch
-    if config.feed == "auto":
-        return feed, {}
-    raise DeviceError(FAILED, f"scanner.feed is {feed}, but this scanner offers only {source.allowed}")
+class _Choices:
+    """The options chosen so far, in order, and what the scanner offers with them set."""
+
+    def __init__(self, scanimage: Scanimage) -> None:
+        self._scanimage = scanimage
+        self.chosen: dict[str, object] = {}
+        try:
+            self.offered = scanimage.options()
+        except DeviceError as error:
+            if error.fault.state != UNPLUGGED or not scanimage.find_again():
+                raise
+            self.offered = scanimage.options()
+
+    def arguments(self) -> list[str]:
+        return [word for name, value in self.chosen.items() for word in argument(name, value)]
+
+    def settable(self, name: str) -> Option | None:
+        """scanimage gives up if it is handed any other option."""
+        option = self.offered.get(name)
+        return option if option and option.settable else None
+
+    def choose(self, values: dict[str, object]) -> None:
+        """For options that change what others may be, so that the scanner must be asked again."""
+        if values:
+            self.chosen |= values
+            self.offered = self._scanimage.options(self.arguments())
+
+    def paper_sensor(self) -> str | None:
+        return next((name for name in PAPER_SENSORS if name in self.offered and self.offered[name].active), None)
+
+    def is_sheet_fed(self) -> bool:
+        """The portable scanners of genesys and gt68xx call their slot "Flatbed". Only the sensor gives them away."""
+        source = self.offered.get("source")
+        return bool(self.paper_sensor()) and not (source and source.choice("adf|feeder"))
 
 
 def set_up(config: ScannerConfig, scanimage: Scanimage) -> Setup:
-    try:
-        offered = scanimage.options()
-    except DeviceError as error:
-        if error.fault.state != UNPLUGGED or not scanimage.find_again():
-            raise
-        offered = scanimage.options()
-    if unknown := [name for name in config.options if name not in offered]:
+    """Ask the scanner what it offers, and choose from that. Raises DeviceError if it cannot do what `config` asks."""
+    choices = _Choices(scanimage)
+    if unknown := [name for name in config.options if name not in choices.offered]:
         raise DeviceError(FAILED, f"This scanner has no option {unknown[0]}: see `scanimage -d {scanimage.device} -A`")
-    feed, chosen = _feed(config, offered)
+    feed = _choose_feed(config, choices)
+    feeder = feed != "flatbed"
 
-    def arguments() -> list[str]:
-        return [word for name, value in chosen.items() for word in argument(name, value)]
+    # The source sets the paper sizes, and those the scan area.
+    choices.choose(_sizes(choices, {"page-width": WIDTH_MM, "page-height": HEIGHT_MM}))
+    # genesys stops at the paper's end only if it is asked for its whole length.
+    height_mm = math.inf if feeder and choices.is_sheet_fed() else HEIGHT_MM
+    choices.chosen |= _sizes(choices, {"x": WIDTH_MM, "y": height_mm})
 
-    # Each of these changes what the next may be: the source sets the paper sizes, and those the scan area.
-    for sizes in ({"page-width": WIDTH_MM, "page-height": HEIGHT_MM}, {"x": WIDTH_MM, "y": HEIGHT_MM}):
-        if sizes.keys() & offered.keys():
-            offered = scanimage.options(arguments())
-            chosen |= {name: offered[name].capped(mm) for name, mm in sizes.items() if _active(offered, name)}
     colour = config.colour or config.kind == "banknote"
-    if _active(offered, "mode") and (
-        mode := offered["mode"].choice("colou?r" if colour else "true gr|^gr[ae]y(?!\\[)")
-    ):
-        chosen["mode"] = mode
-    if _active(offered, "resolution"):
-        chosen["resolution"] = config.dpi
-    chosen |= config.options
-    sensor = next((name for name in PAPER_SENSORS if _active(offered, name)), None)
-    return Setup(arguments(), feed != "flatbed", 2 if feed == "duplex" else 1, sensor)
+    modes = choices.settable("mode")
+    if modes and (mode := modes.choice("colou?r" if colour else r"true gr|^gr[ae]y(?!\[)")):
+        choices.chosen["mode"] = mode
+    if choices.settable("resolution"):
+        choices.chosen["resolution"] = config.dpi
+    choices.chosen |= config.options
+
+    sensor = choices.paper_sensor()
+    watched = feeder and (bool(sensor) if config.watch_feeder == "sensor" else config.watch_feeder is True)
+    return Setup(choices.arguments(), feeder, 2 if feed == "duplex" else 1, sensor, watched)
 
 
-def _active(offered: dict[str, Option], name: str) -> bool:
-    return name in offered and offered[name].value != "inactive"
+def _sizes(choices: _Choices, wanted_mm: dict[str, float]) -> dict[str, object]:
+    return {name: option.capped(mm) for name, mm in wanted_mm.items() if (option := choices.settable(name))}
+
+
+def _choose_feed(config: ScannerConfig, choices: _Choices) -> str:
+    """Select the paper's source, and return what it is: flatbed, feeder or duplex."""
+    if "source" in config.options:
+        named = str(config.options["source"])
+        choices.choose({"source": named})
+        alike = (feed for feed, pattern in SOURCES.items() if re.search(pattern, named, re.IGNORECASE))
+        return next(alike, "flatbed") if config.feed == "auto" else config.feed
+    if choices.is_sheet_fed() and config.feed in ("auto", "feeder"):
+        return "feeder"
+    source = choices.offered.get("source")
+    if not source:
+        return "flatbed" if config.feed == "auto" else config.feed
+    if not source.settable:  # a model with one source, which is listed first
+        source = source._replace(allowed=source.allowed.partition("|")[0])
+
+    feed: str = config.feed
+    if feed == "auto":
+        feed = "feeder" if source.choice(SOURCES["feeder"]) and not source.choice(SOURCES["flatbed"]) else "flatbed"
+    choice = source.choice(SOURCES[feed])
+    needs_switch = feed == "duplex" and not choice
+    if needs_switch:
+        choice = source.choice(SOURCES["feeder"])
+    if not choice and config.feed != "auto":
+        raise DeviceError(FAILED, f"scanner.feed is {feed}, but this scanner offers only {source.allowed}")
+    if choice and source.settable:
+        choices.choose({"source": choice})
+    if needs_switch:  # it becomes active only once the feeder is selected
+        switch = {name: value for name, value in DUPLEX_SWITCHES.items() if choices.settable(name)}
+        if not switch:
+            raise DeviceError(FAILED, "scanner.feed is duplex, but this feeder scans only one side")
+        choices.choose(switch)
+    return feed

@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edge.capture.device import DeviceError
+from edge.capture.sane_folder import write_sane_folder
+from edge.capture.sane_names import is_on_usb, may_be, usb_scanners
 from edge.runtime.part import Fault
 
 FAULTS = {
@@ -24,13 +26,21 @@ FAULTS = {
 }
 NO_PAPER, UNPLUGGED, HUNG, FAILED = FAULTS[7].state, "unplugged", "scanner hung", "scanner error"
 # Name, allowed values, current value, and a flag such as [hardware]. Values may hold brackets themselves.
-OPTION = re.compile(r"^ {4}--?([\w-]+)(?:\[=\S+\])? (?:(.*?) )??\[(.*?)\](?: \[[\w-]+\])*$", re.MULTILINE)
-USB_ADDRESS = re.compile(r"libusb:\d+:\d+")
+OPTION = re.compile(r"^ {4}--?([\w-]+)(?:\[=\S+\])? (?:(.*?) )??\[(.*?)\]((?: \[[\w-]+\])*)$", re.MULTILINE)
 
 
 class Option(NamedTuple):
     allowed: str
     value: str
+    flags: str = ""
+
+    @property
+    def active(self) -> bool:
+        return self.value != "inactive" and "[inactive]" not in self.flags
+
+    @property
+    def settable(self) -> bool:
+        return self.active and "[read-only]" not in self.flags and "[hardware]" not in self.flags
 
     def choice(self, pattern: str) -> str | None:
         return next((choice for choice in self.allowed.split("|") if re.search(pattern, choice, re.I)), None)
@@ -42,7 +52,7 @@ class Option(NamedTuple):
 
 def parse_options(listing: str) -> dict[str, Option]:
     """From the output of `scanimage -A`, by name without dashes."""
-    return {name: Option(allowed, value) for name, allowed, value in OPTION.findall(listing)}
+    return {name: Option(allowed, value, flags) for name, allowed, value, flags in OPTION.findall(listing)}
 
 
 def argument(name: str, value: object) -> list[str]:
@@ -56,21 +66,22 @@ class Scanimage:
     def __init__(self, device: str, timeout_s: float, waiting: Callable[[], None] = lambda: None) -> None:
         self.wanted, self._timeout_s, self._waiting = device, timeout_s, waiting
         self.device = device
-        # With SANE's usual list of backends, looking for a scanner would probe the whole network.
         self._settings = tempfile.TemporaryDirectory(prefix="inkgate-sane-")
-        Path(self._settings.name, "dll.d").mkdir()
-        Path(self._settings.name, "dll.conf").write_text(device.partition(":")[0] + "\n")
+        self._config_path = write_sane_folder(Path(self._settings.name), device)
 
     def close(self) -> None:
         self._settings.cleanup()
 
     def find_again(self) -> bool:
-        """Look for the scanner, whose USB address changes when it is plugged in anew. True if its name changed."""
-        wanted, before = USB_ADDRESS.sub("", self.wanted), self.device
-        found = [name for name in self._lines(["--formatted-device-list=%d%n"]) if name]
-        alike = [name for name in found if wanted in (USB_ADDRESS.sub("", name), name.partition(":")[0])]
-        self.device = alike[0] if alike and before not in alike else before
-        return self.device != before
+        """Look for the scanner, whose name may change when it is plugged in anew. True if it has a new name."""
+        alike = [name for name in self._lines(["--formatted-device-list=%d%n"]) if may_be(self.wanted, name)]
+        # A machine on the network never stands in for one that was on this desk.
+        on_usb = usb_scanners(alike)
+        candidates = on_usb if on_usb or is_on_usb(self.device) else alike
+        if not candidates or self.device in candidates:
+            return False
+        self.device = candidates[0]
+        return True
 
     def options(self, arguments: Sequence[str] = ()) -> dict[str, Option]:
         """What the scanner offers once `arguments` are set."""
@@ -98,8 +109,6 @@ class Scanimage:
     def _lines(self, arguments: Sequence[str], folder: Path | None = None) -> Iterator[str]:
         if not shutil.which("scanimage"):
             raise DeviceError(FAILED, "scanimage is not installed: apt install sane-utils")
-        # A trailing colon adds SANE's own folders, which hold each backend's settings.
-        settings = f"{self._settings.name}:{os.environ.get('SANE_CONFIG_DIR', '')}"
         with (
             os.fdopen(os.memfd_create("stderr"), "w+", errors="replace") as said,
             subprocess.Popen(
@@ -108,7 +117,7 @@ class Scanimage:
                 stdout=subprocess.PIPE,
                 stderr=said,
                 cwd=folder,
-                env=os.environ | {"SANE_CONFIG_DIR": settings, "LC_ALL": "C"},
+                env=os.environ | {"SANE_CONFIG_DIR": self._config_path, "LC_ALL": "C"},
                 process_group=0,
             ) as process,
         ):

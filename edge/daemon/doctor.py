@@ -106,7 +106,7 @@ def _folder(path: Path) -> str:
     return f"{path} is readable and writable"
 
 
-def _scanner(config: ScannerConfig) -> str:
+def _scanner(config: ScannerConfig, has_button: bool) -> str:
     with closing(Scanimage(config.device, config.timeout_s)) as scanimage:
         try:
             setup = set_up(config, scanimage)
@@ -115,7 +115,13 @@ def _scanner(config: ScannerConfig) -> str:
                 raise Concern(f"{error}. If that is the running desk, all is well.") from error
             hint = " `scanimage -L` lists the names for scanner.device." * (error.fault.state == UNPLUGGED)
             raise InkgateError(f"{error}.{hint}") from error
-        return f"{scanimage.device}, {'feeder' if setup.feeder else 'flatbed'}: {' '.join(setup.arguments)}"
+    if setup.feeder and not setup.watched and config.watch_feeder == "sensor" and not has_button:
+        raise Concern(
+            f"{scanimage.device} has no paper sensor, so only a request starts a scan. Add a [controller] for its "
+            "button, or set watch_feeder = true if this model takes no harm from a scan with an empty feeder."
+        )
+    feed = "watched feeder" if setup.watched else "feeder" if setup.feeder else "flatbed"
+    return f"{scanimage.device}, {feed}: {' '.join(setup.arguments)}"
 
 
 def _camera(device: Path) -> str:
@@ -191,7 +197,7 @@ def _checks(config: Config) -> Iterator[tuple[str, Callable[[], str]]]:
     if config.folder:
         yield "folder", partial(_folder, config.folder.path)
     if config.scanner:
-        yield "scanner", partial(_scanner, config.scanner)
+        yield "scanner", partial(_scanner, config.scanner, has_button=bool(config.controller))
     if config.camera:
         yield "camera", partial(_camera, config.camera.device)
     if config.controller:

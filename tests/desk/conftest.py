@@ -1,12 +1,16 @@
 import shutil
+from contextlib import contextmanager
 from types import SimpleNamespace
 
 import pytest
 
 from edge.api import Inkgate
+from edge.capture.sane import Scanner
+from edge.capture.spool import Spool
+from edge.config import ScannerConfig
 from edge.synthetic.forms import saved
 from edge.synthetic.strokes import Signer
-from tests.support.desk import QUICK, Tray, running
+from tests.support.desk import QUICK, Tray, running, started
 
 
 @pytest.fixture(autouse=True)
@@ -21,6 +25,17 @@ def only_test_scanners(tmp_path, monkeypatch):
 @pytest.fixture
 def tray():
     return Tray()
+
+
+@pytest.fixture
+def scanner(tmp_path, tray):
+    @contextmanager
+    def scanner(**settings):
+        config = ScannerConfig(**{"poll_s": 0.05} | settings)
+        with started(Scanner(config, tray, Spool(tmp_path / "spool"))) as part:
+            yield part
+
+    return scanner
 
 
 @pytest.fixture(scope="session")

@@ -193,7 +193,7 @@ def test_the_watchdog_is_fed_only_while_every_part_makes_progress(desk, monkeypa
 
 def test_a_document_that_a_jam_cut_short_never_matches(data, tmp_path, sheets, monkeypatch):
     feeder = Feeder(tmp_path, monkeypatch)
-    with running(data, scanner={"device": "feeder", "feed": "duplex", "poll_s": 0.05}) as desk:
+    with running(data, scanner={"device": "feeder", "feed": "duplex", "watch_feeder": True, "poll_s": 0.05}) as desk:
         desk.pending.give(Claim("the request", "c-1"))
         wait_until(lambda: any("c-1" in ticket.read_text() for ticket in data.glob("spool/*/ticket.json")))
         feeder.load(sheets.genuine[0], 6)

@@ -1,14 +1,13 @@
 """Real scanimage with SANE's test devices, and a stand-in for the faults that they cannot show."""
 
 import os
-from contextlib import closing, contextmanager
+from contextlib import closing
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from edge.capture.device import DeviceError, Order
-from edge.capture.sane import Scanner
+from edge.capture.device import DeviceError
 from edge.capture.sane_setup import set_up
 from edge.capture.scanimage import Scanimage, parse_options
 from edge.capture.spool import Spool, Ticket
@@ -16,34 +15,13 @@ from edge.config import ScannerConfig
 from edge.document.claims import Claim
 from edge.errors import InkgateError
 from edge.page.decode import read_pages
-from tests.support.desk import started
-from tests.support.feeder import Feeder
+from tests.support.feeder import Feeder, contents, scan_once
 from tests.support.mosquitto import wait_until
-
-
-@pytest.fixture
-def scanner(tmp_path, tray):
-    @contextmanager
-    def scanner(**settings):
-        config = ScannerConfig(**{"poll_s": 0.05} | settings)
-        with started(Scanner(config, tray, Spool(tmp_path / "spool"))) as part:
-            yield part
-
-    return scanner
 
 
 @pytest.fixture
 def feeder(tmp_path, monkeypatch):
     return Feeder(tmp_path, monkeypatch)
-
-
-def scan_once(part, **order):
-    part.request(order := Order(**order))
-    order.done.result(120)
-
-
-def contents(scans):
-    return [[file.read_bytes() for file in scan.files] for scan in scans]
 
 
 def test_a_flatbed_scans_one_page_at_the_resolution_that_it_really_has(scanner, tray, tmp_path):
@@ -133,7 +111,8 @@ def test_paper_in_the_feeder_starts_a_duplex_scan(scanner, tray, tmp_path, monke
 )
 def test_a_broken_batch_keeps_its_pages_and_the_feeder_recovers(scanner, tray, feeder, trouble, state):
     states = []
-    with scanner(device="feeder", feed="duplex", timeout_s=2 if trouble == "hang" else 120) as part:
+    timeout_s = 2 if trouble == "hang" else 120
+    with scanner(device="feeder", feed="duplex", watch_feeder=True, timeout_s=timeout_s) as part:
         part.on_fault = lambda: states.append(part.fault and part.fault.state)
         feeder.load(b"a", b"b", b"c", trouble, b"d", b"e")
         scans = tray.wait_for(3)
@@ -152,7 +131,7 @@ def test_a_first_try_that_gives_nothing_is_repeated(scanner, tray, feeder, first
 
 
 def test_a_replugged_scanner_is_found_under_its_new_name(scanner, tray, feeder):
-    with scanner(device="feeder:libusb:001:004") as part:
+    with scanner(device="feeder:libusb:001:004", watch_feeder=True) as part:
         feeder.plug("none")
         wait_until(lambda: part.fault and part.fault.state == "unplugged")
         feeder.load(b"page")
@@ -165,7 +144,7 @@ def test_watching_an_empty_feeder_writes_nothing(scanner, feeder, tmp_path):
     def stamps():
         return {path: path.stat().st_ctime_ns for path in [tmp_path / "spool", *(tmp_path / "spool").rglob("*")]}
 
-    with scanner(device="feeder"):
+    with scanner(device="feeder", watch_feeder=True):
         wait_until(feeder.scans)
         before, count = stamps(), len(feeder.scans())
         wait_until(lambda: len(feeder.scans()) > count + 3)
@@ -175,7 +154,7 @@ def test_watching_an_empty_feeder_writes_nothing(scanner, feeder, tmp_path):
 def test_a_full_disk_leaves_the_paper_in_the_feeder(scanner, tray, feeder):
     tray.room = False
     feeder.load(b"page")
-    with scanner(device="feeder") as part:
+    with scanner(device="feeder", watch_feeder=True) as part:
         with pytest.raises(InkgateError, match="disk is full"):
             scan_once(part)
         wait_until(lambda: part._setup)

@@ -109,7 +109,7 @@ with Mosquitto(folder, extra="log_type all") as broker:
         data=data,
         min_free_mb=1,
         folder={"path": inbox, "poll_s": 0.01, "settle_s": 0.01},
-        scanner={"device": "feeder", "poll_s": 0.2},
+        scanner={"device": "feeder", "watch_feeder": True, "poll_s": 0.2},
         mqtt=broker.settings(),
     )
     feed()
