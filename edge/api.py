@@ -47,15 +47,18 @@ def _enrolment(enrolling: Enrolling, result: PageResult) -> Enrolment:
 
 
 class Inkgate:
-    """One data folder. `zones` and `codes` mean what they do in a desk's config file."""
+    """One data folder. `zones`, `codes` and `claim_pattern` mean what they do in a desk's config file."""
 
-    def __init__(self, data: str | Path, zones: Sequence[Zone] = (), codes: CodePolicy = "ids") -> None:
+    def __init__(
+        self, data: str | Path, zones: Sequence[Zone] = (), codes: CodePolicy = "ids", *, claim_pattern: str = ""
+    ) -> None:
         self.database = Database(Path(data).expanduser())
         self.records = Records(self.database)
         self.people = self.records.people
         self.forms = Teacher(self.records.forms)
         self.zones = zones
         self.codes = codes
+        self.claim_pattern = claim_pattern
 
     def judge(self, kind: Kind) -> Judge:
         return self.records.judge(kind)
@@ -113,7 +116,9 @@ class Inkgate:
     ) -> Examination:
         """All that `edge.document.examine` returns for one file."""
         submission = Submission([source], _label(source), kind, [Claim("the caller", as_name(claim or ""))])
-        settings = Settings(self.zones, self.codes, pictures="explanation" if pictures else "none")
+        settings = Settings(
+            self.zones, self.codes, pictures="explanation" if pictures else "none", claim_pattern=self.claim_pattern
+        )
         with desk_faults():
             return examine(self.records, submission, settings)
 

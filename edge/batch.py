@@ -31,6 +31,7 @@ class Setup(NamedTuple):
     kind: Kind
     zones: Sequence[Zone] = ()
     codes: CodePolicy = "ids"
+    claim_pattern: str = ""
 
 
 class Request(NamedTuple):
@@ -54,7 +55,7 @@ def _save_explanation(judgement: Judgement, first_page: Path) -> None:
 
 
 def _open(setup: Setup) -> Callable[[Request], Iterator[list[Verdict]]]:
-    desk = Inkgate(setup.data, setup.zones, setup.codes)
+    desk = Inkgate(setup.data, setup.zones, setup.codes, claim_pattern=setup.claim_pattern)
 
     def check(request: Request) -> Iterator[list[Verdict]]:
         if request.explain:

@@ -28,13 +28,30 @@ def _sane_name(device: str) -> str:
     return device
 
 
+def _has_one_group(pattern: str) -> str:
+    try:
+        groups = re.compile(pattern).groups
+    except re.error as error:
+        raise ValueError(f"this is no regular expression: {error}") from error
+    if pattern and groups != 1:
+        raise ValueError(r"put the id, and nothing else, in round brackets, as in 'G\d+-\d+-(\d+)-\d+'")
+    return pattern
+
+
 class Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, str_strip_whitespace=True)
 
 
-class FolderConfig(Table):
-    path: ConfigPath
+class SourceConfig(Table):
+    """The keys that every source of sheets takes."""
+
     kind: Kind = "signature"
+    expect_claim: bool | None = None
+    """Whether a document without a claim is `review`; by default, where the desk has a `claim_pattern`."""
+
+
+class FolderConfig(SourceConfig):
+    path: ConfigPath
     at_desk: bool | None = None
     """Whether its files light the lamp and take the clerk's claim; by default only without scanner or camera."""
     poll_s: Seconds = 0.5
@@ -43,9 +60,8 @@ class FolderConfig(Table):
     give_up_s: Seconds = 30
 
 
-class ScannerConfig(Table):
+class ScannerConfig(SourceConfig):
     device: Annotated[str, AfterValidator(_sane_name)]
-    kind: Kind = "signature"
     feed: Literal["auto", "flatbed", "feeder", "duplex"] = "auto"
     dpi: int = Field(300, ge=75, le=600)
     colour: bool = False
@@ -58,22 +74,21 @@ class ScannerConfig(Table):
     options: dict[str, bool | int | float | str] = {}
 
 
-class CameraConfig(Table):
+class CameraConfig(SourceConfig):
     device: ConfigPath = Path("/dev/video0")
-    kind: Kind = "signature"
     width: int = Field(3264, ge=320, le=8000)
     height: int = Field(2448, ge=240, le=8000)
     timeout_s: Seconds = 10
 
 
-class ControllerConfig(Table):
+class ControllerConfig(SourceConfig):
+    """`kind` and `expect_claim` are about the images from a scanner head."""
+
     port: ConfigPath
     baud: int = Field(921600, gt=0)
     beep: bool = False
     lamp_s: Seconds = 30
     paper_delay_s: float = Field(1, ge=0, le=60)
-    kind: Kind = "signature"
-    """Of the images from a scanner head."""
 
 
 class BarcodeConfig(Table):
@@ -85,6 +100,7 @@ class Config(Table):
     data: ConfigPath
     zones: list[Annotated[tuple[Share, Share, Share, Share], AfterValidator(_on_page)]] = []
     codes: Literal["ids", "prefixed", "off"] = "ids"
+    claim_pattern: Annotated[str, AfterValidator(_has_one_group)] = ""
     claim_s: Seconds = 120
     min_free_mb: Count = 200
     keep_scans_mb: Count = 2000
@@ -107,6 +123,14 @@ class Config(Table):
             if inside or any(folder.is_relative_to(inbox) for folder in own):
                 raise ValueError("folder.path would take in the desk's own files: give it a folder of its own")
         return self
+
+    def expects_claim(self, source: str) -> bool:
+        """Whether a document without a claim is `review`, if it comes from the source of this name."""
+        tables = {"folder": self.folder, "scanner": self.scanner, "camera": self.camera, "head": self.controller}
+        table = tables.get(source)
+        if table and table.expect_claim is not None:
+            return table.expect_claim
+        return bool(self.claim_pattern)
 
     def kinds(self) -> list[Kind]:
         sources = self.scanner, self.camera, self.folder, self.controller

@@ -106,9 +106,10 @@ def deciding_page(pages: Sequence[Verdict]) -> Verdict:
     It is one whose verdict is the document's: a signature before other kinds, and then the one with the lowest odds.
     """
 
-    def rank(page: Verdict) -> tuple[bool, int, bool, bool, float]:
+    def rank(page: Verdict) -> tuple[bool, int, bool, bool, float, bool]:
         severity = WORST_FIRST.index(page.verdict)
         unweighed = page.log10_lr is None
-        return page.verdict != page.document, severity, unweighed, page.kind != "signature", page.log10_lr or 0
+        other_kind = page.kind != "signature"
+        return page.verdict != page.document, severity, unweighed, other_kind, page.log10_lr or 0, not page.candidates
 
     return min(pages, key=rank)

@@ -16,9 +16,11 @@ LONGEST_LINE = 1024
 class BarcodeReader(Part):
     name = "barcode reader"
 
-    def __init__(self, config: BarcodeConfig, intake: Intake) -> None:
+    def __init__(self, config: BarcodeConfig, intake: Intake, claim_pattern: str = "") -> None:
         super().__init__()
-        self.config, self._intake = config, intake
+        self.config = config
+        self._intake = intake
+        self._claim_pattern = claim_pattern
         self._port: serial.Serial | None = None
         self._line = b""
 
@@ -37,7 +39,7 @@ class BarcodeReader(Part):
         self._line = rest[:LONGEST_LINE]
         for line in lines:
             if text := "".join(filter(str.isprintable, line.decode(errors="replace"))).strip():
-                self._intake.pending.give(parse_code(text, "the barcode reader"))
+                self._intake.pending.give(parse_code(text, "the barcode reader", self._claim_pattern))
                 self._intake.next_customer()
 
     def close(self) -> None:

@@ -93,7 +93,7 @@ def check(
         from edge.config import load_config
 
         desk = load_config(config, data)
-        setup = Setup(desk.data, kind or desk.kinds()[0], desk.zones, desk.codes)
+        setup = Setup(desk.data, kind or desk.kinds()[0], desk.zones, desk.codes, claim_pattern=desk.claim_pattern)
 
     if not setup.data.expanduser().exists() and not any(name for _, name in claimed()):
         # Finding signatures needs nobody to be enrolled. A claim does, and then the folder must exist.

@@ -89,7 +89,7 @@ class Desk:
             self.folder = HotFolder(config.folder, self, arrivals, partial(_is_id, people), at_desk)
         if config.controller:
             self.controller = Controller(config.controller, self, self._spool, self.lamp, self._new_sheet)
-        reader = config.barcode and BarcodeReader(config.barcode, self)
+        reader = config.barcode and BarcodeReader(config.barcode, self, config.claim_pattern)
         self.parts: list[Part] = [
             part for part in (self.judging, *self.devices.values(), self.folder, self.controller, reader) if part
         ]

@@ -22,7 +22,12 @@ class Examiner:
         with desk_faults():
             self._records = Records(Database(config.data))
         # Without a broker nobody would see the pictures, and nothing would ever prune them.
-        self._settings = Settings(config.zones, config.codes, pictures="evidence" if config.mqtt else "none")
+        self._settings = Settings(
+            config.zones,
+            config.codes,
+            pictures="evidence" if config.mqtt else "none",
+            claim_pattern=config.claim_pattern,
+        )
 
     def work(self, job: Job) -> Iterator[Answer]:
         with desk_faults():
@@ -44,7 +49,8 @@ class Examiner:
         self._records.forms.catalogue()
 
     def _examine(self, job: Examine) -> Examined:
-        submission = Submission(job.files, job.label, job.kind, job.claims, job.incomplete)
+        expects_claim = self._config.expects_claim(job.source)
+        submission = Submission(job.files, job.label, job.kind, job.claims, job.incomplete, expects_claim)
         examination = examine(self._records, submission, self._settings)
         findings = [finding for page in examination.findings for finding in page.findings]
         kinds = dict.fromkeys(finding.kind for finding in findings)

@@ -27,6 +27,7 @@ class Examine(NamedTuple):
     kind: Kind
     claims: Sequence[Claim]
     incomplete: str
+    source: str
 
 
 class Examined(NamedTuple):

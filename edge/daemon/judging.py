@@ -162,9 +162,10 @@ class Judging(Part):
 
         Raises DeskFault where the scan is not to blame.
         """
+        job = Examine(scan.files, scan.label, scan.kind, scan.claims, scan.incomplete, scan.source)
         for _ in range(2):
             try:
-                [examined] = self._ask(Examine(scan.files, scan.label, scan.kind, scan.claims, scan.incomplete))
+                [examined] = self._ask(job)
             except TooLarge as error:
                 return _failed(scan, str(error))
             except Unreadable as error:

@@ -38,13 +38,23 @@ def is_prefixed(text: str) -> bool:
     return text.strip().lower().startswith(PREFIX)
 
 
-def parse_code(text: str, origin: str) -> Claim:
-    """A code holds a plain id, the name of a kind, or `inkgate:ID?kind=KIND` with either part left out."""
+def id_in_code(text: str, pattern: str) -> str | None:
+    """What the pattern's group takes out of a code. None unless the pattern fits the whole code."""
+    fit = re.fullmatch(pattern, text.strip(), re.DOTALL) if pattern else None
+    return as_name(fit[1] or "") if fit else None
+
+
+def parse_code(text: str, origin: str, pattern: str = "") -> Claim:
+    """A code holds a plain id, the name of a kind, or `inkgate:ID?kind=KIND` with either part left out.
+
+    A longer code that fits `pattern` holds an id too.
+    """
     if is_prefixed(text):
         name, _, query = text.strip()[len(PREFIX) :].partition("?")
         return Claim(origin, as_name(unquote(name)), as_kind(parse_qs(query).get("kind", [""])[0]))
-    kind = as_kind(text)
-    return Claim(origin, None if kind else as_name(text), kind)
+    if kind := as_kind(text):
+        return Claim(origin, kind=kind)
+    return Claim(origin, id_in_code(text, pattern) or as_name(text))
 
 
 def subfolder_claims(folders: Sequence[str], is_id: Callable[[str], bool]) -> list[Claim]:
@@ -74,13 +84,21 @@ def agree(claims: Sequence[Claim], default: Kind) -> Agreed:
     )
 
 
+def is_surely_a_claim(text: str, people: "People", policy: CodePolicy, pattern: str) -> bool:
+    """Whether a code on a sheet is meant as a claim. Forms also carry web addresses, form numbers and postage."""
+    if is_prefixed(text) or id_in_code(text, pattern):
+        return True
+    if policy != "ids":
+        return False
+    claim = parse_code(text, "")
+    return bool(claim.kind or (claim.name and people.has_name_like(claim.name)))
+
+
 class SheetClaims:
-    """Gathers the claims of one document: those that came with it, and the codes on its pages.
+    """Gathers the claims of one document: those that came with it, and the codes on its pages."""
 
-    Forms also carry web addresses, form numbers and postage, which claim nothing.
-    """
-
-    def __init__(self, people: "People", policy: CodePolicy, given: Sequence[Claim]) -> None:
+    def __init__(self, people: "People", policy: CodePolicy, given: Sequence[Claim], pattern: str = "") -> None:
+        self._pattern = pattern
         self._people = people
         self._policy = policy
         self._certain = list(given)
@@ -94,11 +112,9 @@ class SheetClaims:
 
     def add(self, codes: Sequence["Code"], page: int) -> None:
         for code in codes:
-            claim = parse_code(code.text, f"the code on page {page}")
-            if is_prefixed(code.text):
+            claim = parse_code(code.text, f"the code on page {page}", self._pattern)
+            is_one_word = ID.fullmatch(claim.name or "") and not code.text.lower().startswith("www.")
+            if is_surely_a_claim(code.text, self._people, self._policy, self._pattern):
                 self._certain.append(claim)
-            elif self._policy == "ids":
-                if claim.kind or (claim.name and self._people.has_name_like(claim.name)):
-                    self._certain.append(claim)
-                elif code.is_qr and ID.fullmatch(claim.name or "") and not code.text.lower().startswith("www."):
-                    self._doubtful.append(claim)
+            elif self._policy == "ids" and code.is_qr and is_one_word:
+                self._doubtful.append(claim)

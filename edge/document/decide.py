@@ -26,6 +26,7 @@ OUTCOMES: dict[Reason, Outcome] = {
     Reason.BROKEN: "unreadable",
 }
 NOTHING_TO_SIGN = Finding(Reason.EMPTY, "Nothing is to be signed on this page")
+NO_CLAIM = "No claim was found, and this source expects one"
 
 
 class Severity(IntEnum):
@@ -189,13 +190,33 @@ def _page_verdict(page: PageFindings, circumstances: Circumstances, signers: Sig
     )
 
 
-def _disputed(page: Verdict, dispute: str) -> Verdict:
-    """Where it is not clear whose the document is, nobody is passed or accused."""
+def _disputed(page: Verdict, dispute: str, for_each_claim: Sequence[Finding]) -> Verdict:
+    """Where it is not clear whose the document is, nobody is passed or accused. Each claim gets its odds."""
     if page.verdict == "unreadable":
         return page
     doubted = {"verdict": "review", "reason": dispute, "log10_lr": None}
     fields = [field if field.log10_lr is None else field.model_copy(update=doubted) for field in page.fields]
-    return page.model_copy(update=doubted | {"fields": fields})
+    page = page.model_copy(update=doubted | {"fields": fields})
+    if not for_each_claim:
+        return page
+    by_name = {finding.candidates[0].name: finding.candidates[0] for finding in for_each_claim}
+    candidates = sorted(by_name.values(), key=lambda candidate: -candidate.log10_lr)
+    odds = ", ".join(f"{candidate.name} {candidate.log10_lr:+.1f}" for candidate in candidates)
+    doubts = [doubt for finding in for_each_claim for doubt in finding.doubts]
+    reason = ". ".join([dispute, f"Odds (log10): {odds}", *(doubt.text for doubt in doubts[:1])])
+    repeat_of = page.repeat_of or next((doubt.repeat_of for doubt in doubts if doubt.repeat_of), None)
+    return page.model_copy(update={"candidates": candidates, "reason": reason, "repeat_of": repeat_of})
+
+
+def _unclaimed(page: Verdict) -> Verdict:
+    """What a search found may help the reviewer, but passes nothing."""
+    if page.verdict == "unreadable":
+        return page
+    fields = [
+        field.model_copy(update={"verdict": "review"}) if field.verdict == "match" and field.name else field
+        for field in page.fields
+    ]
+    return page.model_copy(update={"verdict": "review", "reason": f"{NO_CLAIM}. {page.reason}", "fields": fields})
 
 
 def _held_back(page: Verdict, objection: str) -> Verdict:
@@ -231,11 +252,17 @@ def decide(pages: Sequence[PageFindings], circumstances: Circumstances) -> list[
     if outcome == "match" and not objections and (shortfall := _why_no_match(findings, circumstances, signers)):
         objections.append(shortfall)
     if circumstances.dispute:
-        verdicts = [_disputed(page, circumstances.dispute) for page in verdicts]
-        outcome = "unreadable" if any(page.verdict == "unreadable" for page in verdicts) else "review"
+        verdicts = [
+            _disputed(verdict, circumstances.dispute, page.for_each_claim)
+            for verdict, page in zip(verdicts, pages, strict=True)
+        ]
     elif objections and outcome in ("match", "missing", "review"):
         verdicts = [_held_back(page, ". ".join(objections)) if page.verdict == outcome else page for page in verdicts]
         outcome = "review"
+    if circumstances.lacks_claim:
+        verdicts = [_unclaimed(page) for page in verdicts]
+    if circumstances.dispute or circumstances.lacks_claim:
+        outcome = "unreadable" if any(page.verdict == "unreadable" for page in verdicts) else "review"
     return [page.model_copy(update={"document": outcome}) for page in verdicts]
 
 

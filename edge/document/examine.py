@@ -9,6 +9,7 @@ from typing import Literal
 
 from edge.document.claims import Claim, CodePolicy, SheetClaims, agree
 from edge.document.decide import decide, to_remember
+from edge.document.disputes import findings_for_each_claim
 from edge.document.evidence import Evidence
 from edge.document.field_ink import FieldReader
 from edge.document.findings import Circumstances, Finding, PageFindings, Reason, Workings
@@ -41,6 +42,8 @@ class Submission:
     claims: Sequence[Claim] = ()
     incomplete: str = ""
     """Why pages may be missing, such as a paper jam."""
+    expects_claim: bool = False
+    """Without a claim, the verdict is `review`."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,8 @@ class Settings:
     codes: CodePolicy = "ids"
     pictures: Literal["none", "explanation", "evidence"] = "none"
     """`explanation` draws one picture of each page. `evidence` gives the plain pictures that the console lays out."""
+    claim_pattern: str = ""
+    """A regular expression whose group takes the id out of a longer code."""
 
 
 @dataclass(frozen=True)
@@ -97,7 +102,7 @@ def examine(records: Records, submission: Submission, settings: Settings) -> Exa
 
     with stopwatch.stage("decode"):
         # The last page may hold the claim, or tell which form this is. So all are seen before any is judged.
-        circumstances = _read_circumstances(records, pages, taught_pages, submission, settings.codes, stopwatch)
+        circumstances = _read_circumstances(records, pages, taught_pages, submission, settings, stopwatch)
         may_show = people_claimed(records, circumstances.claimed)
         for number, page in pages:
             if isinstance(page, Unreadable):
@@ -107,7 +112,12 @@ def examine(records: Records, submission: Submission, settings: Settings) -> Exa
                 taught = taught_pages.taught(page)
                 findings = _findings_on(records, page, taught, circumstances, settings.zones)
                 findings = [originality.checked(_with_sample(finding), number) for finding in findings]
-                page_findings = PageFindings(number, tuple(findings), taught.form.name if taught else None)
+                for_each_claim = [
+                    Originality(records).checked(_with_sample(finding), number)
+                    for finding in findings_for_each_claim(records, page, findings, circumstances)
+                ]
+                form = taught.form.name if taught else None
+                page_findings = PageFindings(number, tuple(findings), form, tuple(for_each_claim))
             with stopwatch.stage("evidence"):
                 may_show |= people_found(records, findings)
                 if settings.pictures == "evidence":
@@ -115,7 +125,7 @@ def examine(records: Records, submission: Submission, settings: Settings) -> Exa
                 elif settings.pictures == "explanation":
                     pictures += explained(records, page, page_findings, claimed=bool(circumstances.claim))
             found.append(_without_workings(page_findings))
-            del page, findings, page_findings  # free them before the next page is decoded
+            del page, findings, for_each_claim, page_findings  # free them before the next page is decoded
 
     verdicts = decide(found, circumstances)
     accepted = to_remember(found, deciding_page(verdicts).verdict)
@@ -129,11 +139,12 @@ def _read_circumstances(
     pages: Pages,
     taught_pages: TaughtPages,
     submission: Submission,
-    policy: CodePolicy,
+    settings: Settings,
     stopwatch: _Stopwatch,
 ) -> Circumstances:
     """Go through all pages for their codes, and show them to `taught_pages`."""
-    claims = SheetClaims(records.people, policy, submission.claims)
+    policy = settings.codes
+    claims = SheetClaims(records.people, policy, submission.claims, settings.claim_pattern)
     if policy != "off" or taught_pages.any_taught:
         for number, page in pages:
             if isinstance(page, Page):
@@ -151,7 +162,10 @@ def _read_circumstances(
     if submission.incomplete:
         gaps.insert(0, f"{submission.incomplete}, so pages may be missing: scan it again")
     claimed = tuple(claim.name for claim in claims.all() if claim.name)
-    return Circumstances(submission.label, agreed.kind, agreed.name, account, agreed.dispute, tuple(gaps), claimed)
+    lacks_claim = submission.expects_claim and not agreed.name and agreed.kind != "banknote"
+    return Circumstances(
+        submission.label, agreed.kind, agreed.name, account, agreed.dispute, tuple(gaps), claimed, lacks_claim
+    )
 
 
 def _findings_on(
@@ -171,4 +185,6 @@ def _with_sample(finding: Finding) -> Finding:
 
 
 def _without_workings(page: PageFindings) -> PageFindings:
-    return page._replace(findings=tuple(replace(finding, workings=Workings()) for finding in page.findings))
+    findings = tuple(replace(finding, workings=Workings()) for finding in page.findings)
+    for_each_claim = tuple(replace(finding, workings=Workings()) for finding in page.for_each_claim)
+    return page._replace(findings=findings, for_each_claim=for_each_claim)

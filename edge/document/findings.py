@@ -123,6 +123,8 @@ class PageFindings(NamedTuple):
     number: int
     findings: tuple[Finding, ...]
     form: str | None = None
+    for_each_claim: tuple[Finding, ...] = ()
+    """Where the claims name different people: for each of them, the writing on this page that fits them best."""
 
 
 class Circumstances(NamedTuple):
@@ -140,3 +142,5 @@ class Circumstances(NamedTuple):
     """Each says that pages are missing, or may be."""
     claimed: tuple[str, ...] = ()
     """The name in every claim, also in those that are disputed."""
+    lacks_claim: bool = False
+    """Its source expects every document to say whose it is, and this one does not."""

@@ -20,9 +20,9 @@ from edge.page.codes import Code, read_codes
 from edge.page.sheet import Page
 from edge.store.database import Database
 from edge.store.people import People
-from edge.synthetic.forms import form
+from edge.synthetic.forms import form, saved
 from firmware_bridge.firmware import wire
-from tests.support.desk import started
+from tests.support.desk import QUICK, judged, running, started
 from tests.support.mosquitto import wait_until
 from tests.support.pico import raw_pty
 
@@ -35,6 +35,37 @@ def test_codes_are_read_any_way_up(degrees):
     page[2100:2160, 200 : 200 + bars.shape[1]] = bars
     turned = Image.fromarray(page).rotate(degrees, Image.Resampling.BILINEAR, expand=True, fillcolor=255)
     assert read_codes(Page(np.asarray(turned))) == [Code("Zoë Ð", True), Code("c-77", False)]
+
+
+@pytest.mark.parametrize("symbology", ["DataMatrix", "PDF417", "Aztec", "ITF"])
+@pytest.mark.parametrize(("degrees", "left", "top"), [(0, 60, 40), (2, 1000, 1050), (90, 300, 2050), (181, 900, 600)])
+def test_the_codes_of_mail_rooms_are_found_anywhere_on_grey_paper(symbology, degrees, left, top):
+    symbol = zxingcpp.create_barcode("10420001", getattr(zxingcpp.BarcodeFormat, symbology))
+    pixels = np.pad(np.asarray(zxingcpp.write_barcode_to_image(symbol, scale=4))[:120], 12, constant_values=255)
+    page = form(dpi=200)
+    page[top : top + len(pixels), left : left + pixels.shape[1]] = pixels
+    turned = Image.fromarray(page).rotate(degrees, Image.Resampling.BILINEAR, expand=True, fillcolor=255)
+    assert read_codes(Page(np.asarray(turned) // 2 + 40, 200)) == [Code("10420001", False)]
+
+
+def test_a_pattern_takes_the_id_out_of_a_longer_code_and_other_codes_count_as_before(data):
+    def claimed(text, policy="ids"):
+        claims = SheetClaims(People(Database(data)), policy, [], r"G\d+-\d+-(\d*)-\d+")
+        claims.add([Code(text, False)], 1)
+        return agree(claims.all(), "signature").name
+
+    assert claimed("G26-0412-10420001-01") == claimed("G26-0412-10420001-02\r\n", "prefixed") == "10420001"
+    assert (claimed("c-1"), claimed("inkgate:c-2")) == ("c-1", "c-2")
+    assert claimed("G26-0412-10420001-01-X") is claimed("G26-0412--01") is claimed("c-1", "prefixed") is None
+
+
+def test_without_the_claim_that_a_source_expects_nobody_matches(data, inbox, sheets):
+    with running(data, folder={"path": inbox, **QUICK}, claim_pattern=r"G26-(c-\d)-\d+") as desk:
+        [unclaimed] = judged(desk, inbox, "a.png", sheets.genuine[0])
+        [claimed] = judged(desk, inbox, "b.png", saved(form(sheets.pixels[0], "G26-c-1-01"), compress_level=1))
+    assert (unclaimed["verdict"], unclaimed["claim"], unclaimed["best"]) == ("review", None, "c-1")
+    assert unclaimed["reason"].startswith("No claim was found")
+    assert (claimed["verdict"], claimed["claim"]) == ("match", "c-1")
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,9 @@ def test_a_code_on_any_page_claims_the_whole_document(desk, inbox, sheets):
 
     [disputed] = judged(desk, inbox, "c-2/b.tif", stack(form(code="c-1"), sheets.genuine[1]))
     assert {disputed["verdict"], *(page["verdict"] for page in disputed["pages"])} == {"review"}
-    assert disputed["reason"] == "The claims disagree: the code on page 1 says c-1, the subfolder says c-2"
+    dispute, odds = disputed["reason"].split(". ")
+    assert dispute == "The claims disagree: the code on page 1 says c-1, the subfolder says c-2"
+    assert (odds.startswith("Odds (log10): c-1 +"), disputed["page"]) == (True, 2)
 
     [note] = judged(desk, inbox, "c.png", saved(form(code="inkgate:?kind=banknote")))
     assert note["kind"] == "banknote"

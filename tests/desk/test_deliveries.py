@@ -67,7 +67,9 @@ def test_a_suspect_that_could_not_be_moved_before_a_restart_counts_once(data, in
 def test_a_path_that_names_two_people_is_review_and_a_date_names_nobody(desk, inbox, sheets):
     [disputed] = judged(desk, inbox, "c-1/c-2/a.png", sheets.genuine[0])
     assert disputed["verdict"] == "review"
-    assert disputed["reason"] == "The claims disagree: a folder below it says c-2, the subfolder says c-1"
+    dispute, odds = disputed["reason"].split(". ")
+    assert dispute == "The claims disagree: a folder below it says c-2, the subfolder says c-1"
+    assert odds.startswith("Odds (log10): c-1 +")
     assert outcomes(desk, inbox, "c-1/2027/01/04/a/b/c/d/e/f/a.png", sheets.genuine[1]) == ["match"]
 
 

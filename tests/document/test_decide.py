@@ -143,6 +143,7 @@ FAULTS = st.sampled_from(
 def spoilt_versions(pages, circumstances, fault):
     """The document with one fault, doubt or repeat added, in every place where it can go."""
     yield pages, circumstances._replace(dispute="two names")
+    yield pages, circumstances._replace(lacks_claim=True)
     yield pages, circumstances._replace(gaps=("a jam",))
     yield [*pages, [fault]], circumstances
     for at, page in enumerate(pages):

@@ -7,7 +7,9 @@ import pytest
 from PIL import Image
 
 from edge.document import pages
+from edge.document.claims import Claim
 from edge.document.enrol import Enrolling, propose
+from edge.document.examine import Settings, Submission, examine
 from edge.document.findings import Reason
 from edge.synthetic.forms import form, saved
 from edge.synthetic.strokes import Signer
@@ -70,6 +72,22 @@ def test_a_page_that_is_refused_hides_no_later_one(desk):
     verdicts = desk.check(stack(genuine(1, 9), too_wide, forged(1)), "c-1")
     assert [(page.page, page.verdict) for page in verdicts] == [(1, "match"), (2, "unreadable"), (3, "suspect")]
     assert [result.enrolled for result in desk.enroll("c-1", stack(too_wide, genuine(1, 9)))] == [False, True]
+
+
+def test_claims_that_disagree_each_get_their_odds_and_a_copy_is_named(desk):
+    def odds(name):
+        return desk.check(genuine(2, 9), name)[0].log10_lr
+
+    def disputed(file, *names):
+        submission = Submission([file], claims=[Claim(f"origin {name}", name) for name in names])
+        return deciding_page(examine(desk.records, submission, Settings()).verdicts)
+
+    desk.people.set_account("a-1", ["c-3"])
+    verdict = disputed(genuine(2, 9), "c-9", "c-1", "c-2", "a-1")
+    assert (verdict.verdict, verdict.log10_lr, verdict.candidates[0].name) == ("review", None, "c-2")
+    assert {c.name: c.log10_lr for c in verdict.candidates} == {name: odds(name) for name in ("c-1", "c-2", "c-3")}
+    assert f"Odds (log10): c-2 {odds('c-2'):+.1f}, c-" in verdict.reason
+    assert "A copy of one of c-2's references" in disputed(genuine(2, 0), "c-1", "c-2").reason
 
 
 def test_a_code_on_the_last_page_claims_the_first_and_may_dispute_the_caller(desk):

@@ -1,0 +1,42 @@
+"""Where claims name different people, weigh the writing against each of them, so that a reviewer can choose."""
+
+from collections.abc import Sequence
+
+from edge.document.findings import Circumstances, Finding
+from edge.document.records import Records
+from edge.document.weighing import best_fit, claim_finding, enrolled_among, odds_of, page_finding
+from edge.judges.odds import MOST_CANDIDATES
+from edge.page.sheet import Page
+
+
+def findings_for_each_claim(
+    records: Records, page: Page, findings: Sequence[Finding], circumstances: Circumstances
+) -> list[Finding]:
+    """For each claimed name that has references, the finding on the writing of this page that fits it best.
+
+    `findings` are the page's own, with their workings. Where the claims agree, the result is empty.
+    """
+    names = list(dict.fromkeys(circumstances.claimed))[:MOST_CANDIDATES]
+    if len(names) < 2 or circumstances.kind == "banknote":
+        return []
+    weighed = []
+    for name in names:
+        if circumstances.kind == "signature":
+            tried = _signatures_against(records, page, findings, name)
+        else:
+            tried = [page_finding(records.page_judge(circumstances.kind), page, name)]
+        with_odds = [finding for finding in tried if finding.log10_lr is not None and finding.candidates]
+        if with_odds:
+            weighed.append(max(with_odds, key=odds_of))
+    return weighed
+
+
+def _signatures_against(records: Records, page: Page, findings: Sequence[Finding], name: str) -> list[Finding]:
+    """Each of the signatures that were lifted already, against one person or the signers of one account."""
+    scales = records.signature_judge.scales
+    account = records.people.account(name)
+    people = enrolled_among(scales, account.signers if account else [name])
+    if not people:
+        return []
+    signatures = [finding.workings.questioned for finding in findings if finding.is_claimants]
+    return [claim_finding(page, best_fit(scales, signature, people)) for signature in signatures if signature]
