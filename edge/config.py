@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, model_validator
 
-from edge.mqtt.settings import MqttSettings
+from edge.mqtt.settings import MqttSettings, check_server_tls
 from edge.runtime.config_file import ConfigPath, read_config
 from edge.verdict import Kind
 
@@ -96,6 +96,29 @@ class BarcodeConfig(Table):
     baud: int = Field(9600, gt=0)
 
 
+class HttpConfig(SourceConfig):
+    token_file: ConfigPath
+    host: str = Field("127.0.0.1", min_length=1)
+    port: int = Field(8471, ge=0, le=65535)
+    certificate: ConfigPath | None = None
+    key: ConfigPath | None = None
+    at_desk: bool | None = None
+    """Whether its documents light the lamp; by default only without scanner or camera."""
+    may_enrol: bool = True
+    largest_mb: int = Field(50, ge=1, le=500)
+    requests_per_minute: int = Field(600, ge=1)
+    most_waiting: int = Field(8, ge=1, le=100)
+
+    @property
+    def largest_bytes(self) -> int:
+        return self.largest_mb * 10**6
+
+    @model_validator(mode="after")
+    def _safe(self) -> Self:
+        check_server_tls(self.host, self.certificate, self.key, "the API")
+        return self
+
+
 class Config(Table):
     data: ConfigPath
     zones: list[Annotated[tuple[Share, Share, Share, Share], AfterValidator(_on_page)]] = []
@@ -110,12 +133,13 @@ class Config(Table):
     camera: CameraConfig | None = None
     controller: ControllerConfig | None = None
     barcode: BarcodeConfig | None = None
+    http: HttpConfig | None = None
     mqtt: MqttSettings | None = None
 
     @model_validator(mode="after")
     def _usable(self, info: ValidationInfo) -> Self:
-        if not (self.folder or self.scanner or self.camera or self.controller):
-            raise ValueError("there is no source of sheets: add [scanner], [folder], [camera] or [controller]")
+        if not (self.folder or self.scanner or self.camera or self.controller or self.http):
+            raise ValueError("there is no source of sheets: add [scanner], [folder], [camera], [controller] or [http]")
         if self.folder:
             inbox, data = self.folder.path.resolve(), self.data.resolve()
             own = data, Path((info.context or {}).get("folder", data)).resolve()
@@ -127,13 +151,13 @@ class Config(Table):
     def expects_claim(self, source: str) -> bool:
         """Whether a document without a claim is `review`, if it comes from the source of this name."""
         tables = {"folder": self.folder, "scanner": self.scanner, "camera": self.camera, "head": self.controller}
-        table = tables.get(source)
+        table = self.http if source == "http" else tables.get(source)
         if table and table.expect_claim is not None:
             return table.expect_claim
         return bool(self.claim_pattern)
 
     def kinds(self) -> list[Kind]:
-        sources = self.scanner, self.camera, self.folder, self.controller
+        sources = self.scanner, self.camera, self.folder, self.controller, self.http
         return list(dict.fromkeys(source.kind for source in sources if source))
 
 

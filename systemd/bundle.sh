@@ -17,5 +17,5 @@ wheel=("$out"/wheels/inkgate-*.whl)
 platforms=(--platform "manylinux2014_$machine")
 for glibc in {17..36}; do platforms+=(--platform "manylinux_2_${glibc}_$machine"); done
 "$python" -m pip download --quiet --only-binary :all: --python-version "$version" "${platforms[@]}" \
-    --dest "$out/wheels" pip "${wheel[0]}[console]"
+    --dest "$out/wheels" pip "${wheel[0]}[console,http]"
 echo "Copy $out to the Pi, and run: sudo ./install.sh"

@@ -48,8 +48,9 @@ mkdir -p "$opt/releases"
 release=$(mktemp -d "$opt/releases/XXXXXX")
 chmod 755 "$release"
 trap 'rm -rf "$release"' EXIT
-extras=
-if has console; then extras='[console]'; fi
+# The HTTP API is always there, so that turning it on needs no network. A desk loads it only when it is configured.
+extras='[http]'
+if has console; then extras='[console,http]'; fi
 echo "Installing Inkgate into $release"
 if [[ -d $here/wheels ]]; then
     "$python" -m venv --without-pip "$release"

@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 export PATH="$PATH:/usr/sbin"
 
 missing=()
-for pair in mosquitto:mosquitto scanimage:sane-utils chromium:chromium git:git systemd-analyze:systemd openssl:openssl; do
+for pair in mosquitto:mosquitto scanimage:sane-utils chromium:chromium git:git systemd-analyze:systemd openssl:openssl curl:curl jq:jq; do
     command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
 done
 if ! command -v micropython >/dev/null && [[ ! -x .tools/micropython/bin/micropython ]]; then

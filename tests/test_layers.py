@@ -15,6 +15,7 @@ LAYERS = [
     "judges synthetic config fleet",
     "document",
     "api evaluation capture",
+    "http",
     "batch importing daemon console",
     "demo",
     "cli",

@@ -30,6 +30,8 @@ class Ticket(BaseModel):
     kind: Kind = "signature"
     claims: list[Claim] = []
     """For the first document only."""
+    label: str = ""
+    """What its verdicts call the file, where the source has a name for it."""
     pages_per_document: int = 1
     """0 for all."""
     for_enrolment: bool = False
@@ -54,7 +56,7 @@ class Run:
         ticket, group = self.ticket, self.group(pages[0])
         return Scan(
             ticket.source,
-            f"{ticket.source}-{self.folder.name[-6:]}-{group + 1}",
+            ticket.label or f"{ticket.source}-{self.folder.name[-6:]}-{group + 1}",
             list(pages),
             ticket.kind,
             ticket.claims if group == 0 else (),

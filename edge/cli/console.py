@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from edge.cli.extras import needs
 from edge.cli.options import DEFAULT_DATA
 from edge.cli.output import print_table
 from edge.errors import InkgateError
+from edge.runtime.extras import needs
 
 if TYPE_CHECKING:
     from edge.console.core import Console

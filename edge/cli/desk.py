@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from edge.cli.extras import needs
 from edge.cli.options import DEFAULT_DATA, Data, Json
 from edge.cli.output import print_table
+from edge.runtime.extras import needs
 
 commands = typer.Typer()
 

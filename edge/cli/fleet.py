@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from edge.cli.extras import needs
 from edge.cli.options import Json
 from edge.cli.output import print_table
+from edge.runtime.extras import needs
 
 if TYPE_CHECKING:
     from edge.fleet.folder import Fleet

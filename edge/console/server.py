@@ -2,7 +2,6 @@
 
 import logging
 import signal
-import socket
 import threading
 import time
 from contextlib import suppress
@@ -20,8 +19,8 @@ from edge.console.settings import ConsoleSettings
 from edge.console.web import access, board, forms, people, records, reports, review
 from edge.console.web.pages import not_found
 from edge.console.web.repeats import Repeats
-from edge.errors import InkgateError
 from edge.runtime.systemd import notify
+from edge.runtime.web import listen, server_config
 from edge.store.files import sole_use
 
 log = logging.getLogger(__name__)
@@ -47,31 +46,8 @@ class Server:
         if self.console.key:
             self.console.key.create()
         self.hub, self._app = Hub(self.console), application(self.console)
-        config = uvicorn.Config(
-            self._app,
-            log_config=None,
-            log_level="warning",
-            access_log=False,
-            lifespan="off",
-            ws="none",
-            proxy_headers=False,
-            server_header=False,
-            timeout_graceful_shutdown=3,
-            ssl_certfile=settings.certificate,
-            ssl_keyfile=settings.key,
-        )
-        host, six = settings.host, ":" in settings.host
-        try:
-            config.load()
-        except OSError as error:
-            raise InkgateError(f"Cannot load {settings.certificate} and {settings.key}: {error}") from error
-        try:
-            listener = socket.create_server((host, settings.port), family=socket.AF_INET6 if six else socket.AF_INET)
-        except OSError as error:
-            raise InkgateError(f"Cannot listen on {host}:{settings.port}: {error.strerror}") from error
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        scheme = "https" if settings.certificate else "http"
-        self.url = f"{scheme}://{f'[{host}]' if six else host}:{listener.getsockname()[1]}"
+        config = server_config(self._app, settings.certificate, settings.key)
+        listener, self.url = listen(settings.host, settings.port, tls=bool(settings.certificate))
         self._web = uvicorn.Server(config)
         self._thread = threading.Thread(target=self._web.run, args=([listener],), name="web", daemon=True)
 

@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from edge.mqtt.settings import Broker, is_loopback
+from edge.mqtt.settings import Broker, check_server_tls
 from edge.runtime.config_file import ConfigPath
 
 
@@ -29,8 +29,5 @@ class ConsoleSettings(BaseModel):
 
     @model_validator(mode="after")
     def _safe(self) -> Self:
-        if bool(self.certificate) != bool(self.key):
-            raise ValueError("`certificate` and `key` go together")
-        if not self.certificate and not is_loopback(self.host):
-            raise ValueError(f"{self.host} is not loopback, so the console needs TLS: give `certificate` and `key`")
+        check_server_tls(self.host, self.certificate, self.key, "the console")
         return self

@@ -8,6 +8,7 @@ import threading
 import time
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from edge.capture.barcode import BarcodeReader
 from edge.capture.camera import Camera
@@ -17,7 +18,7 @@ from edge.capture.folder import HotFolder
 from edge.capture.sane import Scanner
 from edge.capture.scan import Scan
 from edge.capture.spool import Spool
-from edge.config import Config
+from edge.config import Config, HttpConfig
 from edge.daemon.controller import HEAD, Controller
 from edge.daemon.health import Measurements, clock_is_set, free_mb, temperature_c
 from edge.daemon.history import History
@@ -28,6 +29,7 @@ from edge.daemon.requests import Requests
 from edge.daemon.upkeep import Upkeep
 from edge.errors import DeskFault, InkgateError
 from edge.mqtt.uplink import Uplink
+from edge.runtime.extras import needs
 from edge.runtime.part import STEP_S, Fault, Part
 from edge.runtime.systemd import notify
 from edge.runtime.worker import Worker
@@ -39,6 +41,9 @@ from edge.store.people import People
 from edge.store.scans import Scans
 from edge.store.seen import Seen
 from firmware_bridge.firmware.wire import AMBER, OFF
+
+if TYPE_CHECKING:
+    from edge.http.server import HttpServer
 
 log = logging.getLogger(__name__)
 
@@ -94,10 +99,22 @@ class Desk:
             part for part in (self.judging, *self.devices.values(), self.folder, self.controller, reader) if part
         ]
 
+        self.http = self._http_server(config.http, people) if config.http else None
+        if self.http:
+            self.parts.append(self.http)
+
         sources = [*self.devices, *[HotFolder.name] * bool(self.folder), *[HEAD] * bool(self.controller)]
         self._requests = Requests(self, self.devices, sources)
         self.uplink = config.mqtt and Uplink(config.mqtt, self.database, self.health, self._requests.handlers)
         self._announced, self._announcing = Fault("", ""), threading.Lock()
+
+    def _http_server(self, config: HttpConfig, people: People) -> "HttpServer":
+        with needs("http"):
+            from edge.http.server import HttpServer
+            from edge.http.source import HttpSource
+
+        at_desk = not self.devices if config.at_desk is None else config.at_desk
+        return HttpServer(config, HttpSource(self, self._spool, people, at_desk))
 
     def has_room(self) -> bool:
         return free_mb(self.config.data) >= self.config.min_free_mb
@@ -160,10 +177,18 @@ class Desk:
             faults.append(self._upkeep.fault)
         return faults
 
+    def state(self) -> Fault:
+        """`ready` or the first fault, with the details of all."""
+        faults = self.faults()
+        return Fault(faults[0].state if faults else "ready", "; ".join(fault.detail for fault in faults))
+
+    def queued(self) -> int:
+        return len(self.judging.queue) + len(self.judging.held_back)
+
     def health(self) -> dict[str, object]:
         in_folder = self.folder.waiting() if self.folder else 0
         return self._measurements.report() | {
-            "queue": len(self.judging.queue) + len(self.judging.held_back) + in_folder,
+            "queue": self.queued() + in_folder,
             "left_alone": self.folder.left_alone if self.folder else 0,
             "temperature_c": temperature_c(),
             "free_mb": free_mb(self.config.data),
@@ -172,11 +197,10 @@ class Desk:
 
     def _announce(self) -> None:
         with self._announcing:
-            faults = self.faults()
-            state = Fault(faults[0].state if faults else "ready", "; ".join(fault.detail for fault in faults))
+            state = self.state()
             if state != self._announced:
                 if state.state == "disk full":
-                    log.error("%s", faults[0].detail)
+                    log.error("%s", state.detail)
                 self._announced = state
                 notify(f"STATUS={' '.join(': '.join(filter(None, state)).split())}")
                 if self.uplink:

@@ -16,12 +16,13 @@ from typing import Literal, NamedTuple
 from edge.capture.device import DeviceError
 from edge.capture.sane_setup import set_up
 from edge.capture.scanimage import UNPLUGGED, Scanimage
-from edge.config import Config, ControllerConfig, ScannerConfig
+from edge.config import Config, ControllerConfig, HttpConfig, ScannerConfig
 from edge.daemon.health import clock_is_set, free_mb
 from edge.errors import InkgateError
 from edge.mqtt.probe import round_trip
 from edge.mqtt.sealing import ConsoleKey
 from edge.mqtt.settings import MqttSettings
+from edge.runtime.extras import needs
 from edge.store.database import Database
 from edge.store.people import People
 from firmware_bridge.host import PORT_ERRORS, HostLink, open_port
@@ -183,6 +184,16 @@ def _console_key(path: Path) -> str:
     return f"{path} is readable"
 
 
+def _http(config: HttpConfig) -> str:
+    with needs("http"):
+        from edge.http.guard import Guard
+        from edge.http.routes import router
+        from edge.runtime.web import server_config
+
+    server_config(Guard(router, config), config.certificate, config.key)
+    return f"The token can be read. It serves {config.host}:{config.port}{' with TLS' if config.certificate else ''}"
+
+
 def _broker(settings: MqttSettings | None) -> str:
     if not settings:
         raise Concern("None is configured, so verdicts stay in the ledger. Add [mqtt] to publish them.")
@@ -204,6 +215,8 @@ def _checks(config: Config) -> Iterator[tuple[str, Callable[[], str]]]:
         yield "controller", partial(_serial, config.controller.port, partial(_controller, config.controller))
     if reader := config.barcode:
         yield "barcode", partial(_serial, reader.port, partial(_reader, reader.port, reader.baud))
+    if config.http:
+        yield "http", partial(_http, config.http)
     if config.mqtt and config.mqtt.tls:
         yield "certificates", partial(_certificates, config.mqtt)
     if config.mqtt and (key_file := config.mqtt.key_file()) and (config.mqtt.fleet or os.path.lexists(key_file)):

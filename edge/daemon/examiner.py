@@ -21,11 +21,11 @@ class Examiner:
         self._config = config
         with desk_faults():
             self._records = Records(Database(config.data))
-        # Without a broker nobody would see the pictures, and nothing would ever prune them.
+        # Without a broker or the HTTP API, nobody would see the pictures.
         self._settings = Settings(
             config.zones,
             config.codes,
-            pictures="evidence" if config.mqtt else "none",
+            pictures="evidence" if config.mqtt or config.http else "none",
             claim_pattern=config.claim_pattern,
         )
 

@@ -11,6 +11,7 @@ from edge.store.people import People
 
 TIDY_EVERY_S = 5
 EXPIRE_EVERY_S = 60
+PICTURE_BYTES_WITHOUT_BROKER = 10**9
 SHORT_OF_ROOM = 2  # times `min_free_mb`
 
 
@@ -47,6 +48,8 @@ class Upkeep:
 
     def _expire(self) -> None:
         config = self._config
+        if config.http and not config.mqtt:  # with a broker, the uplink prunes what it has delivered
+            self._people.ledger.prune_pictures(PICTURE_BYTES_WITHOUT_BROKER, self._people.ledger.last())
         has_receipts = self._people.ledger.delivery().receipted is not None
         self.scans.expire(
             Limits(config.keep_scans_mb * 10**6, config.keep_unreadable_mb * 10**6),

@@ -27,6 +27,14 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
+def check_server_tls(host: str, certificate: Path | None, key: Path | None, server: str) -> None:
+    """For a config's validator: raises ValueError unless a web server has TLS, or stays on loopback."""
+    if bool(certificate) != bool(key):
+        raise ValueError("`certificate` and `key` go together")
+    if not certificate and not is_loopback(host):
+        raise ValueError(f"{host} is not loopback, so {server} needs TLS: give `certificate` and `key`")
+
+
 class Broker(BaseModel):
     """How to reach the broker."""
 

@@ -205,10 +205,14 @@ class Ledger:
             with self.database.transaction():
                 self.database.rows("DELETE FROM ledger WHERE seq <= ?", oldest.seq)
                 self.database.rows("UPDATE delivery SET pruned = ?, pruned_hash = ?", oldest.seq, oldest.hash)
+        self.prune_pictures(keep_picture_bytes, delivered)
+
+    def prune_pictures(self, keep_bytes: int, through: int) -> None:
+        """Drop the oldest pictures beyond a size, but none of an entry after `through`."""
         overflow = self.database.value(
             """SELECT seq FROM (SELECT seq, sum(length(image)) OVER (ORDER BY seq DESC) AS bytes FROM evidence)
                WHERE bytes > ? AND seq <= ? LIMIT 1""",
-            *(keep_picture_bytes, delivered),
+            *(keep_bytes, through),
         )
         if overflow:
             self.database.rows("DELETE FROM evidence WHERE seq <= ?", overflow)

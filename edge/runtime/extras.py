@@ -1,4 +1,4 @@
-"""Commands that need an optional part of the installation."""
+"""Commands and settings that need an optional part of the installation."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,4 +12,4 @@ def needs(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise InkgateError(f"{error.name} is not installed: this command needs inkgate[{extra}]") from None
+        raise InkgateError(f"{error.name} is not installed: this needs inkgate[{extra}]") from None

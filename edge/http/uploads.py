@@ -1,0 +1,138 @@
+"""From a request's body to its verdict, or to stored references. Nothing here holds a body in memory."""
+
+import asyncio
+import hashlib
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+
+from edge.capture.spool import Run, Ticket
+from edge.config import HttpConfig
+from edge.document.claims import Claim
+from edge.errors import Refused, Unreadable
+from edge.http.guard import too_large
+from edge.http.refusals import Refusal
+from edge.http.schemas import Enrolled, Enrolling, Submission
+from edge.http.source import ARRIVING, SOURCE, HttpSource, Progress, fingerprint_of
+from edge.verdict import Offered
+
+ORIGIN = "the request"
+UPLOAD_S = 120  # for a whole body
+LOOK_S = 0.01  # how often a waiting request looks for its answer
+WRAPPED_TYPES = ("multipart/", "application/json")
+
+
+class Uploads:
+    """Use it from the event loop alone."""
+
+    def __init__(self, source: HttpSource, config: HttpConfig) -> None:
+        self.closing = False
+        """Set when the desk stops, so that no request goes on waiting."""
+        self._source = source
+        self._config = config
+        self._arriving = 0
+        self._enrolling = asyncio.Lock()
+
+    async def submit(self, key: str, submission: Submission, request: Request) -> Progress:
+        """Take in a document, or find that it was taken in before."""
+        _require_bare_file(request)
+        claims = [Claim(ORIGIN, submission.claim, submission.kind)] if submission.claim or submission.kind else []
+        ticket = Ticket(source=SOURCE, kind=self._config.kind, claims=claims, label=submission.file or key)
+        progress = await run_in_threadpool(self._source.progress, key)
+        if progress:  # it needs no place in the queue, so it is answered by a busy desk too
+            fingerprint = fingerprint_of(ticket, await self._read(request))
+        else:
+            async with self._spooled(ticket, request) as (run, sha256):
+                fingerprint = fingerprint_of(ticket, sha256)
+                progress = await run_in_threadpool(self._source.accept, key, run, fingerprint)
+        if fingerprint != progress.fingerprint:
+            raise Refusal("key_reused")
+        return progress
+
+    async def verdict_id(self, key: str, progress: Progress, wait_s: float) -> str | None:
+        """None if the document has no verdict after that time."""
+        if progress.verdict_id:
+            return progress.verdict_id
+        await self._wait_until(lambda: not progress.spooled.exists(), wait_s)
+        latest = await run_in_threadpool(self._source.progress, key)
+        return latest.verdict_id if latest else None
+
+    async def enrol(self, enrolling: Enrolling, request: Request) -> Enrolled:
+        if not self._config.may_enrol:
+            raise Refusal("forbidden", "This desk's config says http.may_enrol = false")
+        try:
+            await run_in_threadpool(self._source.people.require_local_changes)
+        except Refused as refusal:
+            raise Refusal("forbidden", str(refusal)) from None
+        _require_bare_file(request)
+        claim = Claim(ORIGIN, enrolling.name, enrolling.kind)
+        ticket = Ticket(source=SOURCE, claims=[claim], for_enrolment=True)
+        # One at a time, so that each file is checked for duplicates against all that came before it.
+        async with self._spooled(ticket, request) as (run, _), self._enrolling:
+            lifting = await run_in_threadpool(self._source.lift_references, run)
+            await self._wait_until(lifting.done, float("inf"))
+            if not lifting.done():
+                raise Refusal("desk_fault", "The desk is stopping, and has stored nothing")
+            try:
+                offered = lifting.result()
+                await run_in_threadpool(self._store, enrolling, offered)
+            except (Refused, Unreadable) as refusal:
+                raise Refusal("refused", str(refusal)) from None
+        return Enrolled(name=enrolling.name, kind=enrolling.kind, added=len(offered.images), advice=offered.advice)
+
+    def _store(self, enrolling: Enrolling, offered: Offered) -> None:
+        people = self._source.people
+        with people.database.transaction():
+            for image in offered.images:
+                people.add(enrolling.name, enrolling.kind, image)
+
+    @asynccontextmanager
+    async def _spooled(self, ticket: Ticket, request: Request) -> AsyncIterator[tuple[Run, str]]:
+        """Write the body into the spool, and yield its place and SHA-256. It is deleted unless the desk takes it."""
+        if self._arriving + self._source.host.queued() >= self._config.most_waiting:
+            raise Refusal("busy")
+        self._arriving += 1
+        try:
+            run = await run_in_threadpool(self._source.begin, ticket)
+            try:
+                with (run.folder / ARRIVING).open("wb") as file:
+                    sha256 = await self._read(request, file.write)
+                yield run, sha256
+            finally:
+                run.end()
+        finally:
+            self._arriving -= 1
+
+    async def _read(self, request: Request, write: Callable[[bytes], object] | None = None) -> str:
+        """Pass the body to `write` piece by piece, and return its SHA-256."""
+        digest = hashlib.sha256()
+        size = 0
+        try:
+            async with asyncio.timeout(UPLOAD_S):
+                async for piece in request.stream():
+                    size += len(piece)
+                    if size > self._config.largest_bytes:  # a chunked body does not announce its size
+                        raise too_large(self._config)
+                    digest.update(piece)
+                    if write and piece:
+                        await run_in_threadpool(write, piece)
+        except TimeoutError:
+            raise Refusal("too_slow", f"The body did not arrive within {UPLOAD_S} s") from None
+        if not size:
+            raise Refusal("invalid", "The body is empty: send the file itself, as with curl --data-binary @FILE")
+        return digest.hexdigest()
+
+    async def _wait_until(self, is_done: Callable[[], bool], seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while not is_done() and not self.closing and time.monotonic() < deadline:
+            await asyncio.sleep(LOOK_S)
+
+
+def _require_bare_file(request: Request) -> None:
+    """A wrapped file would be recorded as `unreadable` against the customer."""
+    is_wrapped = request.headers.get("content-type", "").lower().startswith(WRAPPED_TYPES)
+    if is_wrapped or request.headers.get("content-encoding", "identity").lower() != "identity":
+        raise Refusal("not_a_file", "Send the file itself as the body, as with curl --data-binary @FILE")
