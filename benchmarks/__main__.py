@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 
-NAMES = ["signatures", "writers", "banknotes", "daemon", "galleries"]
+NAMES = ["signatures", "writers", "banknotes", "daemon", "http_api", "galleries"]
 
 
 def main() -> None:
