@@ -42,7 +42,7 @@ def _as_json(entry: "Entry") -> str:
 def _summary(entry: "Entry") -> str:
     body = entry.body
     if entry.type == "verdict":
-        return f"{body.get('verdict')} {body.get('claim') or '(no claim)'}: {body.get('reason')}"
+        return f"{body.get('id')} {body.get('verdict')} {body.get('claim') or '(no claim)'}: {body.get('reason')}"
     return ", ".join(f"{key} {str(value)[:80]}" for key, value in body.items() if value not in (None, ""))
 
 

@@ -16,6 +16,7 @@ MODULES = [
     "enroll",
     "judging",
     "people",
+    "accept",
     "forms",
     "fitting",
     "desk",

@@ -3,7 +3,6 @@
 import json
 import secrets
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -16,7 +15,7 @@ from edge.console.settings import ConsoleSettings
 from edge.console.store import Store
 from edge.console.tallies import Tallies
 from edge.errors import InkgateError
-from edge.mqtt.messages import Decision, EvidencePicture, VerdictMessage, new_id
+from edge.mqtt.messages import Decision, Evidence, VerdictMessage, new_id
 from edge.mqtt.topics import Address
 from edge.store.ledger import utc_now
 from edge.store.shown import Shown
@@ -27,6 +26,7 @@ Ruling = Literal["accepted", "rejected"]
 QUEUES = ("suspect", "review", "audit")
 """The most urgent first."""
 CLOCK_SKEW_S = 300
+COPY_FLAG = "The signature is a copy"
 SELECT_CASES = """SELECT n, verdicts.desk, verdicts.site, desks.name, outcome, at, decided, received, pictures_due,
     flag, body, queue, opened, escalated, acknowledgements.by, acknowledgements.time
     FROM verdicts JOIN details USING (n) JOIN desks ON desks.id = verdicts.desk
@@ -70,6 +70,11 @@ class Case:
     def is_accepted(self) -> bool:
         """Accepted by a person, and not sent back to review since."""
         return self.decided == "accepted" and not self.queue
+
+    @property
+    def is_copy(self) -> bool:
+        """Whether it repeats an earlier sheet. The flag outlasts the link to an original that is past its retention."""
+        return bool(self.message.repeat_of) or COPY_FLAG in self.flag
 
     def meaning(self, action: Action) -> Ruling:
         """To confirm a match, or the claim of a review, accepts the sheet. To confirm anything else rejects it."""
@@ -198,17 +203,28 @@ class Cases:
         if alerting:
             self.alerts.add(case.desk, kind, text, n, about=f"case {n}")
 
-    def add_pictures(self, n: int, pictures: Sequence[EvidencePicture]) -> None:
-        """Only pictures that are due are kept. Those of a person who has been removed are not."""
-        if not self.store.rows("UPDATE details SET pictures_due = 0 WHERE n = ? AND pictures_due RETURNING n", n):
+    def add_pictures(self, n: int, evidence: Evidence) -> None:
+        """Keep those of a message's pictures that are due next. Those of a person who has been removed are not."""
+        held = self.store.value("SELECT count(*) FROM pictures WHERE n = ?", n)
+        if not self.awaits_pictures(n) or evidence.start > held:
             return
-        kind = self.store.value("SELECT kind FROM verdicts WHERE n = ?", n)
-        for p in pictures:
+        message = self.get(n).message
+        possible_references = {finding.number for finding in message.findings if finding.may_be_reference}
+        for p in evidence.pictures[held - evidence.start :]:
             picture = self.store.value(
                 "INSERT INTO pictures VALUES (NULL, ?, ?, ?, ?, ?) RETURNING id", n, p.role, p.page, p.image, p.finding
             )
-            if p.role == "sample" and kind == "signature":
+            is_compared = p.role == "sample" or (p.role == "ink" and p.finding in possible_references)
+            if is_compared and message.kind == "signature":
                 self.store.rows("INSERT INTO samples VALUES (?, 0, NULL)", picture)
+        if not evidence.more:
+            self.expect_no_more_pictures(n)
+
+    def awaits_pictures(self, n: int) -> bool:
+        return bool(self.store.value("SELECT pictures_due FROM details WHERE n = ?", n))
+
+    def expect_no_more_pictures(self, n: int) -> None:
+        self.store.rows("UPDATE details SET pictures_due = 0 WHERE n = ?", n)
 
     def is_open(self, desk: Desk, verdict_id: str) -> bool:
         waiting = "SELECT 1 FROM details JOIN open_cases USING (n) WHERE id = ? AND sender = ?"

@@ -5,7 +5,7 @@ import logging
 from typing import Any
 
 from edge.console import imaging
-from edge.console.cases import Cases
+from edge.console.cases import COPY_FLAG, Cases
 from edge.console.store import Store
 from edge.errors import InkgateError
 
@@ -70,7 +70,7 @@ class Copies:
             other = keyed[index][0]
             if self.imaging.call(imaging.is_copy, self._image(sample), self._image(other)):
                 first, later = sorted((self.cases.get(other["n"]), case), key=lambda c: (c.at, c.n))
-                text = f"The signature is a copy of the one handed in at {first.desk.address} (case {first.n})"
+                text = f"{COPY_FLAG} of the one handed in at {first.desk.address} (case {first.n})"
                 with self.store.transaction():
                     self.cases.flag(later.n, "copy", text)
                     self.cases.note_original(later.n, first.n)

@@ -34,7 +34,7 @@ class Hub:
         self._stopping, self._woken = threading.Event(), threading.Event()
         self._threads = [threading.Thread(target=work, daemon=True) for work in (self._listen, self._tidy)]
         self._alerts_flying: dict[int, int] = {}
-        self._people_sent: dict[Desk, tuple[Position, float]] = {}
+        self._people_sent: dict[Desk, tuple[tuple[str, Position], float]] = {}
         self._unshared: dict[Desk, int] = {}
         self._forms_sent: dict[Desk, tuple[FormsStatus, float]] = {}
         self._unshared_forms: dict[Desk, list[str]] = {}
@@ -178,11 +178,12 @@ class Hub:
         if not status or not status.online or not status.people:
             return
         sent_for, sent_at = self._people_sent.get(desk, (None, 0))
-        if sent_for == status.people and now < sent_at + REPEAT_S:
+        place = status.stream, status.people  # a desk with a new card has had nothing yet
+        if sent_for == place and now < sent_at + REPEAT_S:
             return
         if batch := self.console.sites.batch(desk.address.site, status.people):
             self._send(desk, "people", batch)
-            self._people_sent[desk] = status.people, now
+            self._people_sent[desk] = place, now
         elif status.unshared != self._unshared.get(desk, 0):
             if status.unshared > self._unshared.get(desk, 0):
                 text = f"It judges by {status.unshared} references that its site does not hold: fetch them under Desks"

@@ -2,10 +2,12 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from edge.errors import Unreadable
 from edge.runtime.worker import Worker
 from edge.verdict import Kind
 
@@ -33,14 +35,20 @@ class Imaging:
 
 
 def references_in(
-    site_folder: Path, kind: Kind, name: str, uploads: Sequence[tuple[str, bytes]]
+    site_folder: Path, kind: Kind, name: str, uploads: Sequence[tuple[str, bytes]], waiting: Sequence[bytes]
 ) -> tuple[list[bytes], list[str]]:
-    """The reference images that these named files hold, and what to tell the user about them. Stores none."""
+    """The reference images that these named files hold, and what to tell the user about them. Stores none.
+
+    `waiting` are the person's proposed references, which count as if they were approved.
+    """
     from edge.api import Inkgate
     from edge.document.enrol import Enrolling, advice_of, propose
 
     enrolling = Enrolling(name, [content for _, content in uploads], kind, most_pages=MOST_PAGES)
-    with Inkgate(site_folder) as site:
+    with Inkgate(site_folder) as site, site.judge(kind).gallery.trial() as add_on_trial:
+        for image in waiting:
+            with suppress(Unreadable, OSError):  # a desk may have sent anything
+                add_on_trial(name, image)
         results = propose(site.records, enrolling)
     notes = []
     for result in results:
@@ -52,12 +60,13 @@ def references_in(
     return [image for result in results for image in result.images], notes
 
 
-def check_reference(site_folder: Path, kind: Kind, image: bytes) -> None:
-    """Raises unless desks can derive a template from this image, which came from a desk."""
+def faults_of(site_folder: Path, samples: Sequence[tuple[str, Kind, bytes]]) -> list[str]:
+    """For each name, kind and image, why it cannot be a reference, or an empty text."""
     from edge.api import Inkgate
+    from edge.document import accepted
 
     with Inkgate(site_folder) as site:
-        site.judge(kind).template(image)
+        return accepted.faults_of(site.records, [accepted.Sample(*sample) for sample in samples])
 
 
 def disagreeing(site_folder: Path, names: Sequence[str]) -> list[str]:

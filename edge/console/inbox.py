@@ -138,13 +138,19 @@ class Inbox:
             self.console.enrolment.offered(desk, m.Offer.model_validate_json(message.payload))
             return
         stream, seq = _PLACE.validate_python((fields.get("stream"), fields.get("seq")))
-        if n := self.console.streams.release(desk, stream, seq):
-            due.receipts[desk, stream], pictures = None, []
-            try:
-                pictures = m.Evidence.model_validate_json(message.payload).pictures
-            except ValidationError as error:
-                self._set_aside(desk, message, error)
-            self.console.cases.add_pictures(n, pictures)
+        n = self.console.streams.waiting_for_pictures(desk, stream, seq)
+        if not n:
+            return
+        due.receipts[desk, stream] = None
+        try:
+            evidence = m.Evidence.model_validate_json(message.payload)
+        except ValidationError as error:  # asking again would bring the same
+            self._set_aside(desk, message, error)
+            self.console.cases.expect_no_more_pictures(n)
+        else:
+            self.console.cases.add_pictures(n, evidence)
+        if not self.console.cases.awaits_pictures(n):
+            self.console.streams.release(desk, stream, seq)
 
     def _entry(self, desk: Desk, fields: dict[str, Any], message: Received, due: Due) -> None:
         console, entry, waiting = self.console, m.Envelope.model_validate(fields), None

@@ -124,6 +124,13 @@ MIGRATIONS: list[Migration] = [
            SELECT n, acknowledged, opened FROM open_cases WHERE acknowledged NOT NULL""",
         "ALTER TABLE open_cases DROP COLUMN acknowledged",
     ],
+    [
+        "ALTER TABLE proposals ADD COLUMN signed TEXT",
+        """UPDATE proposals SET signed = strftime('%Y-%m-%dT%H:%M:%fZ', at, 'unixepoch') FROM verdicts
+           WHERE origin LIKE 'case %' AND n = substr(origin, 6)""",
+        # Each accepted case brings a proposal, and each rejected or erased one looks for its own.
+        "CREATE INDEX proposals_by_origin ON proposals (origin)",
+    ],
 ]
 
 

@@ -38,12 +38,16 @@ class Streams:
                 *(desk.id, entry.stream, entry.seq, entry.previous, entry.hash, entry.resent, waiting),
             )
 
-    def release(self, desk: Desk, stream: str, seq: int) -> int | None:
-        """The pictures of an entry have come. Returns the verdict that was waiting for them."""
-        key = desk.id, stream, seq
-        waiting: int | None = self.store.value(f"SELECT waiting FROM ahead WHERE {_OF_STREAM} AND seq = ?", *key)
-        self.store.rows(f"UPDATE ahead SET waiting = NULL WHERE {_OF_STREAM} AND seq = ?", *key)
+    def waiting_for_pictures(self, desk: Desk, stream: str, seq: int) -> int | None:
+        """The case of this entry, if pictures of it must still come."""
+        waiting: int | None = self.store.value(
+            f"SELECT waiting FROM ahead WHERE {_OF_STREAM} AND seq = ?", desk.id, stream, seq
+        )
         return waiting
+
+    def release(self, desk: Desk, stream: str, seq: int) -> None:
+        """The last pictures of an entry have come."""
+        self.store.rows(f"UPDATE ahead SET waiting = NULL WHERE {_OF_STREAM} AND seq = ?", desk.id, stream, seq)
 
     def skip(self, desk: Desk, gap: Gap) -> None:
         self._note(desk, gap.stream, gap.seq, gap.seq)
@@ -71,6 +75,8 @@ class Streams:
             through, head = through + 1, entry["hash"]
         if through > start:
             self._move(desk, stream, through, head)
+        if entry and (held := self.store.value("SELECT count(*) FROM pictures WHERE n = ?", entry["waiting"])):
+            return Receipt(stream=stream, through=through, hash=head, wanted=through, pictures_held=held)
         next_held = self.store.value(
             f"SELECT min(seq) FROM ahead WHERE {_OF_STREAM} AND seq > ? AND waiting IS NULL", *key, through + 1
         )

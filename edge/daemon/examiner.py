@@ -21,11 +21,11 @@ class Examiner:
         self._config = config
         with desk_faults():
             self._records = Records(Database(config.data))
-        # Without a broker or the HTTP API, nobody would see the pictures.
+        # Without a broker or the HTTP API, nobody would see the pictures. `inkgate accept` needs the signatures.
         self._settings = Settings(
             config.zones,
             config.codes,
-            pictures="evidence" if config.mqtt or config.http else "none",
+            pictures="evidence" if config.mqtt or config.http else "references",
             claim_pattern=config.claim_pattern,
         )
 

@@ -50,6 +50,8 @@ class Upkeep:
         config = self._config
         if config.http and not config.mqtt:  # with a broker, the uplink prunes what it has delivered
             self._people.ledger.prune_pictures(PICTURE_BYTES_WITHOUT_BROKER, self._people.ledger.last())
+        elif not config.mqtt:
+            self.scans.drop_pictures_without_scans()
         has_receipts = self._people.ledger.delivery().receipted is not None
         self.scans.expire(
             Limits(config.keep_scans_mb * 10**6, config.keep_unreadable_mb * 10**6),

@@ -3,20 +3,19 @@
 The pictures are plain. The console adds boxes, names and odds as text.
 """
 
-import io
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
 import cv2
-from PIL import Image
 
 from edge.arrays import Array, Box
 from edge.document.decide import Severity, deciding_finding, outcome_of, severity_of, text_of
-from edge.document.findings import Finding, PageFindings, Reason
+from edge.document.findings import Circumstances, Finding, PageFindings, Reason
 from edge.document.pictures import sample_of
 from edge.document.records import Records
+from edge.document.reference_choice import ReferenceChoice, could_be_reference
 from edge.judges.picture import fitted
 from edge.judges.signature import explanation
 from edge.page.sheet import Page, Zone
@@ -27,17 +26,20 @@ log = logging.getLogger(__name__)
 PAGE_PX = 1754  # the long side: A4 at 150 dpi
 REDUCED_PAGE_PX = 1170  # A4 at 100 dpi, where ordinary print can still be read
 QUALITY = 50
-REDUCED_QUALITY = 35
+REDUCED_QUALITIES = (25, 12, 5)  # the first at which a page is small enough is taken
+LARGEST_REDUCED_PAGE = 150_000  # bytes; dense small print takes 125 kB
+FINE_PAGES_BYTES = 1_400_000  # later pages are reduced, unless they fail
+FINE_FAILED_PAGES_BYTES = 2 * FINE_PAGES_BYTES
+ROOM_PER_PAGE = 50_000  # bytes for other pictures, beyond one message; a signature and its comparisons take about 30 kB
 REFERENCES_SENT = 3  # for each signature
 
 
 class Need(IntEnum):
-    """Where one message cannot hold all pictures, those with the highest number go first."""
+    """Where there is no room for all pictures of writing, those with the highest number go first."""
 
     WRITING = 0
     ABOUT_A_FAILURE = 1
-    PAGE = 2
-    COMPARISON = 3
+    COMPARISON = 2
 
 
 Rank = tuple[Need, Severity]
@@ -52,27 +54,28 @@ def _rank(need: Need, about: Finding) -> Rank:
 class _Kept:
     picture: Picture
     rank: Rank
-    may_reduce: bool = False
 
 
-def _encoded(pixels: Array) -> bytes:
-    """In JPEG, because the lamp waits for it. WebP is smaller, but many times slower."""
-    _, file = cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, QUALITY])
+def _encoded(pixels: Array, quality: int = QUALITY) -> bytes:
+    """In JPEG, because the lamp waits for it. WebP is hardly smaller, and ten times slower."""
+    options = [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_OPTIMIZE, int(quality < QUALITY)]
+    _, file = cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), options)
     return file.tobytes()
 
 
-def _page_image(page: Page) -> bytes:
-    side = min(PAGE_PX, max(page.grey.shape))
+def _scaled(page: Page, longest_side: int) -> Array:
+    side = min(longest_side, max(page.grey.shape))
     pixels = page.colour if page.colour is not None and max(page.colour.shape) >= side else page.grey
-    return _encoded(fitted(pixels, side, side)[0])
+    return fitted(pixels, side, side)[0]
 
 
-def _reduced(page_image: bytes) -> bytes:
-    file = io.BytesIO()
-    with Image.open(io.BytesIO(page_image)) as image:
-        image.thumbnail((REDUCED_PAGE_PX, REDUCED_PAGE_PX))
-        image.save(file, "WEBP", quality=REDUCED_QUALITY, method=2)
-    return file.getvalue()
+def _reduced_image(page: Page) -> bytes:
+    pixels = _scaled(page, REDUCED_PAGE_PX)
+    for quality in REDUCED_QUALITIES:
+        image = _encoded(pixels, quality)
+        if len(image) <= LARGEST_REDUCED_PAGE:
+            break
+    return image
 
 
 def _zone(page: Page, box: Box) -> Zone:
@@ -100,33 +103,65 @@ def _described(number: int, finding: Finding, page: Page) -> FindingVerdict:
 
 
 class Evidence:
-    """Collects a document's findings and pictures, page by page, and keeps the pictures within one message."""
+    """Collects a document's findings and pictures, page by page. Their size grows no faster than the pages.
 
-    def __init__(self, records: Records) -> None:
-        self.findings: list[FindingVerdict] = []
+    With `references_only`, it keeps no picture but the writing that may become a reference.
+    """
+
+    def __init__(self, records: Records, *, references_only: bool = False) -> None:
         self._records = records
+        self._references_only = references_only
+        self._findings: list[FindingVerdict] = []
+        self._choice = ReferenceChoice()
+        self._pages: list[Picture] = []
         self._kept: list[_Kept] = []
+        self._fine_bytes = 0
+        self._room = LARGEST_EVIDENCE
         self._dropped_from: Rank | None = None
 
     def add(self, page: Page, found: PageFindings) -> None:
         """The findings must have their workings."""
-        first_number = len(self.findings) + 1
-        numbered = list(enumerate(found.findings, first_number))
-        self.findings += [_described(number, finding, page) for number, finding in numbered]
+        numbered = list(enumerate(found.findings, len(self._findings) + 1))
+        for number, finding in numbered:
+            self._findings.append(_described(number, finding, page))
+            self._choice.add(number, finding)
+        self._room += ROOM_PER_PAGE
         try:
-            self._draw(page, numbered)
+            if self._references_only:
+                self._keep_possible_references(page, numbered)
+            else:
+                self._draw(page, numbered)
             self._fit()
         except Exception:  # the verdict stands without them
             log.exception("Cannot draw the evidence")
 
-    def pictures(self) -> list[Picture]:
-        return [kept.picture for kept in self._kept]
+    def finish(self, circumstances: Circumstances) -> tuple[list[FindingVerdict], list[Picture]]:
+        """All findings, each with whether it may become a reference, and the pictures."""
+        chosen = self._choice.chosen(circumstances)
+        findings = [one.model_copy(update={"may_be_reference": one.number in chosen}) for one in self._findings]
+        pictures = [kept.picture for kept in self._kept] + self._pages
+        if self._references_only:
+            pictures = [picture for picture in pictures if picture.finding in chosen]
+        return findings, pictures
+
+    def _keep_possible_references(self, page: Page, numbered: Sequence[tuple[int, Finding]]) -> None:
+        for number, finding in numbered:
+            if finding.sample and could_be_reference(finding):
+                self._keep(Picture("ink", finding.sample, page.number, number), Need.WRITING, finding)
+
+    def _page_image(self, page: Page, deciding: Finding) -> bytes:
+        allowance = FINE_FAILED_PAGES_BYTES if severity_of(deciding) < Severity.MATCH else FINE_PAGES_BYTES
+        if self._fine_bytes < allowance:
+            fine = _encoded(_scaled(page, PAGE_PX))
+            self._fine_bytes += len(fine)
+            if len(fine) <= LARGEST_EVIDENCE:
+                return fine
+        return _reduced_image(page)
 
     def _draw(self, page: Page, numbered: Sequence[tuple[int, Finding]]) -> None:
         findings = [finding for _, finding in numbered]
         deciding = deciding_finding(findings)
-        if self._has_room(Need.PAGE, deciding):
-            self._keep(Picture("page", _page_image(page), page.number), Need.PAGE, deciding)
+        self._pages.append(Picture("page", self._page_image(page, deciding), page.number))
         for number, finding in numbered:
             if finding is deciding and (sample := sample_of(findings)):
                 self._keep(Picture("sample", sample, page.number, number), Need.WRITING, finding)
@@ -155,16 +190,13 @@ class Evidence:
         return self._dropped_from is None or _rank(need, about) < self._dropped_from
 
     def _keep(self, picture: Picture, need: Need, about: Finding) -> None:
-        self._kept.append(_Kept(picture, _rank(need, about), may_reduce=picture.role == "page"))
+        self._kept.append(_Kept(picture, _rank(need, about)))
 
     def _fit(self) -> None:
-        """Reduce the pages, the least telling first. If that is not enough, drop what is least needed."""
+        """Drop what is least needed. Pages are never dropped."""
         self._kept.sort(key=lambda kept: kept.rank)
-        while sum(len(kept.picture.image) for kept in self._kept) > LARGEST_EVIDENCE:
-            page = next((kept for kept in reversed(self._kept) if kept.may_reduce), None)
-            if page:
-                page.picture = page.picture._replace(image=_reduced(page.picture.image))
-                page.may_reduce = False
-            else:
-                dropped = self._kept.pop().rank
-                self._dropped_from = min(dropped, self._dropped_from or dropped)
+        size = sum(len(kept.picture.image) for kept in self._kept)
+        while size > self._room:
+            dropped = self._kept.pop()
+            size -= len(dropped.picture.image)
+            self._dropped_from = min(dropped.rank, self._dropped_from or dropped.rank)

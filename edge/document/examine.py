@@ -51,8 +51,9 @@ class Settings:
     zones: Sequence[Zone] = ()
     """Where signatures are sought on paper that is not a taught form."""
     codes: CodePolicy = "ids"
-    pictures: Literal["none", "explanation", "evidence"] = "none"
-    """`explanation` draws one picture of each page. `evidence` gives the plain pictures that the console lays out."""
+    pictures: Literal["none", "explanation", "evidence", "references"] = "none"
+    """`explanation` draws one picture of each page. `evidence` gives the plain pictures that the console lays out,
+    and `references` only the signatures among them that may become references."""
     claim_pattern: str = ""
     """A regular expression whose group takes the id out of a longer code."""
 
@@ -96,7 +97,7 @@ def examine(records: Records, submission: Submission, settings: Settings) -> Exa
     pages = Pages(submission.files)
     taught_pages = TaughtPages(records.forms)
     originality = Originality(records)
-    evidence = Evidence(records)
+    evidence = Evidence(records, references_only=settings.pictures == "references")
     pictures: list[Picture] = []
     found: list[PageFindings] = []
 
@@ -120,7 +121,7 @@ def examine(records: Records, submission: Submission, settings: Settings) -> Exa
                 page_findings = PageFindings(number, tuple(findings), form, tuple(for_each_claim))
             with stopwatch.stage("evidence"):
                 may_show |= people_found(records, findings)
-                if settings.pictures == "evidence":
+                if settings.pictures in ("evidence", "references"):
                     evidence.add(page, page_findings)
                 elif settings.pictures == "explanation":
                     pictures += explained(records, page, page_findings, claimed=bool(circumstances.claim))
@@ -129,9 +130,10 @@ def examine(records: Records, submission: Submission, settings: Settings) -> Exa
 
     verdicts = decide(found, circumstances)
     accepted = to_remember(found, deciding_page(verdicts).verdict)
-    pictures += evidence.pictures()
+    pictured, evidence_pictures = evidence.finish(circumstances)
+    pictures += evidence_pictures
     stages_s = dict(stopwatch.stages_s)
-    return Examination(verdicts, found, pictures, accepted, stages_s, sorted(may_show), evidence.findings)
+    return Examination(verdicts, found, pictures, accepted, stages_s, sorted(may_show), pictured)
 
 
 def _read_circumstances(

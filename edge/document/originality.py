@@ -8,8 +8,11 @@ from edge.document.findings import Doubt, DoubtCode, Finding, Reason
 from edge.document.records import Records
 from edge.errors import Unreadable
 from edge.judges.base import Trace
-from edge.judges.signature.copies import KEY_BYTES, Strokes, copy_key, likely_copies
+from edge.judges.signature.copies import Strokes, copy_key, likely_copies
+from edge.runtime.worker import still_working
 from edge.verdict import Kind
+
+DERIVED_AT_ONCE = 100
 
 IsCopy = Callable[[bytes], bool]
 """Tells whether the writing in question has the strokes of the `Trace` with this body."""
@@ -68,27 +71,40 @@ class Originality:
     def _accepted_before(self, finding: Finding, trace: Trace, is_copy: IsCopy) -> Doubt | None:
         if not finding.candidates:
             return None
-        seen = self._records.seen
-        keys = seen.keys(finding.candidates[0].name, finding.kind)
-        keys |= {sighting: self._derive_key(sighting) for sighting, key in keys.items() if not key}
-        ids = list(keys)
-        for index in _likely_originals(finding.kind, trace.key, list(keys.values())):
-            sighting = seen.get(ids[index])
+        name = finding.candidates[0].name
+        self._derive_handed_back(name, finding.kind)
+        for sighting_id in self._likely_sightings(name, finding.kind, trace.key):
+            sighting = self._records.seen.get(sighting_id)
             if sighting and is_copy(sighting.body):
                 noun = "signature" if finding.kind == "signature" else "writing"
                 text = f"This very {noun} was accepted on an earlier sheet (verdict {sighting.verdict_id})"
                 return Doubt(DoubtCode.REPEAT, text, sighting.verdict_id)
         return None
 
-    def _derive_key(self, sighting_id: int) -> bytes:
-        """For a signature that the console has handed back. One that cannot be read is like no other."""
-        sighting = self._records.seen.get(sighting_id)
+    def _likely_sightings(self, name: str, kind: Kind, key: bytes) -> list[int]:
+        """The ids of the few that are most like this key. Only those are held from one block of keys to the next."""
+        likeliest: dict[int, bytes] = {}
+        for block in self._records.seen.keys(name, kind):
+            ids = [*likeliest, *block]
+            keys = [*likeliest.values(), *block.values()]
+            likeliest = {ids[index]: keys[index] for index in _likely_originals(kind, key, keys)}
+        return list(likeliest)
+
+    def _derive_handed_back(self, name: str, kind: Kind) -> None:
+        """The console hands back images, whose traces are derived when they are first needed."""
+        seen = self._records.seen
+        while images := seen.underived(name, kind, DERIVED_AT_ONCE):
+            seen.set_derived({sighting: self._trace_of(kind, image) for sighting, image in images.items()})
+            still_working()
+
+    def _trace_of(self, kind: Kind, image: bytes) -> Trace | None:
         try:
-            key = copy_key(sighting.body if sighting else b"")
+            if kind == "signature":
+                return Trace(copy_key(image), image)
+            judge = self._records.writer_judge(kind)
+            return judge.trace_of(judge.sample_in(image))
         except (Unreadable, OSError):
-            key = bytes(KEY_BYTES)
-        self._records.seen.set_key(sighting_id, key)
-        return key
+            return None
 
     def _among_references(self, finding: Finding, strokes: Strokes | None) -> Doubt | None:
         """For signatures. The other kinds' judges have looked there themselves."""

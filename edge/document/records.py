@@ -1,7 +1,7 @@
 """What a data folder knows, as examining and enrolling need it."""
 
 import importlib
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from edge.errors import InkgateError
 from edge.judges.base import Judge, PageJudge
@@ -13,6 +13,7 @@ from edge.verdict import KINDS, Kind
 
 if TYPE_CHECKING:
     from edge.judges.signature.judge import SignatureJudge
+    from edge.judges.writers.judge import WriterJudge
 
 
 class Records:
@@ -40,3 +41,7 @@ class Records:
     def page_judge(self, kind: Kind) -> PageJudge:
         """The judge of any kind but signatures."""
         return cast(PageJudge, self.judge(kind))
+
+    def writer_judge(self, kind: Kind) -> "WriterJudge[Any]":
+        """The judge of handwriting or of characters."""
+        return cast("WriterJudge[Any]", self.judge(kind))

@@ -89,6 +89,8 @@ class Evidence(Message):
     stream: Short
     seq: Number
     pictures: list[EvidencePicture]
+    start: Number = Field(default=0, description="How many of the verdict's pictures come before these.")
+    more: bool = Field(default=False, description="Whether others come after them. A receipt asks for those.")
 
 
 class Offer(Message):
@@ -162,6 +164,9 @@ class Receipt(Message):
     through: Number
     hash: Short
     wanted: Number = 0
+    pictures_held: Number = Field(
+        default=0, description="If not 0: it has this many pictures of the entry after `through`, and wants the next."
+    )
     closed: list[Short] = Field(default=[], description="Those of the desk's `overdue` that have no open case.")
     held: list[Short] = Field(default=[], description="Those that have one.")
 
@@ -274,14 +279,19 @@ class AcceptedSignature(Message):
     image: bytes
 
 
+class AcceptedWriting(AcceptedSignature):
+    kind: Literal["handwriting", "characters"]
+
+
 class HandBack(Message):
-    """On `people`: signatures that this desk accepted before its ledger began `stream`, and may have forgotten."""
+    """On `people`: writing that this desk accepted before its ledger began `stream`, and may have forgotten."""
 
     type: Literal["hand back"] = "hand back"
     stream: Short
     since: Number = Field(description="The desk's `handed_back`.")
     until: Number
     signatures: list[AcceptedSignature]
+    writings: list[AcceptedWriting] = []
 
 
 class Typed(Message):

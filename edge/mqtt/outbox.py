@@ -5,11 +5,13 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable
+from itertools import accumulate
 
 from pydantic import BaseModel
 
 from edge.mqtt.messages import Evidence, EvidencePicture, Gap, Receipt, new_id
 from edge.mqtt.topics import Address
+from edge.store.documents import LARGEST_EVIDENCE
 from edge.store.ledger import Entry, Ledger
 
 log = logging.getLogger(__name__)
@@ -17,6 +19,7 @@ log = logging.getLogger(__name__)
 WINDOW = 16
 """Entries under way at once. It bounds the memory, and the burst when many desks catch up together."""
 RETRY_S = 5.0
+MOST_PICTURES = 1000  # in one message, where each also takes some JSON
 
 
 class Outbox:
@@ -38,6 +41,8 @@ class Outbox:
         self._flying = deque[tuple[int, int]]()
         self._accepted = set[int]()
         self._resent, self._resent_at, self._paused_until = 0, 0.0, 0.0
+        self._last_part = (0, 0)
+        self._last_part_at = 0.0
 
     def _send(self, entry: Entry, resent: bool) -> int:
         fields, stream = entry.body if entry.type == "verdict" else {"body": entry.body}, self.delivery.stream
@@ -48,9 +53,24 @@ class Outbox:
         mid = self._publish(self.address.topic(leaf), json.dumps(fields | envelope))
         # Without a console, nobody should be reading signatures off the broker.
         if fields.get("pictures") and self.delivery.receipted is not None:
-            pictures = [EvidencePicture(**picture._asdict()) for picture in self.ledger.pictures(entry.seq)]
-            self._send_images(Evidence(stream=stream, seq=entry.seq, pictures=pictures))
+            self._send_pictures(entry.seq, start=0)
         return mid
+
+    def _send_pictures(self, seq: int, start: int) -> None:
+        """Send as many of an entry's pictures, from this one on, as a message holds."""
+        sizes = self.ledger.picture_sizes(seq)[start:]
+        count = sum(total <= LARGEST_EVIDENCE for total in accumulate(sizes[:MOST_PICTURES]))
+        pictures = [EvidencePicture(**picture._asdict()) for picture in self.ledger.pictures(seq, start, count)]
+        more = count < len(sizes)
+        self._send_images(Evidence(stream=self.delivery.stream, seq=seq, pictures=pictures, start=start, more=more))
+
+    def _send_further_pictures(self, seq: int, start: int) -> None:
+        """One message for each request, so that a long document fills no queue and holds up no later verdict."""
+        now = time.monotonic()
+        if (seq, start) != self._last_part or now - self._last_part_at > RETRY_S:
+            self._last_part = seq, start
+            self._last_part_at = now
+            self._send_pictures(seq, start)
 
     def pump(self) -> None:
         """Publish what is new."""
@@ -92,6 +112,8 @@ class Outbox:
             return
         before = self.delivery.receipted or 0
         self.delivery = self.delivery._replace(receipted=through, head=receipt.hash)
+        if receipt.pictures_held:
+            self._send_further_pictures(through + 1, receipt.pictures_held)
         now = time.monotonic()
         if through > before:
             self._resent_at = now

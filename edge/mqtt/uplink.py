@@ -67,7 +67,7 @@ from edge.store.database import Database
 from edge.store.forms import Forms
 from edge.store.ledger import utc_now
 from edge.store.people import People
-from edge.store.seen import Seen
+from edge.store.seen import Accepted, Seen
 from edge.verdict import Offered
 
 log = logging.getLogger(__name__)
@@ -337,8 +337,9 @@ class Uplink:
     def _take_back(self, message: HandBack) -> None:
         stream = self._outbox.delivery.stream
         if (message.stream, message.since) == (stream, self._accepted.handed_back_through(stream)):
-            signatures = [(accepted.verdict_id, accepted.name, accepted.image) for accepted in message.signatures]
-            self._accepted.take_back(stream, message.until, signatures)
+            writings = [(one.verdict_id, Accepted(one.name, "signature", b"", one.image)) for one in message.signatures]
+            writings += [(one.verdict_id, Accepted(one.name, one.kind, b"", one.image)) for one in message.writings]
+            self._accepted.take_back(stream, message.until, writings)
             self._announced = None  # the status asks for more
 
     def _follow_site(self, payload: bytes) -> bool:

@@ -10,12 +10,13 @@ from edge.verdict import Conclusion, Kind, Outcome, Verdict, deciding_page
 
 LARGEST_VERDICT = 500_000
 LARGEST_EVIDENCE = 1_400_000
-"""Bytes of pictures for one document. In base64 they still fit one message."""
+"""Bytes of pictures in one message, which carries them in base64."""
 MOST_NAMES_SENT = 1000
 LONGEST_DISPUTE = 2000  # characters; it lists at most six claims
 
 Role = Literal["page", "sample", "ink", "reference", "original", "differences", "overlay", "explanation"]
-"""`sample` is the writing that speaks for its page and could become a reference; `ink` is any other signature."""
+"""`sample` is the writing that speaks for its page; `ink` is any other signature."""
+LIFTED: tuple[Role, ...] = ("sample", "ink")
 Item = TypeVar("Item")
 
 
@@ -54,6 +55,9 @@ class FindingVerdict(BaseModel):
     reason: str
     repeat_of: str | None = None
     zones: list[tuple[float, float, float, float]] = Field(description="x, y, width and height as shares of the page.")
+    may_be_reference: bool | None = Field(
+        default=None, description="Of `compared_with`, once a person accepts the document. Null before release 0.3.0."
+    )
 
 
 class Document(Conclusion):
@@ -138,13 +142,9 @@ class Document(Conclusion):
         return shown
 
     def chosen(self, pictures: Sequence[Picture]) -> list[Picture]:
-        """As many pictures as one message holds, the deciding page's first."""
-        kept, room = [], LARGEST_EVIDENCE
-        for picture in sorted(pictures, key=lambda p: (p.page != self.page, p.page, p.role != "sample")):
-            if len(picture.image) <= room:
-                kept.append(picture)
-                room -= len(picture.image)
-        return kept
+        """The pictures in the order in which they are sent: the deciding page's, all lifted writing, the rest."""
+        sendable = [picture for picture in pictures if len(picture.image) <= LARGEST_EVIDENCE]
+        return sorted(sendable, key=lambda p: (p.page != self.page, p.role not in LIFTED, p.page))
 
 
 def people_shown_in(stored: str) -> set[str]:

@@ -131,6 +131,12 @@ class KeptScans:
                 self._database.rows(f"{condemn} AND NOT {_DOUBTFUL} AND NOT held")
             self._forget_people_on_nothing()
 
+    def drop_pictures_without_scans(self) -> None:
+        self._database.rows(
+            """DELETE FROM evidence WHERE NOT EXISTS (
+               SELECT 1 FROM ledger JOIN kept_scans ON verdict_id = ledger.id WHERE ledger.seq = evidence.seq)"""
+        )
+
     def _forget_people_on_nothing(self) -> None:
         self._database.rows(
             """DELETE FROM may_show WHERE NOT EXISTS (SELECT 1 FROM kept_scans WHERE verdict_id = +verdict)

@@ -170,9 +170,16 @@ class Ledger:
     def last(self) -> int:
         return int(self.database.value("SELECT max(seq) FROM ledger") or 0)
 
-    def pictures(self, seq: int) -> list[Picture]:
-        rows = self.database.rows("SELECT role, image, page, finding FROM evidence WHERE seq = ? ORDER BY rowid", seq)
+    def pictures(self, seq: int, start: int = 0, count: int = -1) -> list[Picture]:
+        rows = self.database.rows(
+            "SELECT role, image, page, finding FROM evidence WHERE seq = ? ORDER BY rowid LIMIT ? OFFSET ?",
+            *(seq, count, start),
+        )
         return [Picture(*row) for row in rows]
+
+    def picture_sizes(self, seq: int) -> list[int]:
+        rows = self.database.rows("SELECT length(image) FROM evidence WHERE seq = ? ORDER BY rowid", seq)
+        return [size for (size,) in rows]
 
     def delivery(self) -> Delivery:
         return Delivery(*self.database.rows("SELECT stream, published, receipted, head FROM delivery")[0])

@@ -34,11 +34,17 @@ def browser():
 
 
 @pytest.fixture
-def enter(browser, server):
+def size():
+    """Of the screen. A test may be parametrized by it."""
+    return "wall"
+
+
+@pytest.fixture
+def enter(browser, server, size):
     """Opens a page under a new login. The test fails on any error in a script, and any request to another host."""
     pages, faults = [], []
 
-    def enter(path="/", name="ada", role="reviewer", size="wall"):
+    def enter(path="/", name="ada", role="reviewer", size=size):
         page = entered(browser, server, name, role, SIZES[size])
         page.on("pageerror", lambda error: faults.append(error))
         page.on("request", lambda request: request.url.startswith(server.url) or faults.append(request.url))

@@ -1,16 +1,20 @@
 """An action does what was meant, once, and says so if it fails."""
 
 import re
+from datetime import datetime
 
+import pytest
 from playwright.sync_api import expect
 
 from edge.console.logins import Logins
 from edge.mqtt.messages import Change
-from edge.store.documents import Picture
 from edge.synthetic.forms import saved
 from edge.synthetic.strokes import Signer
 from tests.support.browser import SIZES, fits_the_screen
-from tests.support.console import PASSWORD, Feeder, Visitor, enrol, png
+from tests.support.console import PASSWORD, Feeder, Visitor, any_image_will_do, enrol, png, signed_by
+from tests.support.mosquitto import wait_until
+
+at_both_sizes = pytest.mark.parametrize("size", SIZES)
 
 
 def audited(server, action):
@@ -35,6 +39,7 @@ def click_twice_slowly(page, button):
     page.mouse.up(click_count=2)
 
 
+@at_both_sizes
 def test_a_press_that_was_meant_for_one_suspect_does_not_silence_the_next(server, enter):
     feeder = Feeder(server.console)
     first, second = feeder.judge("suspect", "c-1"), feeder.judge("suspect", "c-2")
@@ -53,6 +58,7 @@ def test_a_press_that_was_meant_for_one_suspect_does_not_silence_the_next(server
     expect(page.locator(".alarm")).to_have_count(0)
 
 
+@at_both_sizes
 def test_a_double_click_hits_no_second_row_and_reports_no_failure(server, enter):
     for seed in (1, 2, 3):
         propose(server.console, f"c-{seed}", seed)
@@ -64,6 +70,7 @@ def test_a_double_click_hits_no_second_row_and_reports_no_failure(server, enter)
     expect(page.locator("#refusal")).to_be_hidden()
 
 
+@at_both_sizes
 def test_a_decision_whose_answer_is_lost_keeps_its_note_and_is_made_once(server, enter):
     n = Feeder(server.console).judge("review")
     page = enter(f"/cases/{n}")
@@ -78,6 +85,7 @@ def test_a_decision_whose_answer_is_lost_keeps_its_note_and_is_made_once(server,
     assert [body["note"] for body in audited(server, "overrule")] == ["No ID"]
 
 
+@at_both_sizes
 def test_a_flag_or_another_decision_stops_a_decision_and_the_note_survives(server, enter):
     cases = server.console.cases
     n = Feeder(server.console).judge("review")
@@ -97,6 +105,7 @@ def test_a_flag_or_another_decision_stops_a_decision_and_the_note_survives(serve
     expect(page.locator("#refusal")).to_contain_text("bo has decided this case meanwhile. Your note was: Known to me")
 
 
+@at_both_sizes
 def test_reviewers_get_different_cases_and_skipping_holds(server, enter):
     feeder, bo = Feeder(server.console), Visitor(server, "reviewer", "bo")
     for number in range(4):
@@ -113,10 +122,11 @@ def test_reviewers_get_different_cases_and_skipping_holds(server, enter):
     assert bo.get("/queue/start").headers["location"] == "/cases/2"
 
 
-def test_acknowledge_works_in_seven_tabs_and_after_a_new_login_and_says_when_it_fails(server, enter):
+@pytest.mark.parametrize(("size", "more_tabs"), [("wall", 6), ("phone", 1)])
+def test_acknowledge_works_in_many_tabs_and_after_a_new_login_and_says_when_it_fails(server, enter, more_tabs):
     Feeder(server.console).judge("suspect")
     page = enter()
-    for _ in range(6):
+    for _ in range(more_tabs):
         tab = page.context.new_page()
         tab.goto("/")
         tab.wait_for_selector("#live.on")
@@ -136,6 +146,7 @@ def test_acknowledge_works_in_seven_tabs_and_after_a_new_login_and_says_when_it_
     expect(page.locator("#refusal")).to_be_hidden()
 
 
+@at_both_sizes
 def test_accounts_are_not_overwritten_guessed_or_stranded_in_silence(server, enter):
     console = server.console
     enrol(console, "north", "c-1", 1)
@@ -179,7 +190,7 @@ def test_an_upload_is_shown_before_it_counts(server, enter):
 
 def test_a_new_name_needs_an_admin_and_a_sample_needs_its_case_accepted(server, monkeypatch):
     console, ada, root = server.console, Visitor(server, "reviewer", "ada"), Visitor(server, "admin", "root")
-    monkeypatch.setattr(console.enrolment.imaging, "call", lambda *_: None)
+    any_image_will_do(monkeypatch)
 
     def approve(visitor, proposal):
         return visitor.send_form("/approvals", site="north", approve="true", ids=[proposal])
@@ -190,7 +201,7 @@ def test_a_new_name_needs_an_admin_and_a_sample_needs_its_case_accepted(server, 
     assert "An admin must approve a new name" in approve(ada, 1).text
     assert approve(root, 1).is_redirect
 
-    rejected, flagged = (feeder.judge("review", "c-1", pictures=[Picture("sample", png(seed))]) for seed in (2, 3))
+    rejected, flagged = (feeder.judge("review", **signed_by("c-1", png(seed))) for seed in (2, 3))
     for n in (rejected, flagged):
         ada.send_form(f"/cases/{n}/decide", outcome="accepted", reference="true")
     root.send_form(f"/cases/{rejected}/decide", outcome="rejected", note="Forged", seen="1.0")
@@ -200,6 +211,7 @@ def test_a_new_name_needs_an_admin_and_a_sample_needs_its_case_accepted(server, 
     assert len(console.sites.people("north").references("c-1")) == 1
 
 
+@at_both_sizes
 def test_removing_a_login_asks_and_a_new_password_lifts_a_lockout(server, enter):
     server.console.logins.add("bo", "reviewer", PASSWORD, "tester")
     bo = Visitor(server, None)
@@ -219,3 +231,38 @@ def test_removing_a_login_asks_and_a_new_password_lifts_a_lockout(server, enter)
     assert [bo.log_in("bo", "wrong").status_code for _ in range(6)][-1] == 429
     Logins(server.console.store).set_password("bo", PASSWORD, "the shell")
     assert bo.log_in("bo", PASSWORD).status_code == 303
+
+
+@at_both_sizes
+def test_accepted_signatures_are_proposed_by_default_and_approved_in_bulk(server, enter, monkeypatch):
+    any_image_will_do(monkeypatch)
+    console, feeder, bo = server.console, Feeder(server.console), Visitor(server, "reviewer", "bo")
+    for n in range(1, 7):
+        enrol(console, "north", f"c-{n}", n)
+        feeder.judge("review", **signed_by(f"c-{n}", png(10 + n)), hours_ago=100 - n)
+    for n in range(2, 7):
+        bo.send_form(f"/cases/{n}/decide", outcome="accepted", reference="true")
+    page = enter("/cases/1")
+    page.keyboard.press("ArrowLeft")
+    page.keyboard.press("Enter")
+    expect(page.locator(".notes")).to_contain_text("A reference is proposed for c-1")
+
+    wait_until(lambda: not console.store.value("SELECT 1 FROM samples WHERE NOT checked"), "the search for copies")
+    page.goto("/approvals")
+    expect(page.locator(".exhibit", has_text="c-1")).to_contain_text("A second login must approve")
+    expect(page.locator(".exhibit img")).to_have_count(12)
+    assert fits_the_screen(page, "bulk")
+    page.get_by_label("c-6").uncheck()
+    console.cases.decide(4, "overrule", "Forged", "root")
+    console.cases.flag(5, "copy", "The signature is a copy of another")
+    console.cases.decide(5, "confirm", "", "root")
+    page.get_by_role("button", name="Approve").dblclick()
+    expect(page.locator(".notes")).to_contain_text("Approved 2 of 4.")
+    expect(page.locator(".notes")).to_contain_text("c-5, from case 5. Its signature is a copy")
+    expect(page.locator("#refusal")).to_be_hidden()
+    people = console.sites.people("north")
+    assert [person.name for person in people.all() if person.references["signature"] == 2] == ["c-2", "c-3"]
+    assert datetime.fromisoformat(people.references("c-2")[1].signed).timestamp() == console.cases.get(2).at
+
+    Visitor(server, "admin").send_form("/cases/2/decide", outcome="rejected", note="Forged", seen="1.0")
+    assert [reference.image for reference in people.references("c-2")] == [png(2)]

@@ -9,11 +9,11 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from edge.document.claims import Claim
-from edge.document.evidence import REDUCED_PAGE_PX, Evidence
+from edge.document.evidence import LARGEST_REDUCED_PAGE, REDUCED_PAGE_PX, Evidence
 from edge.document.examine import Settings, Submission, examine
-from edge.document.findings import Finding, PageFindings, Reason
+from edge.document.findings import Circumstances, Finding, PageFindings, Reason
 from edge.page.sheet import Page
-from edge.store.documents import LARGEST_EVIDENCE, Document, Picture
+from edge.store.documents import Document, Picture
 from edge.synthetic.forms import saved
 from edge.synthetic.order import FIELDS, filled_order, scanned
 from edge.synthetic.strokes import Signer
@@ -119,12 +119,13 @@ def test_sheets_that_could_not_be_judged_enter_the_queue(console):
     assert [console.cases.get(feeder.judge(outcome, None)).queue for outcome in outcomes] == [None, None, "review"]
 
 
-def test_the_pages_of_a_long_document_are_reduced_and_the_failed_one_goes_last():
+def test_every_page_of_a_long_document_is_kept_and_a_late_one_that_fails_is_not_reduced():
     grain = np.random.default_rng(1).integers(0, 256, (1300, 900), np.uint8)
     evidence = Evidence(records=None)
-    for number, reason in enumerate([Reason.EMPTY] * 4 + [Reason.POOR_SCAN], 1):
+    for number, reason in enumerate([Reason.EMPTY] * 29 + [Reason.POOR_SCAN], 1):
         evidence.add(Page(grain, number=number), PageFindings(number, (Finding(reason, ""),)))
-    pictures = evidence.pictures()
-    assert sum(len(picture.image) for picture in pictures) <= LARGEST_EVIDENCE
-    assert 1 < len(pictures) < 5 and 5 in [picture.page for picture in pictures]
-    assert {Image.open(io.BytesIO(picture.image)).height for picture in pictures} == {REDUCED_PAGE_PX}
+    _, pictures = evidence.finish(Circumstances())
+    assert [picture.page for picture in pictures] == list(range(1, 31))
+    assert max(len(picture.image) for picture in pictures[3:-1]) <= LARGEST_REDUCED_PAGE
+    heights = [Image.open(io.BytesIO(picture.image)).height for picture in pictures]
+    assert (heights[0], set(heights[3:-1]), heights[-1]) == (1300, {REDUCED_PAGE_PX}, 1300)

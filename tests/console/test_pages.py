@@ -21,7 +21,7 @@ from edge.store.database import Database
 from edge.store.documents import Picture
 from edge.store.people import People
 from edge.verdict import FieldVerdict
-from tests.support.console import PASSWORD, Feeder, Visitor, enrol, png
+from tests.support.console import PASSWORD, Feeder, Visitor, enrol, png, signed_by
 from tests.support.mosquitto import free_port
 
 ROUTES = [
@@ -106,7 +106,7 @@ def test_every_page_keeps_markup_as_text_for_every_kind(server):
     desk.report(state=name, detail=name, alarm=name)
     desk.publish("verdict", name)
     kinds = ("signature", "handwriting", "characters", "banknote")
-    cases = [desk.judge("suspect", name, kind, name, file=name, pictures=[Picture("sample", png(2))]) for kind in kinds]
+    cases = [desk.judge("suspect", kind=kind, reason=name, file=name, **signed_by(name, png(2))) for kind in kinds]
     admin.send_form("/cases/1/decide", outcome="accepted", note=name, reference="true")
     paths = ["/", "/queue", "/alerts", "/search", "/desks", "/audit", "/people", "/approvals", "/cases/1/report"]
     person = admin.get("/person", params={"site": "north", "name": name})

@@ -4,7 +4,8 @@ from edge.api import Inkgate
 from edge.store.documents import Picture
 from edge.synthetic.forms import saved
 from edge.synthetic.strokes import Signer
-from tests.support.console import Feeder, Visitor, alert_types
+from tests.support.console import Feeder, Visitor, alert_types, enrol, png, signed_by
+from tests.support.mosquitto import wait_until
 
 SIGNER = Signer(3)
 
@@ -45,12 +46,17 @@ def test_references_need_a_second_login_once_a_person_is_known(server, tmp_path)
     settle(bo, 3)
     assert count() == 3
 
-    n = desk.judge("review", "c-1", pictures=[sample_of(tmp_path / "desk", saved(SIGNER.sign(3)))])
+    n = desk.judge("review", **signed_by("c-1", sample_of(tmp_path / "desk", saved(SIGNER.sign(3))).image))
     assert bo.send_form(f"/cases/{n}/reference").status_code == 400
     bo.send_form(f"/cases/{n}/decide", outcome="accepted")
     assert console.store.value("SELECT count(*) FROM proposals") == 0
     bo.send_form(f"/cases/{n}/reference")
-    settle(ada, 4)
+    scanned_again = sample_of(tmp_path / "desk", saved(SIGNER.sign(3), file_format="JPEG"))
+    n = desk.judge("review", **signed_by("c-1", scanned_again.image))
+    bo.send_form(f"/cases/{n}/decide", outcome="accepted", reference="true")
+    wait_until(lambda: not console.store.value("SELECT 1 FROM samples WHERE NOT checked"), "the search for copies")
+    settle(ada, 4, 5)
+    assert f"from case {n}. This is a duplicate" in ada.get("/approvals").text
     assert count() == 4
 
     ada.send_form("/people/change", site="north", name="c-1", change="remove")
@@ -76,6 +82,20 @@ def test_uploads_get_the_checks_of_the_command_line(server):
     assert "3.png: This is a duplicate" in shown
     assert "reference 4 does not fit the others" in shown
     assert shown.count('src="/proposals/') == 4
+
+    again = [("files", ("again.jpg", saved(SIGNER.sign(1), file_format="JPEG")))]
+    assert "again.jpg: This is a duplicate" in ada.send_form("/people/upload", again, site="north", name="c-1").text
+    for_another = ada.send_form("/people/upload", files[:1], site="north", name="c-2")
+    assert "already proposed as a reference of c-1" in for_another.text
+    assert server.console.store.value("SELECT count(*) FROM proposals") == 4
+
+
+def test_of_an_older_desks_sheets_only_a_match_that_repeats_nothing_gives_a_reference(console):
+    enrol(console, "north", "c-1", 1)
+    feeder = Feeder(console)
+    sheets = [("match", None), ("match", "v-1"), ("review", None)]
+    cases = [feeder.judge(said, "c-1", repeat_of=id_, pictures=[Picture("sample", png(2))]) for said, id_ in sheets]
+    assert [list(console.enrolment.samples.choices(console.cases.get(n))) for n in cases] == [["c-1"], [], []]
 
 
 def test_a_signature_copied_from_another_desks_sheet_is_flagged(console, tmp_path):

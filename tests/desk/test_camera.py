@@ -12,19 +12,9 @@ from edge.config import CameraConfig
 from edge.page.codes import read_codes
 from edge.page.decode import read_pages
 from edge.synthetic.forms import form
+from tests.support.camera import film, seen_by_camera
 from tests.support.desk import started
 from tests.support.mosquitto import wait_until
-
-
-def seen_by_camera(page, tilt=0.4, shift=0):
-    """A pinhole's view of the page on a dark desk."""
-    height, width = page.shape
-    corners = np.float32([[0, 0], [width, 0], [width, height], [0, height]])
-    world = np.c_[(corners - (width / 2, height / 2)) / height, np.zeros(4)]
-    lens = np.array([[1300, 0, 600 + shift], [0, 1300, 450], [0, 0, 1]], float)
-    view = cv2.projectPoints(world, np.array([tilt, 0.1, 0.08]), np.array([0, 0, 1.9]), lens, None)[0][:, 0]
-    warp = cv2.getPerspectiveTransform(corners, np.float32(view))
-    return cv2.cvtColor(cv2.warpPerspective(page, warp, (1200, 900), borderValue=50), cv2.COLOR_GRAY2BGR)
 
 
 @pytest.mark.parametrize("tilt", [0, 0.3, -0.5])
@@ -58,10 +48,7 @@ def test_the_picture_is_of_this_customers_sheet_at_rest(tmp_path, tray, monkeypa
         with pytest.raises(DeviceError, match="no picture"):
             order.done.result(120)
         wait_until(lambda: camera.fault and camera.fault.state == "camera unplugged")
-        writer = cv2.VideoWriter(str(video), cv2.VideoWriter.fourcc(*"MJPG"), 10, (1200, 900))
-        for frame in frames:
-            writer.write(frame)
-        writer.release()
+        film(video, frames)
         wait_until(lambda: not camera.fault)
         camera.request(order := Order())
         order.done.result(120)

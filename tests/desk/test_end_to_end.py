@@ -5,7 +5,6 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 from PIL import Image
@@ -15,13 +14,12 @@ from edge.synthetic.forms import CUSTOMER_ZONE, form
 from edge.synthetic.order import APPLICANT, WITNESS, filled_order, scanned
 from edge.synthetic.strokes import Signer
 from edge.synthetic.writing import Writer
-from firmware_bridge.firmware import wire
 from firmware_bridge.host import HostLink
 from tests.support.command import inkgate
 from tests.support.desk import QUICK, desk_process, drop, recorded, running, wait_for_verdicts, write_config
 from tests.support.mosquitto import Mosquitto, Subscriber, wait_until
 from tests.support.orders import teach
-from tests.support.pico import Pico, raw_pty
+from tests.support.pico import Pico, raw_pty, send_image
 
 
 def pnm_scanner(tmp_path):
@@ -103,23 +101,13 @@ def test_a_reader_claims_a_head_scans_and_an_image_sent_twice_counts_once(data, 
         head = HostLink(str(pico.head_port))
         wait_until(lambda: os.write(reader, b"c-1\r") and desk.pending.waiting("head"))
 
-        def send(image):
-            unsent, deadline = list(wire.image_messages(image)), time.monotonic() + 120
-            while (wire.IMAGE_STORED, wire.crc32(image).to_bytes(4)) not in (got := head.exchange()):
-                assert time.monotonic() < deadline
-                unsent = list(wire.image_messages(image)) if (wire.UP, b"") in got else unsent
-                while unsent and head.link.send(*unsent[0]):
-                    unsent.pop(0)
-                if head.link.queue and not head.link.in_flight:
-                    head.interrupt()
-
-        send(sheets.genuine[0])
+        send_image(head, sheets.genuine[0])
         wait_until(lambda: pico.lit("green"))
         pico.unplug()
         wait_until(lambda: [fault.state for fault in desk.faults()] == ["controller unplugged"])
         pico.plug()
         wait_until(lambda: not desk.faults() and not pico.lit("green"))
-        send(sheets.genuine[0])
+        send_image(head, sheets.genuine[0])
         wait_until(lambda: desk.health()["duplicates"])
         head.close()
     assert [(v["verdict"], v["claim"], v["source"]) for v in recorded(data)] == [("match", "c-1", "head")]

@@ -4,6 +4,7 @@ import shutil
 import time
 from contextlib import closing
 
+import cv2
 import pytest
 from PIL import Image
 
@@ -19,11 +20,14 @@ from edge.synthetic.forms import form, saved
 from edge.synthetic.order import APPLICANT, WITNESS, filled_order, scanned
 from edge.synthetic.strokes import Signer
 from edge.synthetic.writing import Writer
+from firmware_bridge.host import HostLink
+from tests.support.camera import film, seen_by_camera
 from tests.support.console import stored_ids
 from tests.support.desk import QUICK, drop, recorded, running, wait_for_verdicts
 from tests.support.kinds import OTHER_KINDS
 from tests.support.mosquitto import Mosquitto, Subscriber, wait_until
 from tests.support.orders import teach
+from tests.support.pico import Pico, send_image
 from tests.support.signers import genuine
 from tests.support.traces import files_with_traces, images_in
 
@@ -75,13 +79,18 @@ def test_no_image_is_left_of_sheets_that_came_by_any_route(data, inbox, tmp_path
     }
     Image.fromarray(form(sign(16), "c-1")).save(tmp_path / "glass.pgm")
     scanner = {"device": "pnm:0", "options": {"filename": str(tmp_path / "glass.pgm")}}
+    photographed = cv2.resize(form(sign(22), "c-1"), None, fx=0.3, fy=0.3, interpolation=cv2.INTER_AREA)
+    film(tmp_path / "camera.avi", [seen_by_camera(photographed)] * 12)
+    sources = {"folder": {"path": inbox, **QUICK}, "scanner": scanner, "camera": {"device": tmp_path / "camera.avi"}}
     folders = data, tmp_path / "console"
 
     with Mosquitto(tmp_path / "broker") as broker:
         settings = broker.settings(fleet=True)
         with (
             start_console(tmp_path / "console", settings, people_from=data) as server,
-            running(data, folder={"path": inbox, **QUICK}, scanner=scanner, mqtt=settings) as desk,
+            Pico(tmp_path) as pico,
+            running(data, **sources, controller={"port": pico.port}, mqtt=settings) as desk,
+            closing(HostLink(str(pico.head_port))) as head,
             Subscriber(settings) as clerk,
         ):
             console = server.console
@@ -104,9 +113,23 @@ def test_no_image_is_left_of_sheets_that_came_by_any_route(data, inbox, tmp_path
             outcomes = {name: hand_in(data, inbox, name, content)["verdict"] for name, content in routes.items()}
             assert outcomes["a-1/copy.png"] == outcomes["a-1/disputed.png"] == "review"
             assert outcomes["c-1/broken.png"] == "unreadable"
-            clerk.publish(settings.address.topic("request/scan"), {})
-            wait_for_verdicts(data, len(routes) + 2)
-            wait_until(lambda: len(kept(data)) == len(routes) + 2, "the scanner's page to be put away")
+
+            def by_each_device(head_image):
+                count = len(recorded(data))
+                for number, source in enumerate(("scanner", "camera"), 1):
+                    clerk.publish(settings.address.topic("request/scan"), {"source": source})
+                    wait_for_verdicts(data, count + number)
+                clerk.publish(settings.address.topic("request/claim"), {"claim": "c-1", "source": "head"})
+                wait_until(lambda: desk.pending.waiting("head"), "the claim")
+                send_image(head, head_image)
+                verdicts = wait_for_verdicts(data, count + 3)[count:]
+                assert [(v["source"], v["claim"]) for v in verdicts] == [
+                    (s, "c-1") for s in ("scanner", "camera", "head")
+                ]
+                wait_until(lambda: not any((data / "spool").iterdir()), "the pages to be put away")
+
+            by_each_device(genuine(1, 23))
+            assert len(kept(data)) == len(routes) + 4
             wait_for_console()
             reviewer = Login("duty-1", "reviewer")
             console.cases.decide(2, "confirm", "", reviewer.name)
@@ -122,11 +145,12 @@ def test_no_image_is_left_of_sheets_that_came_by_any_route(data, inbox, tmp_path
             change("remove", "c-9")
             change("remove", "c-1")
             wait_until(lambda: not People(desk.database).find("c-1"), "the removal to reach the desk")
-            late = [genuine(1, 20), genuine(1, 21)[:-2000], genuine(1, 10)]
+            late = [genuine(1, 20), genuine(1, 21)[:-2000], genuine(1, 10), genuine(1, 24)]
             assert hand_in(data, inbox, "c-1/late.png", late[0])["verdict"] == "unknown"
             assert hand_in(data, inbox, "c-1/late-and-broken.png", late[1])["verdict"] == "unreadable"
             again = drop(inbox, "c-1/claimed.png", late[2])
             wait_until(lambda: not again.exists(), "the duplicate to be taken")
+            by_each_device(late[3])
             wait_for_console()
 
             assert images_in(*folders) == innocent

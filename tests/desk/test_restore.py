@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 
+from edge.api import Inkgate
 from edge.console.core import Console
 from edge.console.embedded import start_console
 from edge.console.hand_back import hand_back
@@ -13,7 +14,10 @@ from edge.store.backup import back_up, restore
 from edge.store.documents import FindingVerdict
 from edge.store.people import People
 from edge.store.seen import Seen
+from edge.synthetic.forms import saved
+from edge.synthetic.writing import Writer
 from tests.support.console import Feeder, png
+from tests.support.copies import turned
 from tests.support.desk import QUICK, judged, running
 from tests.support.mosquitto import Mosquitto, wait_until
 from tests.support.signers import stack
@@ -52,7 +56,7 @@ def test_a_signature_accepted_before_a_restore_is_still_a_repeat(data, inbox, tm
         with running(data, folder=folder, mqtt=mqtt) as desk:
             seen = Seen(People(desk.database))
             wait_until(lambda: seen.handed_back_through(desk.uplink.ledger.delivery().stream) == 3)
-            assert len(seen.keys("c-1", "signature")) == 2
+            assert len(next(seen.keys("c-1", "signature"))) == 2
             [copy] = judged(desk, inbox, "c-1/copy.tif", stack(sheets.genuine[1]))
             [fresh] = judged(desk, inbox, "c-1/2.png", sheets.genuine[2])
     assert (copy["verdict"], copy["repeat_of"], fresh["verdict"]) == ("review", accepted["id"], "match")
@@ -73,3 +77,25 @@ def test_each_signature_goes_back_under_its_own_signer(tmp_path):
         message = hand_back(console.store, desk, "a new stream", 0)
         assert [(sent.name, sent.image) for sent in message.signatures] == [("c-1", png(1)), ("c-2", png(2))]
         assert hand_back(console.store, desk, "a new stream", message.until) is None
+
+
+def test_handwriting_and_characters_are_handed_back_too(data, inbox, tmp_path):
+    folder = {"path": inbox, **QUICK}
+    writings = {
+        "handwriting": [Writer(1).page(attempt, lines=4, width=1600) for attempt in range(3)],
+        "characters": [Writer(1).row(attempt) for attempt in range(3)],
+    }
+    with Inkgate(data) as api:
+        for kind, pages in writings.items():
+            api.enroll("c-1", saved(pages[0]), kind)
+    with Mosquitto(tmp_path) as broker, start_console(tmp_path / "console", broker.settings(), data) as server:
+        with running(data, folder=folder, mqtt=broker.settings(fleet=True)) as desk:
+            accepted = {kind: judged(desk, inbox, f"{kind}/c-1/a.png", saved(writings[kind][1])) for kind in writings}
+            wait_until(lambda: server.console.cases.pictures(2))
+        shutil.rmtree(data)
+        with running(data, folder=folder, mqtt=broker.settings(fleet=True)) as desk:
+            wait_until(lambda: Seen(People(desk.database)).handed_back_through(desk.uplink.ledger.delivery().stream))
+    with Inkgate(data) as api:
+        for kind, pages in writings.items():
+            assert api.check(saved(turned(pages[1])), "c-1", kind)[0].repeat_of == accepted[kind][0]["id"]
+            assert api.check(saved(pages[2]), "c-1", kind)[0].verdict == "match"

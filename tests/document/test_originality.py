@@ -2,6 +2,7 @@
 
 import pytest
 
+from edge.store.seen import KEYS_AT_ONCE, Accepted
 from edge.synthetic.forms import saved
 from edge.synthetic.strokes import Signer
 from edge.synthetic.writing import Writer
@@ -37,7 +38,16 @@ def test_a_regular_customers_signatures_are_no_copies_of_each_other(desk):
         examination = desk.examination(genuine(2, attempt), "c-2")
         assert not examination.findings[0].findings[0].doubts, attempt
         desk.records.seen.add(str(attempt), examination.accepted)
-    assert len(desk.records.seen.keys("c-2", "signature")) > 20
+    assert len(next(desk.records.seen.keys("c-2", "signature"))) > 20
+
+
+def test_an_accepted_signature_is_known_however_many_came_before_and_after_it(desk):
+    others = [desk.examination(genuine(2, attempt), "c-2").accepted[0] for attempt in (10, 11)]
+    desk.records.seen.add("earlier", others[:1] * (KEYS_AT_ONCE + 1))
+    accept(desk, genuine(2, 9), "c-2")
+    desk.records.seen.add("later", others[1:] * KEYS_AT_ONCE)
+    repeats = [desk.check(genuine(2, attempt), "c-2")[0].repeat_of for attempt in (10, 9, 11, 12)]
+    assert repeats == ["earlier", "first", "later", None]
 
 
 @pytest.mark.parametrize("kind", SAMPLES)
@@ -53,10 +63,11 @@ def test_writing_from_an_earlier_sheet_or_page_is_review(desk, kind):
     assert desk.check(genuine(1, 9), "c-1")[0].verdict == "match"
 
     desk.people.remove("c-1")
-    assert desk.records.seen.keys("c-1", kind) == {}
+    assert list(desk.records.seen.keys("c-1", kind)) == []
 
 
 def test_a_handed_back_image_that_is_broken_stops_no_verdict(desk):
-    desk.records.seen.take_back("stream", 7, [("lost", "c-1", b"no image"), ("lost", "nobody", genuine(1, 9))])
+    lost = [Accepted("c-1", "signature", b"", b"no image"), Accepted("nobody", "signature", b"", genuine(1, 9))]
+    desk.records.seen.take_back("stream", 7, [("lost", writing) for writing in lost])
     assert desk.check(genuine(1, 9), "c-1")[0].verdict == "match"
     assert [desk.records.seen.handed_back_through(stream) for stream in ("stream", "another")] == [7, 0]

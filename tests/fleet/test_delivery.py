@@ -2,10 +2,16 @@
 
 import json
 import shutil
+from contextlib import closing
 
 import pytest
 
-from tests.support.console import alert_types, png, stored_ids
+from edge.console.core import Console
+from edge.console.settings import ConsoleSettings
+from edge.mqtt.messages import Change, Evidence, EvidencePicture
+from edge.page.limits import MAX_PAGES
+from edge.store.documents import Picture
+from tests.support.console import Feeder, alert_types, png, stored_ids
 from tests.support.fleet import LocalFleet
 from tests.support.mosquitto import Subscriber, wait_until
 
@@ -177,3 +183,36 @@ def test_delivery_through_a_bridge_that_breaks(tmp_path):
         desk.wait_receipted()
         assert stored_ids(console) == sent
         assert pictures_held(console) == 21
+
+
+def test_the_pictures_of_a_long_document_come_in_parts_through_a_broker_loss(fleet):
+    console, desk, broker = fleet.start_console(), fleet.desk("north/a").start(), fleet.brokers["central"]
+    pages = [Picture("page", png(page) + bytes(30_000), page) for page in range(1, MAX_PAGES + 1)]
+    with console.store.transaction():  # holds the console up, so that the loss falls between two parts
+        sent = [desk.judge(pictures=pages), desk.judge("suspect", pictures=[png(0)])]
+        wait_until(lambda: desk.ledger.delivery().published == desk.ledger.last(), "the broker")
+        broker.kill()
+    broker.start()
+    desk.wait_receipted()
+    assert stored_ids(console) == sent
+    held = console.store.rows("SELECT role, image, page, finding FROM pictures WHERE n = 1 ORDER BY id")
+    assert [Picture(*row) for row in held] == pages
+    assert not console.cases.get(1).pictures_due
+    assert console.cases.pictures(2)[0]["id"] < MAX_PAGES, "the suspect had to wait for all those pages"
+
+
+def test_a_part_counts_once_and_none_is_kept_after_a_removal(tmp_path):
+    with closing(Console(tmp_path, ConsoleSettings())) as console:
+        feeder = Feeder(console)
+        n = feeder.judge("review", "c-1", pictures=[Picture("page", png(1))], more=True)
+
+        def send(start):
+            pictures = [EvidencePicture(role="page", page=start + 1, image=png(start + 1))]
+            part = Evidence(stream=feeder.stream, seq=1, pictures=pictures, start=start, more=True)
+            feeder.publish("evidence", part.model_dump_json())
+            receipt = console.streams.receipt(console.cases.get(n).desk, feeder.stream)
+            return receipt.through, receipt.pictures_held, pictures_held(console)
+
+        assert [send(start) for start in (0, 2, 1, 1)] == [(0, 1, 1), (0, 1, 1), (0, 2, 2), (0, 2, 2)]
+        console.sites.change("north", [Change(change="remove", name="c-1", by="tester")])
+        assert send(2) == (1, 0, 0)

@@ -7,7 +7,7 @@ from edge.errors import Refused
 from edge.mqtt.messages import Change, Request
 from edge.store.people import Account
 from edge.verdict import Offered
-from tests.support.console import alert_types, enrol, png
+from tests.support.console import alert_types, any_image_will_do, enrol, png
 from tests.support.fleet import LocalFleet
 from tests.support.mosquitto import wait_until
 
@@ -34,7 +34,7 @@ def in_step(console, *desks):
 
 @pytest.fixture
 def any_image(monkeypatch):
-    monkeypatch.setattr("edge.console.imaging.Imaging.call", lambda *_: None)
+    any_image_will_do(monkeypatch)
 
 
 def test_changes_reach_the_desks_of_the_site_also_one_that_was_offline(fleet):
@@ -131,7 +131,7 @@ def test_a_removal_that_the_console_did_not_seal_is_ignored(fleet):
 
 def test_people_from_before_the_fleet_stay_until_someone_decides(fleet, any_image):
     console, a, b = fleet.start_console(), fleet.desk("north/a"), fleet.desk("north/b").start()
-    a.people.add("c-1", "signature", png(1))
+    a.people.add("c-1", "signature", png(1), signed="2020-02-03T04:05:06.000Z")
     a.people.add("c-2", "signature", png(2))
     a.start()
     with pytest.raises(Refused, match="in a fleet"):
@@ -144,6 +144,7 @@ def test_people_from_before_the_fleet_stay_until_someone_decides(fleet, any_imag
     console.enrolment.reject("north", [2], ADMIN)
     in_step(console, a, b)
     assert a.names() == b.names() == ["c-1"]
+    assert [reference.signed for reference in b.people.references("c-1")] == ["2020-02-03T04:05:06.000Z"]
     assert console.desks.status(console.desks.at(a.settings.address)).unshared == 0
 
 

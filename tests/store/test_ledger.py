@@ -118,7 +118,7 @@ def test_a_huge_document_with_an_undecodable_name_still_fits_a_message(tmp_path)
     entry = ledger.find("v")
     assert len(entry.text) < 500_000
     assert (entry.body["verdict"], entry.body["file"], len(entry.body["pages"])) == ("suspect", "a?.pdf", 400)
-    assert [picture.page for picture in ledger.pictures(1)] == [400, 1]
+    assert [picture.page for picture in ledger.pictures(1)] == [400, 1, 2]
 
 
 def test_the_commands(tmp_path):

@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 import httpx
 from PIL import Image
 
+from edge.console import imaging
 from edge.console.inbox import Inbox
 from edge.console.web.pages import SESSION_COOKIE
 from edge.mqtt.link import Received
@@ -16,7 +17,7 @@ from edge.mqtt.messages import Change, Evidence, EvidencePicture, Status, new_id
 from edge.mqtt.topics import Address
 from edge.mqtt.uplink import Uplink
 from edge.store.database import Database
-from edge.store.documents import Document, Picture
+from edge.store.documents import Document, FindingVerdict, Picture
 from edge.store.ledger import canonical, chain_hash
 from edge.store.people import People
 from edge.verdict import Verdict
@@ -37,6 +38,30 @@ def document(outcome="match", claim="c-1042", kind="signature", reason="Stroke s
         return outcome
     odds = {"match": 2.5, "suspect": -2.1}.get(outcome)
     return Document.of([Verdict(kind=kind, claim=claim, verdict=outcome, reason=reason, log10_lr=odds)], **fields)
+
+
+def signed_by(name, image):
+    """For `judge`: a sheet with this one signature, which its desk finds fit to be a reference."""
+    finding = FindingVerdict(
+        number=1,
+        page=1,
+        kind="signature",
+        verdict="review",
+        compared_with=name,
+        reason="",
+        zones=[],
+        may_be_reference=True,
+    )
+    return {"claim": name, "findings": [finding], "pictures": [Picture("sample", image, finding=1)]}
+
+
+def any_image_will_do(monkeypatch):
+    """Spare a console the judges, which would make nothing of a `png`."""
+
+    def call(_, function, *arguments):
+        return [""] * len(arguments[-1]) if function is imaging.faults_of else b""
+
+    monkeypatch.setattr(imaging.Imaging, "call", call)
 
 
 def enrol(console, site, name, *seeds):
@@ -131,7 +156,7 @@ class Feeder:
     def publish(self, leaf, payload):
         self.inbox.take([Received(self.address.topic(leaf), payload.encode(), False)])
 
-    def judge(self, *what, pictures=(), hours_ago=0, verdict_id=None, **fields):
+    def judge(self, *what, pictures=(), hours_ago=0, verdict_id=None, more=False, **fields):
         """Returns the number of the newest case."""
         time = (datetime.now(UTC) - timedelta(hours=hours_ago)).isoformat()
         body = document(*what, **fields).model_dump(mode="json") | {
@@ -145,7 +170,8 @@ class Feeder:
         self.previous = digest
         self.publish("verdict", json.dumps(body | envelope | self.address._asdict()))
         if pictures:
-            evidence = Evidence(**place, pictures=[EvidencePicture(**picture._asdict()) for picture in pictures])
+            sent = [EvidencePicture(**picture._asdict()) for picture in pictures]
+            evidence = Evidence(**place, pictures=sent, more=more)
             self.publish("evidence", evidence.model_dump_json())
         return self.store.value("SELECT max(n) FROM verdicts")
 

@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from firmware_bridge import firmware
+from firmware_bridge.firmware import wire
 from tests.support.mosquitto import wait_until
 
 PINS = {"button": 14, "paper": 15, "green": 18, "amber": 19, "red": 20, "buzzer": 21}
@@ -32,6 +33,18 @@ def raw_pty(blocking=False):
     termios.tcsetattr(slave, termios.TCSANOW, settings)
     os.set_blocking(master, False)
     return master, slave
+
+
+def send_image(head, image):
+    """Send as a scanner head does, through its `HostLink`, until the desk has stored the image."""
+    unsent, deadline = list(wire.image_messages(image)), time.monotonic() + 120
+    while (wire.IMAGE_STORED, wire.crc32(image).to_bytes(4)) not in (got := head.exchange()):
+        assert time.monotonic() < deadline
+        unsent = list(wire.image_messages(image)) if (wire.UP, b"") in got else unsent
+        while unsent and head.link.send(*unsent[0]):
+            unsent.pop(0)
+        if head.link.queue and not head.link.in_flight:
+            head.interrupt()
 
 
 class Pico:

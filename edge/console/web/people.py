@@ -2,21 +2,25 @@
 
 import itertools
 import time
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, Field
 from starlette.responses import Response
 
 from edge import names
+from edge.console.cases import Case
+from edge.console.enrolment import FROM_CASE
 from edge.console.web.pages import LARGEST_UPLOAD, Routes, Visit, link
 from edge.console.web.review import picture_response
 from edge.errors import InkgateError
 from edge.mqtt.messages import Change, Request
 from edge.mqtt.topics import Label
-from edge.store.people import People
+from edge.store.people import People, Reference
 from edge.verdict import Kind
 
 routes = Routes()
+
+ON_FILE_SHOWN = 6
 
 
 class Named(BaseModel):
@@ -168,25 +172,43 @@ def change(visit: Visit) -> Response:
     return visit.go(link("/person", site=given.site, name=given.name), "Saved.")
 
 
+class _Proposed(NamedTuple):
+    """A row of `proposals`, with what its approver must see."""
+
+    row: Any
+    case: Case | None
+    on_file: list[Reference]
+    obstacle: str
+
+
+def _with_context(visit: Visit, row: Any) -> _Proposed:
+    console = visit.console
+    on_file = console.sites.people(row["site"]).references(row["name"], row["kind"])[-ON_FILE_SHOWN:]
+    return _Proposed(row, console.enrolment.case_of(row), on_file, console.enrolment.obstacle(row, visit.login))
+
+
 @routes.add("GET", "/approvals", "reviewer")
 def approvals(visit: Visit) -> Response:
-    given, console, groups = visit.fields(Waiting), visit.console, []
+    given, console = visit.fields(Waiting), visit.console
     waiting = "FROM proposals WHERE ?1 IS NULL OR (site = ?1 AND name = ?2)"
     paging = visit.paging(console.store.value(f"SELECT count(*) {waiting}", given.site, given.name))
+    # Those from one's own decisions come last, for another login must approve them.
     rows = console.store.rows(
-        f"SELECT site, name, kind, by, origin, id, time {waiting} ORDER BY 1, 2, 3, 4, 5, 6 LIMIT ?3 OFFSET ?4",
-        *(given.site, given.name, paging.size, paging.offset),
+        f"""SELECT site, name, kind, by, origin, id, time, origin LIKE '{FROM_CASE}%' AS from_case {waiting}
+            ORDER BY from_case, from_case AND by = ?5, 1, 2, 3, 4, 5, 6 LIMIT ?3 OFFSET ?4""",
+        *(given.site, given.name, paging.size, paging.offset, visit.login.name),
     )
-    for (site, name, kind, *_), group in itertools.groupby(rows, lambda row: row[:5]):
-        known = console.sites.people(site).references(name, kind)[-6:]
+    groups = []
+    for _, group in itertools.groupby((row for row in rows if not row["from_case"]), lambda row: row[:5]):
         proposals = list(group)
-        groups.append((proposals, known, console.enrolment.obstacle(proposals[0], visit.login)))
+        groups.append((proposals, _with_context(visit, proposals[0])))
+    from_cases = [_with_context(visit, row) for row in rows if row["from_case"]]
     requests = console.store.rows(
         """SELECT requests.*, site, desks.name AS desk_name FROM requests JOIN desks ON desks.id = desk
            WHERE time > ? ORDER BY time DESC""",
         time.time() - 600,
     )
-    return visit.page("approvals.html", groups=groups, requests=requests, paging=paging)
+    return visit.page("approvals.html", groups=groups, from_cases=from_cases, requests=requests, paging=paging)
 
 
 @routes.add("GET", "/proposals/{n:int}", "reviewer")
@@ -197,5 +219,8 @@ def proposal(visit: Visit) -> Response:
 @routes.add("POST", "/approvals", "reviewer")
 def settle(visit: Visit) -> Response:
     given, enrolment = visit.fields(Approval), visit.console.enrolment
-    (enrolment.approve if given.approve else enrolment.reject)(visit.site(given.site), given.ids, visit.login)
-    return visit.go("/approvals", "Approved." if given.approve else "Rejected and erased.")
+    site = visit.site(given.site)
+    if given.approve:
+        return visit.go("/approvals", *enrolment.approve(site, given.ids, visit.login))
+    enrolment.reject(site, given.ids, visit.login)
+    return visit.go("/approvals", "Rejected and erased.")

@@ -38,16 +38,14 @@ def picture_response(image: bytes | None) -> Response:
 
 def _facts(visit: Visit, case: Case) -> dict[str, Any]:
     console, subject = visit.console, case.subject or ""
-    people = console.sites.people(case.site)
     related = "SELECT n FROM involved WHERE name = ? AND n != ? AND said != '' ORDER BY at DESC LIMIT ?"
     return {
         "case": case,
         "v": case.message,
-        "pictures": console.cases.pictures(case.n),
         "evidence": evidence_of(console, case),
         "originals": originals_of(console, case),
         "on_file": references_on_file(console, case),
-        "enrolled": people.find(subject) is not None,
+        "reference_choices": console.enrolment.samples.choices(case),
         "decisions": console.cases.decisions(case.n),
         "related": [console.cases.get(n) for (n,) in console.store.rows(related, subject, case.n, RELATED_SHOWN)],
     }
@@ -93,7 +91,8 @@ def show_case(visit: Visit) -> Response:
     with visit.console.store.transaction():
         case = visit.console.cases.get(visit.number)
         version = visit.console.cases.version(case)
-    return visit.page("case.html", version=version, **_facts(visit, case))
+    proposed = visit.console.enrolment.is_proposed(case)
+    return visit.page("case.html", version=version, proposed=proposed, **_facts(visit, case))
 
 
 @routes.add("GET", "/cases/{n:int}/report", "viewer")
@@ -129,16 +128,23 @@ def decide(visit: Visit) -> Response:
     console.attendance.note_closed(n, visit.login.name)
     case = console.cases.get(n)
     notes = [f"Case {n} is {case.decided}."]
-    if given.reference:
+    if case.decided == "rejected":
+        withdrawn = console.enrolment.withdraw(case, visit.login)
+        notes += [f"The reference that {name} had from it is removed." for name in withdrawn]
+    elif given.reference:
         try:
-            console.enrolment.propose_sample(case, visit.login)
-            notes.append("Its sample is proposed as a reference. Another login must approve.")
+            notes.append(_propose(visit, case))
         except InkgateError as error:
-            notes.append(f"{error}.")
+            notes.append(f"No reference is proposed. {error}.")
     return _go_to_next_case(visit, *notes)
+
+
+def _propose(visit: Visit, case: Case) -> str:
+    """Returns what to tell the user."""
+    people = visit.console.enrolment.propose_sample(case, visit.login)
+    return f"A reference is proposed for {' and '.join(people)}. Another login must approve."
 
 
 @routes.add("POST", "/cases/{n:int}/reference", "reviewer")
 def propose(visit: Visit) -> Response:
-    visit.console.enrolment.propose_sample(visit.console.cases.get(visit.number), visit.login)
-    return visit.go(f"/cases/{visit.number}", "The sample is proposed as a reference. Another login must approve.")
+    return visit.go(f"/cases/{visit.number}", _propose(visit, visit.console.cases.get(visit.number)))

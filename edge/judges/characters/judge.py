@@ -69,12 +69,16 @@ class CharactersJudge(WriterJudge[Row]):
     boxed = True
     nothing = "There is no row of handwritten characters on this page"
 
-    def template(self, image: bytes) -> Template:
+    def sample_in(self, image: bytes) -> Row:
         writing = from_reference(image)
-        cells = described(masks_in(writing.mask), shipped_tables(self.kind)[0], writing.trusted)[0]
+        cells, masks = described(masks_in(writing.mask), shipped_tables(self.kind)[0], writing.trusted)
         if not len(cells):
             raise Unreadable("The reference holds no characters")
-        return Template(key_of(cells).tobytes(), cells.tobytes())
+        return Row(cells, masks, masks)
+
+    def template(self, image: bytes) -> Template:
+        row = self.sample_in(image)
+        return Template(row.key.tobytes(), row.cells.tobytes())
 
     def _cells(self, name: str) -> Array:
         return np.frombuffer(b"".join(self.bodies(name)), CELL)

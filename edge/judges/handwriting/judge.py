@@ -71,10 +71,14 @@ class HandwritingJudge(WriterJudge[Script]):
     boxed = False
     nothing = "There is no handwriting on this page"
 
-    def template(self, image: bytes) -> Template:
+    def sample_in(self, image: bytes) -> Script:
         script = script_of(from_reference(image))
         if not script:
             raise Unreadable("The reference holds no handwriting")
+        return script
+
+    def template(self, image: bytes) -> Template:
+        script = self.sample_in(image)
         return Template(script.key.tobytes(), script.hand.tobytes())
 
     def describe(self, writing: Writing, claim: str | None) -> Script | None:

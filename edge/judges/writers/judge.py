@@ -60,6 +60,10 @@ class WriterJudge(PageJudge, Generic[S]):
         """None where there is nothing of this kind. With an empty claim it is meant as a reference."""
 
     @abstractmethod
+    def sample_in(self, image: bytes) -> S:
+        """The sample whose `image` this is. Raises Unreadable if it holds none."""
+
+    @abstractmethod
     def weigh(self, sample: S, names: Sequence[str]) -> dict[str, Weighing]:
         """Against each of these people who has references."""
 
@@ -82,6 +86,9 @@ class WriterJudge(PageJudge, Generic[S]):
     @abstractmethod
     def panels(self, sample: S, name: str | None) -> list[Panel]:
         """What was measured, and how it compares."""
+
+    def trace_of(self, sample: S) -> Trace:
+        return Trace(sample.key.tobytes(), self.trace_body(sample))
 
     def too_little(self, sample: S) -> str:
         return ""
@@ -192,7 +199,7 @@ class WriterJudge(PageJudge, Generic[S]):
         )
         judgement = Judgement(verdict, lambda: self._picture(page, writing, sample, name), sample.image)
         if outcome == "match":
-            judgement.trace = Trace(sample.key.tobytes(), self.trace_body(sample))
+            judgement.trace = self.trace_of(sample)
             judgement.is_copy_of = partial(self.has_strokes_of, sample)
         return judgement
 
