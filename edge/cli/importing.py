@@ -11,7 +11,7 @@ from edge.cli.output import print_table, progress_bar
 from edge.errors import InkgateError
 from edge.importing.entries import Entry, entries_of_list, with_contents
 from edge.importing.refused import refused_list
-from edge.importing.run import ENROLLED_BEFORE, Import, import_entries
+from edge.importing.run import ENROLLED_BEFORE, Import, import_entries, people_with_misfits
 from edge.importing.tree import read_tree
 from edge.store.database import DESK_FILE, Database
 from edge.store.people import People
@@ -77,11 +77,13 @@ def run_import(entries: Sequence[Entry], settings: Import, refused: Path, as_jso
     Database(settings.data).close()  # makes the data folder, where that list goes by default
     unprinted: list[Enrolment] = []
     pages = Counter[str]()
+    people = set[str]()
     report_at = time.monotonic() + REPORT_EVERY_S
     with refused_list(refused) as refusals, progress_bar("Enrolling", not as_json) as progress:
         for done, (outcomes, entry) in enumerate(zip(import_entries(entries, settings), entries, strict=True), 1):
             for page, enrolled, reason in outcomes:
                 if enrolled:
+                    people.add(entry.name)
                     pages["before" if reason == ENROLLED_BEFORE else "now"] += 1
                 else:
                     refusals.append((str(entry.path.absolute()), entry.name, page, reason))
@@ -106,6 +108,8 @@ def run_import(entries: Sequence[Entry], settings: Import, refused: Path, as_jso
                 _tell(f"{done} of {len(entries)} files done")
     if unprinted:
         print_enrolments(unprinted)
+    if people and settings.kind == "signature" and (doubtful := people_with_misfits(settings.data, people)):
+        _tell(f"A reference does not fit the others of: {', '.join(doubtful)}. See `inkgate people show NAME --out`")
     where = f", listed in {refused}" if refusals else ""
     _tell(f"Pages enrolled: {pages['now']}. By an earlier run: {pages['before']}. Refused: {len(refusals)}{where}")
     return not refusals

@@ -1,6 +1,7 @@
 """Enrol the entries of an import, passing over what an earlier run has stored."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -69,6 +70,13 @@ def _start(settings: Import) -> Callable[[Entry], Iterator[list[PageOutcome]]]:
             yield importer.outcomes(entry)
 
     return work
+
+
+def people_with_misfits(data: Path, people: Iterable[str]) -> list[str]:
+    """Those whose signatures do not all fit each other, as when a tray's folder was taken for a person."""
+    with closing(Database(data)) as database:
+        judge = Records(database).signature_judge
+        return [name for name in sorted(people) if judge.has_misfit(name)]
 
 
 def import_entries(entries: Sequence[Entry], settings: Import) -> Iterator[list[PageOutcome]]:

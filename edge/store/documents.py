@@ -67,7 +67,7 @@ class Document(Conclusion):
     page: int = Field(default=1, description="The page that decides.")
     sha256: str = Field(default="", description="Of the scan.")
     model: str = Field(default="", description="Names the models behind the verdict.")
-    source: str = Field(default="", description="The scanner, folder or camera.")
+    source: str = Field(default="", description="`scanner`, `folder`, `camera`, `head` or `http`.")
     best: str | None = Field(default=None, description="The first candidate.")
     seconds: float | None = Field(default=None, description="Spent on judging.")
     time_trusted: bool = Field(default=True, description="False while the desk's clock is not known to be right.")

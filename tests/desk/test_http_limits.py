@@ -7,6 +7,7 @@ import ssl
 import threading
 from contextlib import closing, contextmanager
 
+import httpx
 import pytest
 from pydantic import ValidationError
 
@@ -191,6 +192,16 @@ def test_connections_that_bring_no_request_are_closed(data, examiner, monkeypatc
                     pass
         slow_but_real.send(b"a")
         assert slow_but_real.getresponse().status == 200
+
+
+def test_connections_beyond_the_limit_are_closed_at_once(data, examiner, monkeypatch):
+    monkeypatch.setattr("edge.http.server.MOST_CONNECTIONS", 1)
+    with serving(data, examiner) as (desk, caller), announced(desk, 1) as first:
+        wait_until(lambda: spooled(data), "the upload to begin")
+        with pytest.raises(httpx.TransportError):
+            caller.get("/v1/health")
+        first.send(b"a")
+        assert first.getresponse().status == 200
 
 
 def test_tls_is_served_and_is_required_off_loopback(data, examiner, tmp_path):

@@ -109,6 +109,16 @@ def test_progress_is_told_where_there_is_no_terminal(tmp_path, monkeypatch, caps
     assert (tmp_path / "out.csv").read_text().count("There is no such file") == 2
 
 
+def test_a_tray_that_was_taken_for_a_person_is_named_at_the_end(tmp_path, capsys):
+    for number in (1, 2):
+        drop(tmp_path, f"people/c-1/{number}.png", genuine(1, number))
+        drop(tmp_path, f"people/tray/{number}.png", genuine(1 + number, 0))
+    settings = Import(tmp_path / "data")
+    entries = importing.read_entries(tmp_path / "people", settings, None, None, None)
+    importing.run_import(entries, settings, tmp_path / "out.csv", as_json=True)
+    assert "does not fit the others of: tray. " in capsys.readouterr().err
+
+
 def test_a_dry_run_names_the_people_and_stores_nothing(tmp_path):
     drop(tmp_path, "people/c-1_1.png", genuine(1, 0))
     done = inkgate("enroll", "--from", "people", "--names", "{name}_#", "--dry-run", "--data", "data", cwd=tmp_path)
