@@ -68,7 +68,8 @@ def _require_plain_subfolders(top: Path, paths: Sequence[PurePosixPath], kind: K
     if loose := [path for path in paths if len(path.parts) == 1]:
         raise InkgateError(
             f"{unclear}: {loose[0]} lies in no subfolder. Give --names '{{name}}' if the person is {loose[0].stem}, "
-            f"--names '{{name}}_#' for files such as NAME_1, or --names '{SUBFOLDERS}' to take only the subfolders"
+            f"--names '{{name}}_#' for files such as NAME_1, or --names '{SUBFOLDERS}' to take only the subfolders. "
+            "If all are one person's, use `inkgate enroll NAME FILE...`"
         )
     if deep := [path for path in paths if len(path.parts) > 2]:
         first, second, *_ = deep[0].parts
