@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInf
 
 from edge.mqtt.settings import MqttSettings, check_server_tls
 from edge.runtime.config_file import ConfigPath, read_config
+from edge.splitting import MOST_PAGES, SplitBy, SplitRule
 from edge.verdict import Kind
 
 Seconds = Annotated[float, Field(gt=0, le=3600)]
@@ -47,10 +48,29 @@ class SourceConfig(Table):
 
     kind: Kind = "signature"
     expect_claim: bool | None = None
-    """Whether a document without a claim is `review`; by default, where the desk has a `claim_pattern`."""
+    """Whether a document without a claim is `review`; by default with `split` or a `claim_pattern`."""
 
 
-class FolderConfig(SourceConfig):
+class StackConfig(SourceConfig):
+    """The keys of the sources that can split a batch into documents."""
+
+    split: SplitBy | None = None
+    sheets_per_document: Count = 1
+    """For a scanner without `split`, 0 makes a whole stack one document."""
+
+    @model_validator(mode="after")
+    def _count_fits_split(self) -> Self:
+        if self.split == "count" and not 1 <= self.sheets_per_document <= MOST_PAGES // 2:
+            raise ValueError(f'with split = "count", sheets_per_document must be from 1 to {MOST_PAGES // 2}')
+        if self.split not in (None, "count") and self.sheets_per_document != 1:
+            raise ValueError(f'sheets_per_document has no effect with split = "{self.split}": leave it out')
+        return self
+
+    def split_rule(self, sides: int) -> SplitRule | None:
+        return SplitRule(self.split, sides, self.sheets_per_document) if self.split else None
+
+
+class FolderConfig(StackConfig):
     path: ConfigPath
     at_desk: bool | None = None
     """Whether its files light the lamp and take the clerk's claim; by default only without scanner or camera."""
@@ -58,15 +78,21 @@ class FolderConfig(SourceConfig):
     settle_s: Seconds = 2
     append_s: Seconds = 10
     give_up_s: Seconds = 30
+    duplex: bool = False
+    """Whether its batches hold both sides of every sheet."""
+
+    @model_validator(mode="after")
+    def _splits_if_sheets_are_described(self) -> Self:
+        if not self.split and (self.duplex or self.sheets_per_document != 1):
+            raise ValueError('duplex and sheets_per_document need split, such as split = "count"')
+        return self
 
 
-class ScannerConfig(SourceConfig):
+class ScannerConfig(StackConfig):
     device: Annotated[str, AfterValidator(_sane_name)]
     feed: Literal["auto", "flatbed", "feeder", "duplex"] = "auto"
     dpi: int = Field(300, ge=75, le=600)
     colour: bool = False
-    sheets_per_document: Count = 1
-    """0 makes a whole stack one document."""
     watch_feeder: bool | Literal["sensor"] = "sensor"
     """Whether paper in the feeder starts a scan. "sensor": only where the scanner can tell that there is paper."""
     poll_s: Seconds = 3
@@ -125,6 +151,7 @@ class Config(Table):
     codes: Literal["ids", "prefixed", "off"] = "ids"
     claim_pattern: Annotated[str, AfterValidator(_has_one_group)] = ""
     claim_s: Seconds = 120
+    results: ConfigPath | None = None
     min_free_mb: Count = 200
     keep_scans_mb: Count = 2000
     keep_unreadable_mb: Count = 500
@@ -146,6 +173,10 @@ class Config(Table):
             inside = any(inbox.is_relative_to(data / shelf) for shelf in ("scans", "spool"))
             if inside or any(folder.is_relative_to(inbox) for folder in own):
                 raise ValueError("folder.path would take in the desk's own files: give it a folder of its own")
+            if self.results and self.results.resolve().is_relative_to(inbox):
+                raise ValueError("results lies in the hot folder: give it a folder of its own")
+        if self.codes == "off" and any(source and source.split == "code" for source in (self.folder, self.scanner)):
+            raise ValueError('split = "code" needs the codes that codes = "off" ignores')
         return self
 
     def expects_claim(self, source: str) -> bool:
@@ -154,7 +185,7 @@ class Config(Table):
         table = self.http if source == "http" else tables.get(source)
         if table and table.expect_claim is not None:
             return table.expect_claim
-        return bool(self.claim_pattern)
+        return bool(self.claim_pattern or (isinstance(table, StackConfig) and table.split))
 
     def kinds(self) -> list[Kind]:
         sources = self.scanner, self.camera, self.folder, self.controller, self.http

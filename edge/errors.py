@@ -21,5 +21,9 @@ class DeskFault(InkgateError):
     """The desk's own models or data are damaged. It says nothing about the scan."""
 
 
+class DiskFull(DeskFault):
+    """The data folder's disk has no room for the work."""
+
+
 class Refused(InkgateError):
     """A page or a name cannot be enrolled."""

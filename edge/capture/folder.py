@@ -15,6 +15,7 @@ from edge.capture.folder_files import Stamp, is_being_written, is_unfinished, li
 from edge.capture.folder_lock import FolderLock
 from edge.capture.held_open import HeldOpen
 from edge.capture.scan import Intake, Scan
+from edge.capture.trays import batch_of, in_number_order, tray_name
 from edge.config import FolderConfig
 from edge.document.claims import Claim, subfolder_claims
 from edge.runtime.part import Fault, Part
@@ -71,6 +72,8 @@ class HotFolder(Part):
         self._ready: list[_Upload] = []
         self._turn: int | None = None
         self._look_at = 0.0
+        self._looked_at = 0.0
+        self._split_rule = config.split_rule(sides=2 if config.duplex else 1)
         intake.pending.before_new_claim = self._look_now
         with suppress(OSError):  # the first look reports it
             config.path.mkdir(parents=True, exist_ok=True)
@@ -111,6 +114,7 @@ class HotFolder(Part):
 
     def _look(self) -> None:
         self._ready = []
+        self._looked_at = time.monotonic()
         try:
             if not self._folder_lock.hold():
                 self.report(Fault("folder in use", f"Another desk takes the files from {self.config.path}"))
@@ -238,23 +242,53 @@ class HotFolder(Part):
     def _offer_ready(self) -> None:
         under_way = sum(upload.under_way for upload in self._uploads.values())
         while self._ready and under_way < AT_ONCE and self._intake.has_room():
-            upload = self._ready.pop()
-            if is_being_written(upload.path):
+            uploads = self._take_ready()
+            held_open = [upload for upload in uploads if is_being_written(upload.path)]
+            for upload in held_open:
                 upload.stalled = True
-                if _quiet_s(upload) < HELD_OPEN_S:
-                    continue
+            if not uploads or any(_quiet_s(upload) < HELD_OPEN_S for upload in held_open):
+                continue
+            for upload in held_open:
                 self._held_open.watch(upload.id, upload.path)
-            self._offer(upload)
-            under_way += 1
+            for upload in uploads:
+                upload.under_way = True
+            self._intake.submit(self._scan_or_batch(uploads))
+            under_way += len(uploads)
 
-    def _offer(self, upload: _Upload) -> None:
-        label = Path(_text(upload.path)).relative_to(_text(str(self.config.path)))
-        scan = Scan(
+    def _take_ready(self) -> list[_Upload]:
+        """The oldest ready file. In a tray's folder it comes with all the others, and none does while more arrive."""
+        oldest = self._ready.pop()
+        folder = _folder_of(oldest)
+        if not self._split_rule or not tray_name(self._label(oldest)):
+            return [oldest]
+        tray = [oldest, *(upload for upload in self._ready if _folder_of(upload) == folder)]
+        self._ready = [upload for upload in self._ready if _folder_of(upload) != folder]
+        if any(_folder_of(upload) == folder and self._may_have_followers(upload) for upload in self._uploads.values()):
+            return []
+        return sorted(tray, key=lambda upload: in_number_order(upload.path))
+
+    def _may_have_followers(self, upload: _Upload) -> bool:
+        """Whether it changed so lately that its tray may not be complete."""
+        wait_s = self.config.give_up_s if is_unfinished(upload.path) else self.config.append_s
+        return not upload.under_way and not upload.done and self._looked_at - upload.changed_at < wait_s
+
+    def _label(self, upload: _Upload) -> Path:
+        return Path(_text(upload.path)).relative_to(_text(str(self.config.path)))
+
+    def _scan_or_batch(self, uploads: list[_Upload]) -> Scan:
+        label = self._label(uploads[0])
+        if self._split_rule:
+            files = [self._scan(upload, upload.claims) for upload in uploads]
+            return batch_of(label, files, self._split_rule)
+        return self._scan(uploads[0], [*subfolder_claims(label.parent.parts, self._is_id), *uploads[0].claims])
+
+    def _scan(self, upload: _Upload, claims: list[Claim]) -> Scan:
+        return Scan(
             self.name,
-            str(label),
+            str(self._label(upload)),
             [Path(upload.path)],
             self.config.kind,
-            [*subfolder_claims(label.parent.parts, self._is_id), *upload.claims],
+            claims,
             arrival=upload.id,
             offered_again=True,
             may_grow=_quiet_s(upload) < self.config.give_up_s,
@@ -263,8 +297,6 @@ class HotFolder(Part):
             unchanged=lambda: stamp_of(upload.path) == upload.stamp,
             finished=partial(self._finished, upload),
         )
-        upload.under_way = True
-        self._intake.submit(scan)
 
     def _finished(self, upload: _Upload, done: bool) -> None:
         """Runs on the desk's thread."""
@@ -280,6 +312,10 @@ class HotFolder(Part):
 
 def _quiet_s(upload: _Upload) -> float:
     return time.monotonic() - upload.changed_at
+
+
+def _folder_of(upload: _Upload) -> str:
+    return upload.path.rpartition(os.sep)[0]
 
 
 def _can_gain_pages(upload: _Upload) -> bool:

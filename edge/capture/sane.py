@@ -3,6 +3,7 @@
 import time
 from pathlib import Path
 
+from edge.capture.batch_plan import BatchTicket
 from edge.capture.device import Device, DeviceError, Order
 from edge.capture.page_height import correct_height
 from edge.capture.sane_setup import Setup, set_up
@@ -128,11 +129,16 @@ class Scanner(Device):
     def _scan(self, setup: Setup, order: Order | None) -> None:
         claims, enrolling = self.claims_for(order), bool(order and order.references)
         size = setup.sides * (self.config.sheets_per_document if setup.feeder and not enrolling else 1)
-        run = self._run_for(
-            Ticket(
-                source=self.name, kind=self.config.kind, claims=claims, pages_per_document=size, for_enrolment=enrolling
-            )
+        rule = self.config.split_rule(setup.sides) if setup.feeder and not enrolling else None
+        ticket = Ticket(
+            source=self.name,
+            kind=self.config.kind,
+            claims=claims,
+            pages_per_document=size,
+            for_enrolment=enrolling,
+            batch=BatchTicket(rule=rule) if rule else None,
         )
+        run = self._run_for(ticket)
         most = size * max(MOST_PAGES // size, 1) if size else MOST_PAGES
         turn, group, problem = order.turn if order else 0, list[Path](), "The scan failed"
         try:
@@ -146,12 +152,13 @@ class Scanner(Device):
                 group.append(page)
                 correct_height(page, LEAST_FEEDER_HEIGHT if setup.feeder else LEAST_FLATBED_HEIGHT)
                 sync(page, run.folder)
-                if len(group) == size:
+                if len(group) == size and not rule:  # a batch is handed over whole
                     self.hand_over(run, group, turn, order)
                     group = []
             if not self._pages:
                 raise DeviceError(FAILED, "The driver reported success but gave no image")
-            problem = "" if size or self._pages < most else f"The stack has more than {MOST_PAGES} pages"
+            is_counted = size and (not rule or rule.by == "count")
+            problem = "" if is_counted or self._pages < most else f"The stack has more than {MOST_PAGES} pages"
         except DeviceError as error:
             problem = f"The scan broke off ({error.fault.state})" if error.fault.state != NO_PAPER else ""
             if problem or not self._pages:

@@ -4,16 +4,25 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from edge.capture.claims import PendingClaims
 from edge.document.claims import Claim
+from edge.splitting import SplitRule
+from edge.store.documents import BatchPlace
 from edge.verdict import Kind, Offered
+
+
+class Tray(NamedTuple):
+    """Files in a hot folder that make up one batch, in order."""
+
+    files: Sequence["Scan"]
+    rule: SplitRule
 
 
 @dataclass
 class Scan:
-    """One document. Its files stay where they are until its verdict is committed."""
+    """One document, or a batch of them. Its files stay where they are until its verdict is committed."""
 
     source: str
     label: str
@@ -30,6 +39,8 @@ class Scan:
     """Its sender repeats it, without its claim, when an acknowledgement is lost."""
     incomplete: str = ""
     """Why pages may be missing. Such a document never matches."""
+    problem: str = ""
+    """Why it is unreadable, where that is known beforehand."""
     may_grow: bool = False
     """If it does not decode, it may still be on its way."""
     can_gain_pages: bool = False
@@ -38,6 +49,12 @@ class Scan:
     """Id of the lamp cycle that this scan belongs to."""
     references: Future[Offered] | None = None
     """Where the references go, if this sheet is for enrolment and not to be judged."""
+    tray: Tray | None = None
+    """For a batch that still lies in the hot folder. `label` is then its name, and `claims` are for all of it."""
+    stack: Path | None = None
+    """For a batch in the spool, its folder."""
+    place: BatchPlace | None = None
+    """For a document of a batch."""
     unchanged: Callable[[], bool] = lambda: True
     finished: Callable[[bool], None] = lambda _: None
     """Told whether the desk is done with it."""

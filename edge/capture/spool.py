@@ -1,23 +1,29 @@
 """Scanned pages wait on disk for their verdict, so that a power cut loses none.
 
-Each pass of a scanner has a numbered folder, with a ticket and the pages as 1.tiff, 2.tiff and so on.
+Each pass of a scanner has a numbered folder, with a ticket and the pages as 1.tiff, 2.tiff and so on. So has each
+batch from the hot folder.
 """
 
 import itertools
 import secrets
 import shutil
+import tempfile
 import threading
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Self
 
 from pydantic import BaseModel, ValidationError
 
+from edge.capture.batch_plan import PLAN, STOPPED, BatchTicket
 from edge.capture.scan import Scan
 from edge.document.claims import Claim
-from edge.store.files import sync
+from edge.store.files import sync, write_whole
 from edge.verdict import Kind
 
 TICKET = "ticket.json"
+SCRATCH = ".scratch-"
 
 
 def _number(page: Path) -> int:
@@ -37,13 +43,35 @@ class Ticket(BaseModel):
     for_enrolment: bool = False
     by_content: bool = False
     """The source may deliver the same file again."""
+    batch: BatchTicket | None = None
+    """Set where the pages are to be split into documents when all of them are there."""
 
 
 class Run:
     """The pages of one pass. The folder goes when the pass has ended and the last page has been moved out."""
 
     def __init__(self, folder: Path, ticket: Ticket) -> None:
-        self.folder, self.ticket, self._ended = folder, ticket, False
+        self.folder = folder
+        self.ticket = ticket
+        self._ended = False
+        self._is_batch = False
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        try:
+            ticket = Ticket.model_validate_json((folder / TICKET).read_bytes())
+        except (OSError, ValidationError):  # it is written before the first page, so there should be none
+            ticket = Ticket(source="spool")
+        return cls(folder, ticket)
+
+    @property
+    def id(self) -> str:
+        return self.folder.name.partition("-")[2]
+
+    @property
+    def name(self) -> str:
+        tray = self.ticket.batch.name if self.ticket.batch else ""
+        return tray or f"{self.ticket.source}-{self.id[-6:]}"
 
     def pages(self) -> list[Path]:
         return sorted(self.folder.glob("[0-9]*.*"), key=_number)
@@ -53,10 +81,17 @@ class Run:
         return (_number(page) - 1) // size if size else 0
 
     def document(self, pages: Sequence[Path], incomplete: str = "") -> Scan:
-        ticket, group = self.ticket, self.group(pages[0])
+        """The scan of these pages. For a batch, they are all the pages of the pass."""
+        ticket = self.ticket
+        if ticket.batch:
+            ended = ticket.model_copy(update={"batch": ticket.batch.model_copy(update={"incomplete": incomplete})})
+            with suppress(OSError):  # on a full disk, the last document is doubted instead
+                write_whole(self.folder / TICKET, ended.model_dump_json())
+            return self.as_batch()
+        group = self.group(pages[0])
         return Scan(
             ticket.source,
-            ticket.label or f"{ticket.source}-{self.folder.name[-6:]}-{group + 1}",
+            ticket.label or f"{self.name}-{group + 1}",
             list(pages),
             ticket.kind,
             ticket.claims if group == 0 else (),
@@ -67,44 +102,73 @@ class Run:
             finished=lambda _: self._tidy(),
         )
 
+    def as_batch(self) -> Scan:
+        """From now on the folder stays until `remove`."""
+        self._is_batch = True
+        return Scan(self.ticket.source, self.name, [self.folder], self.ticket.kind, stack=self.folder)
+
+    def remove(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
     def end(self) -> None:
         self._ended = True
         self._tidy()
 
     def _tidy(self) -> None:
-        if self._ended and not self.pages():
-            shutil.rmtree(self.folder, ignore_errors=True)
+        if self._ended and not self._is_batch and not self.pages():
+            self.remove()
 
 
 class Spool:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(mode=0o700, exist_ok=True)
         self._folder, self._lock = folder, threading.Lock()
+        for scratch in folder.glob(f"{SCRATCH}*"):
+            shutil.rmtree(scratch, ignore_errors=True)
         self._left = sorted(folder.glob("[0-9]*-*"))
         self._last = int(self._left[-1].name.partition("-")[0]) if self._left else 0
 
-    def begin(self, ticket: Ticket) -> Run:
+    def _next_folder(self) -> Path:
         with self._lock:
             self._last += 1
-            folder = self._folder / f"{self._last:09}-{secrets.token_hex(8)}"
+            return self._folder / f"{self._last:09}-{secrets.token_hex(8)}"
+
+    def begin(self, ticket: Ticket) -> Run:
+        folder = self._next_folder()
         folder.mkdir()
         (folder / TICKET).write_text(ticket.model_dump_json(), encoding="utf-8")
         sync(folder / TICKET, folder, self._folder)
         return Run(folder, ticket)
 
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A folder in which to gather pages. It is deleted unless it is adopted, after a kill at the next start."""
+        folder = Path(tempfile.mkdtemp(prefix=SCRATCH, dir=self._folder))
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def adopt(self, scratch: Path, ticket: Ticket) -> Run:
+        """Make a run of a folder from `scratch`, in one step."""
+        write_whole(scratch / TICKET, ticket.model_dump_json())
+        folder = scratch.rename(self._next_folder())
+        sync(self._folder)
+        return Run(folder, ticket)
+
     def left_over(self) -> Iterator[Scan]:
         """The documents that were waiting when the desk last stopped, oldest first."""
         for folder in self._left:
-            try:
-                ticket = Ticket.model_validate_json((folder / TICKET).read_bytes())
-            except (OSError, ValidationError):  # it is written before the first page, so there should be none
-                ticket = Ticket(source="spool")
+            run = Run.open(folder)
+            ticket = run.ticket
             if ticket.for_enrolment:  # nobody is waiting for the answer any more
                 shutil.rmtree(folder)
                 continue
-            run = Run(folder, ticket)
+            if ticket.batch and (run.pages() or (folder / PLAN).exists()):
+                yield run.as_batch()
+                continue
             for _, group in itertools.groupby(run.pages(), run.group):
                 pages = list(group)
                 whole = len(pages) == ticket.pages_per_document and pages[-1].suffix != ".part"
-                yield run.document(pages, "" if whole else "The desk stopped during this scan")
+                yield run.document(pages, "" if whole else STOPPED)
             run.end()

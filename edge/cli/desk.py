@@ -1,4 +1,4 @@
-"""`inkgate run`, `inkgate demo` and `inkgate doctor`."""
+"""`inkgate run`, `inkgate separator`, `inkgate demo` and `inkgate doctor`."""
 
 import json
 import os
@@ -9,6 +9,7 @@ import typer
 
 from edge.cli.options import DEFAULT_DATA, Data, Json
 from edge.cli.output import print_table
+from edge.errors import InkgateError
 from edge.runtime.extras import needs
 
 commands = typer.Typer()
@@ -28,6 +29,19 @@ def run(config: ConfigFile = DEFAULT_CONFIG, data: Data = DEFAULT_DATA) -> None:
     stamp = "" if "JOURNAL_STREAM" in os.environ else "%(asctime)s "
     logging.basicConfig(level=logging.INFO, format=f"{stamp}%(levelname)s %(message)s")
     run_desk(load_config(config, data))
+
+
+@commands.command()
+def separator(out: Annotated[Path, typer.Argument(metavar="FILE.pdf", help="Where to write it.")]) -> None:
+    """Write a sheet to print, and to lay between the documents of a batch."""
+    from edge.page.separator import separator_pdf
+
+    try:
+        with out.open("xb") as file:
+            file.write(separator_pdf())
+    except OSError as error:
+        raise InkgateError(f"Cannot write {out}: {error.strerror}") from error
+    print(f"Wrote {out}. Print it on both sides of the sheet.")
 
 
 @commands.command()

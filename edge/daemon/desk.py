@@ -26,6 +26,7 @@ from edge.daemon.jobs import ExaminerProcess, start_examiner
 from edge.daemon.judging import PATIENCE_S, Judging
 from edge.daemon.lamp import Lamp, colour_of
 from edge.daemon.requests import Requests
+from edge.daemon.results import ResultsFolder
 from edge.daemon.upkeep import Upkeep
 from edge.errors import DeskFault, InkgateError
 from edge.mqtt.uplink import Uplink
@@ -72,6 +73,7 @@ class Desk:
         self._examiner = examiner or Worker(partial(start_examiner, config), PATIENCE_S)
         self._spool, self._measurements, people = Spool(config.data / "spool"), Measurements(), People(self.database)
         self._upkeep = Upkeep(people, config)
+        results = ResultsFolder(config.results, self.database) if config.results else None
         self.judging = Judging(
             self._examiner,
             people.ledger,
@@ -81,6 +83,8 @@ class Desk:
             self._measurements,
             self.has_room,
             self._concluded,
+            self._spool,
+            results,
         )
 
         self.devices: dict[str, Device] = {}
@@ -96,7 +100,9 @@ class Desk:
             self.controller = Controller(config.controller, self, self._spool, self.lamp, self._new_sheet)
         reader = config.barcode and BarcodeReader(config.barcode, self, config.claim_pattern)
         self.parts: list[Part] = [
-            part for part in (self.judging, *self.devices.values(), self.folder, self.controller, reader) if part
+            part
+            for part in (self.judging, *self.devices.values(), self.folder, self.controller, reader, results)
+            if part
         ]
 
         self.http = self._http_server(config.http, people) if config.http else None
@@ -188,7 +194,7 @@ class Desk:
     def health(self) -> dict[str, object]:
         in_folder = self.folder.waiting() if self.folder else 0
         return self._measurements.report() | {
-            "queue": self.queued() + in_folder,
+            "queue": self.judging.waiting() + in_folder,
             "left_alone": self.folder.left_alone if self.folder else 0,
             "temperature_c": temperature_c(),
             "free_mb": free_mb(self.config.data),

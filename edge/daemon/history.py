@@ -2,16 +2,29 @@
 
 import hashlib
 import secrets
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from edge.capture.scan import Scan
 from edge.document.claims import agree
+from edge.store.batches import Settled
 from edge.store.documents import Document
 from edge.store.ledger import Ledger
 from edge.store.scans import Known, Scans
 
 ID_DIGITS = 24
 LONGEST_PAUSE = timedelta(hours=1)  # between two parts of one file that have only their name in common
+
+
+def content_of(scan: Scan) -> tuple[str, int]:
+    """The SHA-256 of all its files, and their size."""
+    digest = hashlib.sha256()
+    size = 0
+    for path in scan.files:
+        with suppress(OSError), path.open("rb") as file:  # the decoder says what is wrong with it
+            hashlib.file_digest(file, lambda: digest)
+            size += file.tell()
+    return digest.hexdigest(), size
 
 
 def verdict_id_for(scan: Scan, sha256: str) -> str:
@@ -28,12 +41,25 @@ class History:
     def note(self, scan: Scan, verdict_id: str, document: Document) -> None:
         """Call it in the transaction that records the verdict."""
         self._scans.note(scan.key or document.sha256, verdict_id, document)
+        if scan.place:
+            self._scans.batches.settle(scan.place.id, _settled(scan.place.number, verdict_id, document))
 
-    def verdict_of(self, scan: Scan, sha256: str) -> Known | None:
-        """The verdict that this very delivery has had: before a kill, a failed move or a lost acknowledgement."""
+    def note_duplicate(self, scan: Scan, document: Document, known: Known) -> None:
+        """The scan gets no verdict, since `same_answer` found this one."""
+        if scan.place:
+            reason = f"Delivered before, and its verdict ({known.outcome}) stands"
+            settled = _settled(scan.place.number, known.verdict_id, document)
+            self._scans.batches.settle(scan.place.id, settled._replace(verdict="duplicate", reason=reason))
+
+    def verdict_of(self, scan: Scan, sha256: str) -> str | None:
+        """The id of the verdict that this very delivery had before a kill, a failed move or a lost acknowledgement."""
+        if scan.place:
+            return self._scans.batches.verdict_id(scan.place.id, scan.place.number)
         if scan.key or (scan.may_be_resent and not scan.claims):
-            return next(iter(self._scans.with_key(scan.key or sha256)), None)
-        return self._scans.find(sha256, verdict_id_for(scan, sha256))
+            known = next(iter(self._scans.with_key(scan.key or sha256)), None)
+        else:
+            known = self._scans.find(sha256, verdict_id_for(scan, sha256))
+        return known.verdict_id if known else None
 
     def same_answer(self, scan: Scan, document: Document) -> Known | None:
         """An earlier verdict on the same bytes, claim and kind, to which this one would add nothing.
@@ -45,6 +71,8 @@ class History:
         for known in self._scans.with_key(document.sha256):
             if (known.claim, known.kind) != (document.claim, document.kind):
                 continue
+            if scan.place and self._scans.batches.holds(scan.place.id, known.verdict_id):
+                continue  # twice in one batch are two documents
             unchanged = known.outcome == document.verdict and known.outcome in ("match", "missing", "unknown")
             repeats_itself = document.verdict == "review" and document.repeat_of == known.verdict_id
             if unchanged or repeats_itself:
@@ -56,12 +84,19 @@ class History:
 
         Many scanners give every scan the same name, so the name alone is not enough.
         """
-        known = self._scans.last_named(scan.label) if scan.can_gain_pages else None
+        batch = scan.place.id if scan.place else None
+        known = self._scans.last_named(scan.label, batch) if scan.can_gain_pages else None
         if not known or known.key == document.sha256:
             return None
         if document.repeat_of == known.verdict_id:
             return known.verdict_id
         entry = self._ledger.find(known.verdict_id)
         is_recent = entry and abs(datetime.now(UTC) - datetime.fromisoformat(entry.time)) <= LONGEST_PAUSE
-        same_person = known.claim and document.claim in (None, known.claim)
+        begins_file = not scan.place or scan.place.first_page == 1
+        same_person = known.claim and (document.claim == known.claim or (begins_file and not document.claim))
         return known.verdict_id if is_recent and same_person else None
+
+
+def _settled(number: int, verdict_id: str, document: Document) -> Settled:
+    conclusion = document.verdict, document.claim, document.best, document.log10_lr, document.form, document.reason
+    return Settled(number, verdict_id, *conclusion)

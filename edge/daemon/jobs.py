@@ -7,6 +7,7 @@ from typing import NamedTuple
 from edge.config import Config
 from edge.document.claims import Claim
 from edge.runtime.worker import Worker
+from edge.splitting import Marks, SplitBy
 from edge.store.documents import FindingVerdict, Picture
 from edge.store.seen import Accepted
 from edge.verdict import Kind, Offered, Verdict
@@ -52,8 +53,23 @@ class Lift(NamedTuple):
     name: str
 
 
-Job = Load | Examine | Lift
-Answer = Examined | Offered | None
+class Cut(NamedTuple):
+    """Cut a file of several pages into `folder`. Answered by the path of each page."""
+
+    file: Path
+    folder: Path
+    first_number: int
+
+
+class ReadMarks(NamedTuple):
+    """Answered by the `Marks` on one page of a batch."""
+
+    page: Path
+    by: SplitBy
+
+
+Job = Load | Examine | Lift | Cut | ReadMarks
+Answer = Examined | Offered | Path | Marks | None
 """None is a sign of life."""
 ExaminerProcess = Worker[Job, Answer]
 

@@ -1,27 +1,28 @@
 """Takes each scan to its verdict: examine, commit, and only then publish and move the files."""
 
-import hashlib
 import logging
 import sqlite3
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from edge.capture.scan import Scan
+from edge.capture.spool import Spool
+from edge.daemon.batching import Batching
 from edge.daemon.health import Measurements, clock_is_set
-from edge.daemon.history import History, verdict_id_for
+from edge.daemon.history import History, content_of, verdict_id_for
 from edge.daemon.jobs import Answer, Examine, Examined, ExaminerProcess, Job, Lift, Load
+from edge.daemon.results import ResultsFolder
 from edge.daemon.upkeep import Upkeep
 from edge.document.claims import agree
 from edge.document.decide import decide_failed
 from edge.document.findings import Circumstances
-from edge.errors import DeskFault, InkgateError, TooLarge, Unreadable
+from edge.errors import DeskFault, DiskFull, InkgateError, TooLarge, Unreadable
 from edge.runtime.part import RETRY_S, Fault, Part
 from edge.store.documents import Document
 from edge.store.ledger import Ledger
-from edge.store.scans import Known
 from edge.store.seen import Seen
 from edge.verdict import Offered
 
@@ -33,16 +34,6 @@ TRY_AGAIN_S = 30  # on a damaged desk
 
 class Interrupted(Exception):
     """The desk is stopping. The scan stays where it is, and is taken up again at the next start."""
-
-
-def _content(scan: Scan) -> tuple[str, int]:
-    """The SHA-256 of all its files, and their size."""
-    digest, size = hashlib.sha256(), 0
-    for path in scan.files:
-        with suppress(OSError), path.open("rb") as file:  # the decoder says what is wrong with it
-            hashlib.file_digest(file, lambda: digest)
-            size += file.tell()
-    return digest.hexdigest(), size
 
 
 def _failed(scan: Scan, problem: str) -> Examined:
@@ -64,6 +55,8 @@ class Judging(Part):
         measurements: Measurements,
         has_room: Callable[[], bool],
         concluded: Callable[[Scan, Document | None], None],
+        spool: Spool,
+        results: ResultsFolder | None,
     ) -> None:
         super().__init__()
         self._examiner = examiner
@@ -74,7 +67,12 @@ class Judging(Part):
         self._measurements = measurements
         self._has_room = has_room
         self._concluded = concluded
+        self._results = results
+        self._batching = Batching(spool, ledger, results, self._consult, self._judge, self._report_stuck)
         self.queue = deque[Scan]()
+        self._batches = deque[Scan]()
+        """They are worked on while `queue` is empty, so that no customer waits for one."""
+        self._batch_steps: Iterator[None] | None = None
         self.held_back: list[Scan] = []
         """Spooled scans that wait for a repair of the desk."""
         self._damage: dict[Path | None, Fault] = {}
@@ -97,8 +95,13 @@ class Judging(Part):
             self._damage.pop(None, None)
 
     def submit(self, scan: Scan) -> None:
-        self.queue.append(scan)
+        (self._batches if scan.tray or scan.stack else self.queue).append(scan)
         self.wake()
+
+    def waiting(self) -> int:
+        """How many documents wait. A batch counts as one until it is split."""
+        in_batch = self._batching.documents_left if self._batch_steps else 0
+        return len(self.queue) + len(self.held_back) + len(self._batches) + in_batch
 
     def step(self) -> None:
         self._upkeep.run()
@@ -107,6 +110,8 @@ class Judging(Part):
                 self._try_again()
             if self.queue:
                 self._take_next()
+            elif self._batches:
+                self._advance_batch()
             else:
                 self.rest(min(self._upkeep.due_in_s(), TRY_AGAIN_S))
 
@@ -123,11 +128,34 @@ class Judging(Part):
         self.queue.popleft()
         scan.finished(done)
 
+    def _advance_batch(self) -> None:
+        """Take one step with the oldest batch. After an error, its steps start again."""
+        scan = self._batches[0]
+        steps = self._batch_steps or self._batching.steps(scan)
+        self._batch_steps = None
+        try:
+            next(steps)
+        except StopIteration:
+            self._batches.popleft().finished(True)
+            if self._damage:
+                self._report_damage()
+        except DeskFault as error:
+            self._note_damage(scan.files[0], error)
+            self._batches.popleft()
+            if scan.tray:
+                self._batching.release(scan, taken=[])
+                scan.finished(False)
+            else:
+                self.held_back.append(scan)
+        else:
+            self._batch_steps = steps
+
     def _note_damage(self, file: Path | None, error: InkgateError) -> None:
         self._examiner.stop()  # the next one reads everything afresh
         if not self._damage:
             self._try_again_at = time.monotonic() + TRY_AGAIN_S
-        self._damage[file] = Fault("desk damaged", f"{error}. Scans wait meanwhile")
+        state = "disk full" if isinstance(error, DiskFull) else "desk damaged"
+        self._damage[file] = Fault(state, f"{error}. Scans wait meanwhile")
         self._report_damage()
 
     def _report_damage(self) -> None:
@@ -140,7 +168,8 @@ class Judging(Part):
         if None in self._damage:
             self.load()
         if not self.queue:  # new customers go first
-            self.queue.extend(self.held_back)
+            for scan in self.held_back:
+                self.submit(scan)
             self.held_back.clear()
         self._report_damage()
 
@@ -158,38 +187,45 @@ class Judging(Part):
         return answers
 
     def _examine(self, scan: Scan) -> Examined:
+        if scan.problem:
+            return _failed(scan, scan.problem)
+        try:
+            job = Examine(scan.files, scan.label, scan.kind, scan.claims, scan.incomplete, scan.source)
+            [examined] = self._consult(job)
+        except Unreadable as error:
+            return _failed(scan, str(error))
+        assert isinstance(examined, Examined)
+        return examined
+
+    def _consult(self, job: Job) -> list[Answer]:
         """A second try tells a file that breaks the decoder from an examiner that was killed for another reason.
 
-        Raises DeskFault where the scan is not to blame.
+        Raises Unreadable where the scan is to blame, and DeskFault where it is not.
         """
-        job = Examine(scan.files, scan.label, scan.kind, scan.claims, scan.incomplete, scan.source)
         for _ in range(2):
             try:
-                [examined] = self._ask(job)
-            except TooLarge as error:
-                return _failed(scan, str(error))
+                return self._ask(job)
+            except (TooLarge, DeskFault):
+                raise
             except Unreadable as error:
                 problem = str(error)
             except InkgateError as error:
                 raise DeskFault(str(error)) from error
-            else:
-                assert isinstance(examined, Examined)
-                return examined
         if not self._has_room():
             raise OSError(f"Judging failed while the disk is full: {problem}")
         try:
             self._ask(Load(self_test=True))
         except InkgateError as error:
             raise DeskFault(f"The desk fails without any scan too: {error}") from error
-        return _failed(scan, problem)
+        raise Unreadable(problem)
 
     def _judge(self, scan: Scan) -> bool:
         """Returns whether the desk is done with the scan."""
         start = time.perf_counter()
         self._ledger.database.require_in_place()
-        sha256, size = _content(scan)
-        if known := self._history.verdict_of(scan, sha256):
-            return self._pass_over(scan, known)
+        sha256, size = content_of(scan)
+        if earlier_id := self._history.verdict_of(scan, sha256):
+            return self._pass_over(scan, earlier_id)
 
         examined = self._examine(scan)
         if not scan.unchanged() or (scan.may_grow and examined.torn):
@@ -204,9 +240,11 @@ class Judging(Part):
             sha256=sha256,
             seconds=seconds,
             time_trusted=clock_is_set(),
+            batch=scan.place,
         )
         if known := self._history.same_answer(scan, document):
-            return self._pass_over(scan, known)
+            self._history.note_duplicate(scan, document, known)
+            return self._pass_over(scan, known.verdict_id)
         document = document.model_copy(update={"continues": self._history.earlier_part(scan, document)})
         verdict_id = verdict_id_for(scan, sha256)
         self._commit(scan, verdict_id, document, examined, size)
@@ -215,13 +253,13 @@ class Judging(Part):
         log.info("%r: %s (verdict %s)", scan.label, document.verdict, verdict_id)
         return self._put_away(scan, verdict_id)
 
-    def _pass_over(self, scan: Scan, known: Known) -> bool:
+    def _pass_over(self, scan: Scan, verdict_id: str) -> bool:
         if not scan.unchanged():
             return False
-        log.info("%r was delivered before: verdict %s stands", scan.label, known.verdict_id)
+        log.info("%r was delivered before: verdict %s stands", scan.label, verdict_id)
         self._measurements.duplicates += 1
         self._concluded(scan, None)
-        return self._put_away(scan, known.verdict_id)
+        return self._put_away(scan, verdict_id)
 
     def _commit(self, scan: Scan, verdict_id: str, document: Document, examined: Examined, size: int) -> None:
         """One transaction, so that a kill leaves neither a signature forgotten nor a sheet a repeat of itself."""
@@ -233,6 +271,8 @@ class Judging(Part):
                     self._seen.add(verdict_id, examined.accepted)
                     self._upkeep.scans.note(verdict_id, document, size)
                     self._history.note(scan, verdict_id, document)
+                    if self._results and (entry := self._ledger.find(verdict_id)):
+                        self._results.add_verdict(entry)
                 return
             except sqlite3.OperationalError as error:
                 self.report(Fault("storage error", f"Cannot record a verdict: {error}"))
@@ -246,10 +286,13 @@ class Judging(Part):
         try:
             self._upkeep.scans.keep(verdict_id, scan.files)
         except OSError as error:
-            self.report(Fault("file stuck", f"{scan.label} is judged but cannot be moved: {error.strerror}"))
+            self._report_stuck(scan.label, error)
             return False
         self._report_damage()
         return True
+
+    def _report_stuck(self, label: str, error: OSError) -> None:
+        self.report(Fault("file stuck", f"{label} is judged but cannot be moved: {error.strerror}"))
 
     def _enrol(self, scan: Scan) -> bool:
         assert scan.references

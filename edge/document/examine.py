@@ -22,7 +22,7 @@ from edge.document.shown_people import people_claimed, people_found
 from edge.document.taught_pages import TaughtPage, TaughtPages
 from edge.document.weighing import page_finding
 from edge.errors import Unreadable
-from edge.page.codes import read_codes
+from edge.page.codes import Code, read_codes, without_codes
 from edge.page.decode import Source
 from edge.page.sheet import Page, Zone
 from edge.store.documents import FindingVerdict, Picture
@@ -103,7 +103,7 @@ def examine(records: Records, submission: Submission, settings: Settings) -> Exa
 
     with stopwatch.stage("decode"):
         # The last page may hold the claim, or tell which form this is. So all are seen before any is judged.
-        circumstances = _read_circumstances(records, pages, taught_pages, submission, settings, stopwatch)
+        circumstances, codes = _read_circumstances(records, pages, taught_pages, submission, settings, stopwatch)
         may_show = people_claimed(records, circumstances.claimed)
         for number, page in pages:
             if isinstance(page, Unreadable):
@@ -111,11 +111,12 @@ def examine(records: Records, submission: Submission, settings: Settings) -> Exa
                 continue
             with stopwatch.stage("judge"):
                 taught = taught_pages.taught(page)
-                findings = _findings_on(records, page, taught, circumstances, settings.zones)
+                searched = page if taught else without_codes(page, codes.get(number, ()))
+                findings = _findings_on(records, searched, taught, circumstances, settings.zones)
                 findings = [originality.checked(_with_sample(finding), number) for finding in findings]
                 for_each_claim = [
                     Originality(records).checked(_with_sample(finding), number)
-                    for finding in findings_for_each_claim(records, page, findings, circumstances)
+                    for finding in findings_for_each_claim(records, searched, findings, circumstances)
                 ]
                 form = taught.form.name if taught else None
                 page_findings = PageFindings(number, tuple(findings), form, tuple(for_each_claim))
@@ -126,7 +127,7 @@ def examine(records: Records, submission: Submission, settings: Settings) -> Exa
                 elif settings.pictures == "explanation":
                     pictures += explained(records, page, page_findings, claimed=bool(circumstances.claim))
             found.append(_without_workings(page_findings))
-            del page, findings, for_each_claim, page_findings  # free them before the next page is decoded
+            del page, searched, findings, for_each_claim, page_findings  # free them before the next page is decoded
 
     verdicts = decide(found, circumstances)
     accepted = to_remember(found, deciding_page(verdicts).verdict)
@@ -143,15 +144,17 @@ def _read_circumstances(
     submission: Submission,
     settings: Settings,
     stopwatch: _Stopwatch,
-) -> Circumstances:
-    """Go through all pages for their codes, and show them to `taught_pages`."""
+) -> tuple[Circumstances, dict[int, list[Code]]]:
+    """Go through all pages for their codes, and show them to `taught_pages`. Also returns the codes, by page."""
+    codes = {}
     policy = settings.codes
     claims = SheetClaims(records.people, policy, submission.claims, settings.claim_pattern)
     if policy != "off" or taught_pages.any_taught:
         for number, page in pages:
             if isinstance(page, Page):
                 with stopwatch.stage("codes"):
-                    claims.add([] if policy == "off" else read_codes(page), number)
+                    codes[number] = [] if policy == "off" else read_codes(page)
+                    claims.add(codes[number], number)
                 with stopwatch.stage("judge"):
                     taught_pages.note(page)
             del page
@@ -165,9 +168,10 @@ def _read_circumstances(
         gaps.insert(0, f"{submission.incomplete}, so pages may be missing: scan it again")
     claimed = tuple(claim.name for claim in claims.all() if claim.name)
     lacks_claim = submission.expects_claim and not agreed.name and agreed.kind != "banknote"
-    return Circumstances(
+    circumstances = Circumstances(
         submission.label, agreed.kind, agreed.name, account, agreed.dispute, tuple(gaps), claimed, lacks_claim
     )
+    return circumstances, codes
 
 
 def _findings_on(

@@ -1,13 +1,14 @@
 """Read the two-dimensional codes and the barcodes on a page."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 import zxingcpp
 
-from edge.arrays import Grey
+from edge.arrays import Array
 from edge.page.sheet import Page
 
 _FORMAT = zxingcpp.BarcodeFormat
@@ -26,11 +27,15 @@ LEAST_DENSITY = 0.38
 DARK_SHARE = 0.7  # of the paper's brightness
 MARGIN = 14  # around the middle of a patch: the rest of the code, and its quiet zone
 MOST_PATCHES = 12
+OVERPAINT = 1.12  # times a code's size, to cover its blurred rim
+PAPER_PERCENTILE = 85  # of the pixels of a code
 
 
 class Code(NamedTuple):
     text: str
     is_qr: bool
+    corners: tuple[tuple[int, int], ...] = ()
+    """In `Page.grey`. Given for `DENSE_CODES`, which the search for handwriting takes for ink."""
 
 
 def read_codes(page: Page) -> list[Code]:
@@ -38,9 +43,13 @@ def read_codes(page: Page) -> list[Code]:
     grey = page.grey
     squares = zxingcpp.read_barcodes(grey, QR, try_invert=False, text_mode=PLAIN)
     found = [Code(symbol.text, True) for symbol in squares]
-    for patch in _dense_patches(page):
-        symbols = zxingcpp.read_barcodes(patch, DENSE_CODES, try_invert=False, text_mode=PLAIN)
-        found += [Code(symbol.text, False) for symbol in symbols]
+    for rows, columns in _dense_patches(page):
+        patch = np.ascontiguousarray(grey[rows, columns])
+        for symbol in zxingcpp.read_barcodes(patch, DENSE_CODES, try_invert=False, text_mode=PLAIN):
+            place = symbol.position
+            points = place.top_left, place.top_right, place.bottom_right, place.bottom_left
+            corners = tuple((columns.start + point.x, rows.start + point.y) for point in points)
+            found.append(Code(symbol.text, False, corners))
     # zxing is several times faster on a few lines, copied out, than when it walks the page itself.
     step = max(max(grey.shape) // LINES, 1)
     for lines in (grey[::step], grey[:, ::step].T):
@@ -56,7 +65,30 @@ def read_codes(page: Page) -> list[Code]:
     return list(dict.fromkeys(found))
 
 
-def _dense_patches(page: Page) -> Iterator[Grey]:
+def without_codes(page: Page, codes: Sequence[Code]) -> Page:
+    """The page with paper in the place of those of its codes that have corners."""
+    outlines = [np.array(code.corners, float) for code in codes if code.corners]
+    if not outlines:
+        return page
+    grey = _painted_over(page.grey, outlines)
+    if page.colour is None:
+        return replace(page, grey=grey)
+    zoom = len(page.colour) / len(page.grey)
+    return replace(page, grey=grey, colour=_painted_over(page.colour, [zoom * outline for outline in outlines]))
+
+
+def _painted_over(pixels: Array, outlines: Sequence[Array]) -> Array:
+    painted = pixels.copy()
+    for outline in outlines:
+        middle = outline.mean(axis=0)
+        polygon = (middle + OVERPAINT * (outline - middle)).clip(0).round().astype(np.int32)
+        x, y, width, height = cv2.boundingRect(polygon)
+        paper = np.percentile(pixels[y : y + height, x : x + width], PAPER_PERCENTILE, axis=(0, 1))
+        cv2.fillConvexPoly(painted, polygon, np.atleast_1d(paper).tolist())
+    return painted
+
+
+def _dense_patches(page: Page) -> Iterator[tuple[slice, slice]]:
     """The parts of the page that may hold one of `DENSE_CODES`. Searching all of an A4 page for them takes 100 ms."""
     dpi = max(page.dpi or 0, max(page.grey.shape) / A4_INCHES)
     step = max(round(dpi / SAMPLES_PER_INCH), 1)
@@ -77,4 +109,4 @@ def _dense_patches(page: Page) -> Iterator[Grey]:
     for x, y, width, height in boxes[:MOST_PATCHES]:
         rows = slice(max(y - margin, 0) * step, (y + height + margin) * step)
         columns = slice(max(x - margin, 0) * step, (x + width + margin) * step)
-        yield np.ascontiguousarray(page.grey[rows, columns])
+        yield rows, columns

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from edge.errors import Unreadable
-from edge.page.limits import MAX_BYTES
+from edge.page.limits import MAX_BYTES, check_bytes
 from edge.page.polarity import dark_on_light
 from edge.page.raster import is_image, raster_pages
 from edge.page.sheet import Page, Widget
@@ -21,7 +21,7 @@ MAX_PREAMBLE_BYTES = 65_536  # before the header: a byte order mark, or a mail's
 IMAGE_BEHIND_TEXT = re.compile(rb"(?:\xef\xbb\xbf)?[\0\t-\r\x1b -~]*?(?=\xff\xd8\xff|\x89PNG|II\*\0|MM\0\*)")
 
 
-def _open(source: Source) -> BinaryIO:
+def open_source(source: Source) -> BinaryIO:
     if isinstance(source, bytes):
         return io.BytesIO(source)
     path = Path(source)
@@ -40,7 +40,7 @@ def each_page(source: Source) -> Iterator[Page | Unreadable]:
     cannot be read at all gives a single Unreadable. So the nth item always stands for page n.
     """
     try:
-        with _open(source) as file:
+        with open_source(source) as file:
             for page in _pages_by_format(file):
                 yield page if isinstance(page, Unreadable) else dark_on_light(page)
                 del page  # free it before the next is decoded
@@ -59,8 +59,8 @@ def read_pages(source: Source) -> Iterator[Page]:
 
 def read_widgets(source: Source) -> list[Widget]:
     """The signature and text fields of a fillable PDF. Any other file has none."""
-    with _open(source) as file:
-        pdf = _pdf_in(file)
+    with open_source(source) as file:
+        pdf = pdf_in(file)
         if pdf is None:
             return []
         from edge.page.pdf.widgets import pdf_widgets
@@ -72,21 +72,25 @@ def _pages_by_format(file: BinaryIO) -> Iterator[Page | Unreadable]:
     size = file.seek(0, io.SEEK_END)
     if not size:
         raise Unreadable("The file is empty")
-    if size > MAX_BYTES:
-        raise Unreadable(f"The file has {size // 10**6} MB; the limit is {MAX_BYTES // 10**6} MB")
-    pdf = _pdf_in(file)
+    check_bytes(size, MAX_BYTES)
+    pdf = pdf_in(file)
     if pdf is not None:
         from edge.page.pdf.pages import pdf_pages  # its libraries cost time and memory that many desks never need
 
         return pdf_pages(pdf)
+    return raster_pages(image_in(file))
+
+
+def image_in(file: BinaryIO) -> BinaryIO:
+    """The file from its image's header on."""
     head = _head_of(file)
     preamble = None if is_image(head) else IMAGE_BEHIND_TEXT.match(head)
     if preamble and not _is_archive(head):
-        return raster_pages(window(file, preamble.end(), size))
-    return raster_pages(file)
+        return window(file, preamble.end(), file.seek(0, io.SEEK_END))
+    return file
 
 
-def _pdf_in(file: BinaryIO) -> BinaryIO | None:
+def pdf_in(file: BinaryIO) -> BinaryIO | None:
     """The file from its PDF header on, or None if it is no PDF."""
     head = _head_of(file)
     if is_image(head) or _is_archive(head) or PDF_HEADER not in head:

@@ -6,6 +6,8 @@ MAX_BYTES = 500_000_000
 MAX_PIXELS = 50_000_000
 MAX_SIDE = 30_000
 MAX_PAGES = 500
+MAX_BATCH_BYTES = 4_000_000_000  # of a file that is split into documents
+MAX_BATCH_PAGES = 10_000
 MAX_MARKS = 200_000  # strokes, fills, runs of text and images on a PDF page; PDFium keeps about 400 bytes for each
 MAX_DRAWING_BYTES = 16_000_000  # of a PDF page's drawing instructions, unpacked
 WORKING_PIXELS = 18_000_000  # a larger scan is halved: 600 dpi A4 becomes 300 dpi
@@ -20,9 +22,14 @@ def check_pixels(width: int, height: int, most: int = MAX_PIXELS) -> None:
         )
 
 
-def check_pages(count: int) -> None:
-    if count > MAX_PAGES:
-        raise Unreadable(f"The file has more than {MAX_PAGES} pages")
+def check_bytes(size: int, most: int) -> None:
+    if size > most:
+        raise Unreadable(f"The file has {size // 10**6} MB; the limit is {most // 10**6} MB")
+
+
+def check_pages(count: int, most: int = MAX_PAGES) -> None:
+    if count > most:
+        raise Unreadable(f"The file has more than {most} pages")
 
 
 def shrink_factors(width: int, height: int) -> tuple[int, int]:

@@ -12,6 +12,7 @@ LARGEST_VERDICT = 500_000
 LARGEST_EVIDENCE = 1_400_000
 """Bytes of pictures in one message, which carries them in base64."""
 MOST_NAMES_SENT = 1000
+LONGEST_BATCH_NAME = 200
 LONGEST_DISPUTE = 2000  # characters; it lists at most six claims
 
 Role = Literal["page", "sample", "ink", "reference", "original", "differences", "overlay", "explanation"]
@@ -60,6 +61,32 @@ class FindingVerdict(BaseModel):
     )
 
 
+class BatchPlace(BaseModel):
+    """Where a document stands in its batch."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    id: str = Field(max_length=200, description="Of the batch.")
+    name: str = Field(max_length=LONGEST_BATCH_NAME, description="The tray's folder, or else the file's name.")
+    number: int = Field(ge=1, lt=2**31)
+    documents: int = Field(ge=1, lt=2**31, description="In the whole batch.")
+    first_page: int = Field(description="The page of `file` with which this document begins.")
+
+
+class BatchEnd(BaseModel):
+    """The body of the ledger entry `batch`, which follows a batch's last verdict."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    id: str = Field(max_length=200)
+    name: str = Field(max_length=LONGEST_BATCH_NAME)
+    documents: int = Field(ge=1, lt=2**31)
+    pages: int = Field(ge=0, lt=2**31)
+    totals: dict[str, int] = Field(
+        description="Documents by verdict. A `duplicate` got none, as an earlier one stands."
+    )
+
+
 class Document(Conclusion):
     """The conclusion of the page that decides, with all pages inside."""
 
@@ -74,6 +101,7 @@ class Document(Conclusion):
     continues: str | None = Field(
         default=None, description="The id of an earlier verdict that may have covered only a part of this document."
     )
+    batch: BatchPlace | None = Field(default=None, description="Null unless its source splits batches.")
     pages: list[Verdict] = Field(default_factory=list)
     findings: list[FindingVerdict] = Field(default_factory=list, description="What the pictures belong to.")
     may_show: list[str] = Field(

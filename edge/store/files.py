@@ -19,6 +19,15 @@ def sync(*paths: Path) -> None:
             os.close(descriptor)
 
 
+def write_whole(path: Path, text: str) -> None:
+    """After a power cut, the file holds the new text or is as it was."""
+    partial = path.with_name(f".{path.name}")
+    partial.write_text(text, encoding="utf-8")
+    sync(partial)
+    partial.rename(path)
+    sync(path.parent)
+
+
 @contextmanager
 def sole_use(folder: Path, user: str = "desk") -> Iterator[None]:
     """The lock ends with the process, however that ends."""

@@ -14,7 +14,7 @@ from edge.store.database import Database, Migration
 from edge.store.documents import Document, people_shown_in
 from edge.store.files import sync
 from edge.store.ledger import Ledger
-from edge.store.shown import Shown
+from edge.store.shown import ANYBODY, Shown
 
 DELETED_AT_ONCE = 500
 _DOUBTFUL = "outcome IN ('suspect', 'review')"
@@ -86,7 +86,10 @@ class KeptScans:
 
         Call it in the transaction that records the verdict.
         """
-        if self._ledger.shown.note(verdict_id, document.people_shown()):
+        shown = document.people_shown()
+        if document.batch and document.verdict == "unreadable":  # it may be a neighbour's page, or the whole batch
+            shown.add(ANYBODY)
+        if self._ledger.shown.note(verdict_id, shown):
             self._database.rows(
                 "INSERT INTO kept_scans (verdict_id, outcome, bytes, state) VALUES (?, ?, ?, 'kept')",
                 *(verdict_id, document.verdict, size),

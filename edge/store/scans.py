@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from edge.store.batches import Batches
 from edge.store.documents import Document
 from edge.store.people import People
 from edge.verdict import Kind
@@ -48,6 +49,7 @@ class Scans:
     def __init__(self, people: People) -> None:
         self.database = people.database
         self.database.require("scans", MIGRATIONS)
+        self.batches = Batches(self.database)
 
     def _newest(self, count: int, where: str, *values: object) -> list[Known]:
         select = f"SELECT verdict_id, key, outcome, claim, kind FROM scans WHERE {where} ORDER BY id DESC LIMIT ?"
@@ -60,10 +62,12 @@ class Scans:
     def find(self, key: str, verdict_id: str) -> Known | None:
         return next(iter(self._newest(1, "key = ? AND verdict_id = ?", key, verdict_id)), None)
 
-    def last_named(self, label: str) -> Known | None:
-        """The newest of the recent scans that had this name."""
-        where = "label = ? AND id > (SELECT max(id) FROM scans) - ?"
-        return next(iter(self._newest(1, where, label, MOST_SEARCHED_BY_NAME)), None)
+    def last_named(self, label: str, outside_batch: str | None = None) -> Known | None:
+        """The newest of the recent scans that had this name, other than those that this batch has added."""
+        where = """label = ? AND id > (SELECT max(id) FROM scans) - ? AND NOT EXISTS (
+            SELECT 1 FROM batch_documents AS own
+            WHERE own.verdict_id = scans.verdict_id AND own.batch = ? AND own.verdict != 'duplicate')"""
+        return next(iter(self._newest(1, where, label, MOST_SEARCHED_BY_NAME, outside_batch)), None)
 
     def note(self, key: str, verdict_id: str, document: Document) -> None:
         """Call it in the transaction that records the verdict."""

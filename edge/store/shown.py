@@ -21,6 +21,8 @@ MIGRATIONS = [
         "CREATE INDEX unfinished_erasures ON erased (site) WHERE unfinished",
     ]
 ]
+ANYBODY = ""
+"""Stands for all people, on a scan that may show some who cannot be named. Every removal erases such a scan."""
 _AMONG_NAMES = "site = ? AND name IN (SELECT value FROM json_each(?))"
 
 
@@ -50,7 +52,7 @@ class Shown:
 
     def erase(self, name: str, accounts: Iterable[str] = ()) -> None:
         """Erase all images that may show a person, or are of the accounts they sign for. Refuse theirs from now on."""
-        listed = json.dumps([name, *accounts])
+        listed = json.dumps([name, *accounts, ANYBODY])
         self._database.rows(
             f"DELETE FROM may_show WHERE verdict IN (SELECT verdict FROM may_show WHERE {_AMONG_NAMES})",
             *(self._site, listed),

@@ -45,7 +45,8 @@ def test_the_codes_of_mail_rooms_are_found_anywhere_on_grey_paper(symbology, deg
     page = form(dpi=200)
     page[top : top + len(pixels), left : left + pixels.shape[1]] = pixels
     turned = Image.fromarray(page).rotate(degrees, Image.Resampling.BILINEAR, expand=True, fillcolor=255)
-    assert read_codes(Page(np.asarray(turned) // 2 + 40, 200)) == [Code("10420001", False)]
+    [code] = read_codes(Page(np.asarray(turned) // 2 + 40, 200))
+    assert (code.text, code.is_qr) == ("10420001", False)
 
 
 def test_a_pattern_takes_the_id_out_of_a_longer_code_and_other_codes_count_as_before(data):

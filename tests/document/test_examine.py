@@ -14,6 +14,8 @@ from edge.document.findings import Reason
 from edge.synthetic.forms import form, saved
 from edge.synthetic.strokes import Signer
 from edge.verdict import deciding_page
+from tests.support.envelopes import envelope
+from tests.support.scans import tinted
 from tests.support.signers import a4_with, forged, genuine, stack
 
 
@@ -72,6 +74,14 @@ def test_a_page_that_is_refused_hides_no_later_one(desk):
     verdicts = desk.check(stack(genuine(1, 9), too_wide, forged(1)), "c-1")
     assert [(page.page, page.verdict) for page in verdicts] == [(1, "match"), (2, "unreadable"), (3, "suspect")]
     assert [result.enrolled for result in desk.enroll("c-1", stack(too_wide, genuine(1, 9)))] == [False, True]
+
+
+@pytest.mark.parametrize("symbology", ["DataMatrix", "Aztec"])
+def test_a_code_is_not_taken_for_a_part_of_the_signature(desk, symbology):
+    page = envelope("c-1", Signer(1).sign(10), symbology)
+    for file in (saved(page), saved(tinted(page), file_format="JPEG"), stack(page, envelope(), envelope())):
+        verdict = deciding_page(desk.check(file))
+        assert (verdict.verdict, verdict.claim) == ("match", "c-1")
 
 
 def test_claims_that_disagree_each_get_their_odds_and_a_copy_is_named(desk):

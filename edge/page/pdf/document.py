@@ -11,6 +11,7 @@ import pypdfium2
 from pypdfium2 import raw
 
 from edge.errors import Unreadable
+from edge.page.limits import check_pages
 from edge.page.raster import DAMAGE
 from edge.page.window import window
 
@@ -61,6 +62,20 @@ def open_structure(file: BinaryIO) -> pikepdf.Pdf:
     """The PDF's objects. The caller closes it."""
     with pdf_work():
         return pikepdf.open(window(file, 0, file.seek(0, io.SEEK_END)))
+
+
+@contextmanager
+def listed_pages(file: BinaryIO, most: int) -> Iterator[tuple[pikepdf.Pdf, list[pikepdf.Page]]]:
+    """The PDF's objects and its pages. Raises Unreadable for more than `most`, or if the two libraries disagree."""
+    with open_for_drawing(file) as document:
+        count = len(document)
+    check_pages(count, most)
+    with open_structure(file) as structure:
+        with pdf_work():
+            pages = list(structure.pages)
+        if len(pages) != count:
+            raise Unreadable("The PDF is damaged: its list of pages is inconsistent")
+        yield structure, pages
 
 
 def unpacked(stream: pikepdf.Object, most_bytes: int) -> bytes | None:

@@ -15,7 +15,7 @@ from pypdfium2 import raw
 from edge.arrays import Colour, Grey
 from edge.errors import Unreadable
 from edge.page import limits
-from edge.page.pdf.document import open_for_drawing, open_structure, pdf_work, without_padding
+from edge.page.pdf.document import listed_pages, open_for_drawing, without_padding
 from edge.page.pdf.images import check_image, layers_of, plain_pixels, size_of
 from edge.page.pdf.resolution import POINTS_PER_INCH, Size, scale_for, visible_objects
 from edge.page.pdf.survey import Survey
@@ -28,14 +28,7 @@ SLACK_POINTS = 0.1  # by which a scan that fills the page may miss its edges
 def pdf_pages(file: BinaryIO) -> Iterator[Page | Unreadable]:
     """Draw each page of a PDF. Raises Unreadable if not even the list of pages can be read."""
     file = without_padding(file)
-    with open_for_drawing(file) as document:
-        count = len(document)
-    limits.check_pages(count)
-    with open_structure(file) as structure:
-        with pdf_work():
-            described = list(structure.pages)
-        if len(described) != count:
-            raise Unreadable("The PDF is damaged: its list of pages is inconsistent")
+    with listed_pages(file, limits.MAX_PAGES) as (_, described):
         for number, description in enumerate(described, 1):
             yield _page_or_fault(file, description, number)
 

@@ -1,0 +1,38 @@
+"""Files that are due in the results folder. Each is added in the transaction that records what it reports."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from edge.store.database import Database
+
+MIGRATIONS = [
+    # `staged` says that the file lies whole in the results folder under a hidden name, or has been renamed since.
+    ["CREATE TABLE results (id INTEGER PRIMARY KEY, name TEXT NOT NULL, text TEXT NOT NULL, staged INT NOT NULL)"]
+]
+
+
+class Result(NamedTuple):
+    id: int
+    name: str
+    text: str
+    staged: bool
+
+
+class DueResults:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        database.require("results", MIGRATIONS)
+
+    def add(self, name: str, text: str) -> None:
+        self._database.rows("INSERT INTO results VALUES (NULL, ?, ?, 0)", name, text)
+
+    def oldest(self, count: int) -> list[Result]:
+        rows = self._database.rows("SELECT id, name, text, staged FROM results ORDER BY id LIMIT ?", count)
+        return [Result(*row) for row in rows]
+
+    def mark_staged(self, results: Sequence[Result]) -> None:
+        """`results` are from `oldest`, here and in `remove`."""
+        self._database.rows("UPDATE results SET staged = 1 WHERE id <= ?", results[-1].id)
+
+    def remove(self, results: Sequence[Result]) -> None:
+        self._database.rows("DELETE FROM results WHERE id <= ?", results[-1].id)
