@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 from functools import partial
+from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -87,7 +88,8 @@ def test_a_changed_or_missing_model_is_named_whichever_it_is(data, inbox, models
 def test_scans_wait_while_a_model_is_damaged(data, inbox, tmp_path, sheets, models, model, damage, monkeypatch):
     whole = (models / model).read_bytes()
     (models / model).write_bytes(damage(whole))
-    monkeypatch.syspath_prepend(tmp_path)  # the examiner's process finds these models
+    shutil.copytree(Path(inference.__file__).parent, tmp_path / "edge")
+    monkeypatch.syspath_prepend(tmp_path)  # the examiner's process runs this copy, and finds the models beside it
     spooled = Spool(data / "spool").begin(Ticket(source="scanner", claims=[Claim("the request", "c-1")]))
     (spooled.folder / "1.tiff").write_bytes(stack(form(sheets.pixels[0])))
 
