@@ -27,7 +27,7 @@ def check_bytes(size: int, most: int) -> None:
         raise Unreadable(f"The file has {size // 10**6} MB; the limit is {most // 10**6} MB")
 
 
-def check_pages(count: int, most: int = MAX_PAGES) -> None:
+def check_pages(count: int, most: int) -> None:
     if count > most:
         raise Unreadable(f"The file has more than {most} pages")
 

@@ -101,10 +101,10 @@ def _frames(image: ImageFile.ImageFile) -> list[int]:
             image.seek(frame)
             if not image.getexif().get(ExifTags.Base.NewSubfileType, 0) & 1:
                 pages.append(frame)
-        limits.check_pages(frame)
+        limits.check_pages(frame, limits.MAX_PAGES)
     if image.tag_v2.next:  # Pillow takes a directory that was cut short for the last
         raise EOFError("a page is missing")
-    limits.check_pages(len(pages))
+    limits.check_pages(len(pages), limits.MAX_PAGES)
     return pages or [0]
 
 
