@@ -2,11 +2,12 @@
 
 import random
 import time
+from contextlib import closing
 
 import pytest
 
 from firmware_bridge.firmware import wire
-from firmware_bridge.host import PORT_ERRORS, HostLink, ImageAssembler
+from firmware_bridge.host import PORT_ERRORS, HostLink, ImageAssembler, open_port
 from tests.support.mosquitto import wait_until
 from tests.support.pico import Pico
 
@@ -96,6 +97,18 @@ def test_a_reset_is_noticed_and_the_link_comes_back(pico, host):
     host.next(wire.DOWN)
     assert not pico.lit("green")
     light_green(pico, host)
+
+
+@pytest.mark.parametrize("start", ["plain", "pending"])
+def test_a_ctrl_c_byte_during_start_up_does_not_end_the_firmware(pico, host, start):
+    pico.reset(start, waiting=b"\x03" * 20)
+    light_green(pico, host)
+
+
+def test_the_button_held_at_power_on_leaves_the_prompt(pico):
+    with closing(open_port(str(pico.port), 921600, timeout_s=60)) as port:
+        pico.reset("button")
+        assert port.read_until(b">>> with Ctrl-C").endswith(b">>> with Ctrl-C")
 
 
 def test_an_image_from_a_head_crosses_noisy_cables(pico, host):

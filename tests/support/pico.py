@@ -64,13 +64,15 @@ class Pico:
         self._relay.start()
         self.reset()
 
-    def reset(self):
+    def reset(self, start="plain", waiting=b""):
+        """`waiting` is on the USB port when the firmware starts. pico_harness.py explains `start`."""
         self._power_off()
+        os.write(self._usb[0], waiting)
         self._levels, self._changed = {}, time.monotonic()
         harness = Path(__file__).with_name("pico_harness.py")
         arguments = [Path(firmware.__file__).parent, os.ttyname(self._uart[1]), os.ttyname(self._pins[1])]
         # The heap is no larger than a Pico's, though pointers here are twice as long.
-        command = [MICROPYTHON, "-X", "heapsize=190K", harness, *arguments]
+        command = [MICROPYTHON, "-X", "heapsize=190K", harness, *arguments, start]
         self._process = subprocess.Popen(command, stdin=self._usb[1], stdout=self._usb[1])
 
     def plug(self):
