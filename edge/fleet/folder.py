@@ -90,6 +90,7 @@ class Fleet:
             folder = Path("brokers", name)
             files[folder / "ca.crt"] = authority
             files[folder / "mosquitto.conf"] = mosquitto.config(plan, name).encode()
+            files[folder / "mosquitto-2.1.conf"] = mosquitto.config(plan, name, acl_by_plugin=True).encode()
             files[folder / "acl"] = mosquitto.acl(plan, name).encode()
             if self._obsolete or not (self.folder / folder / "revoked.pem").exists():
                 files[folder / "revoked.pem"] = self.authority.revocation_list(revoked)

@@ -9,6 +9,7 @@ from edge.mqtt.topics import EVERY_DESK, FOR_DASHBOARDS, FROM_DESK, TO_DESK, Add
 HEADER = "# Written by `inkgate fleet`, which overwrites it."
 FROM_CONSOLE = (*TO_DESK, "alert")
 CLAIMING = ("scan", "claim")
+ACL_PLUGIN = "mosquitto_acl_file.so"  # without a folder, it is sought among the system's libraries
 
 
 def _topics(addresses: Sequence[Address], leaves: Iterable[str]) -> list[str]:
@@ -50,13 +51,18 @@ def acl(plan: Plan, broker: str) -> str:
     return "\n".join(lines) + "\n"
 
 
-def config(plan: Plan, name: str) -> str:
+def config(plan: Plan, name: str, acl_by_plugin: bool = False) -> str:
+    """The config of the broker `name`. Mosquitto 2.0 has no ACL plugin; 2.1 deprecates the option that it replaces."""
     broker = plan.brokers[name]
     here = broker.installed_at.rstrip("/")
+    if acl_by_plugin:
+        access = [f"global_plugin {ACL_PLUGIN}", f"plugin_opt_acl_file {here}/acl"]
+    else:
+        access = [f"acl_file {here}/acl"]
     lines = [
         HEADER,
         "allow_anonymous false",
-        f"acl_file {here}/acl",
+        *access,
         f"max_packet_size {2 * LARGEST_MESSAGE}",
         "max_queued_messages 20000",
         "max_queued_bytes 200000000",

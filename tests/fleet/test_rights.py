@@ -14,15 +14,18 @@ from edge.mqtt.probe import round_trip
 from edge.mqtt.settings import Broker, MqttSettings
 from tests.support.console import png
 from tests.support.fleet import LocalFleet
-from tests.support.mosquitto import Subscriber, wait_until
+from tests.support.mosquitto import Subscriber, version, wait_until
 
 ROOT = "inkgate/v1"
 
 
-@pytest.fixture(scope="module")
-def fleet(tmp_path_factory):
+@pytest.fixture(scope="module", params=["mosquitto.conf", "mosquitto-2.1.conf"])
+def fleet(tmp_path_factory, request):
+    if request.param == "mosquitto-2.1.conf" and version() < (2, 1):
+        pytest.skip("needs Mosquitto 2.1 on PATH, with its ACL plugin among the system's libraries")
     desks = ["north/a", "north/b", "south/a", "east/a"]
-    with LocalFleet(tmp_path_factory.mktemp("rights"), desks, {"e": ["east"]}, home_assistant=True) as running:
+    root = tmp_path_factory.mktemp("rights")
+    with LocalFleet(root, desks, {"e": ["east"]}, home_assistant=True, config=request.param) as running:
         yield running
 
 
@@ -121,3 +124,11 @@ def test_the_commands(tmp_path):
     assert (settings.host, settings.port, settings.tls, settings.fleet) == ("broker.example", 8883, True, True)
     assert not (tmp_path / "f/desks/north/a").exists()
     assert {key.stat().st_mode & 0o777 for key in (tmp_path / "f").rglob("*.key")} == {0o600}
+
+
+def test_the_config_for_mosquitto_2_1_differs_only_in_how_it_loads_the_acl(tmp_path):
+    broker = LocalFleet(tmp_path, ["north/a"]).folder / "brokers/central"
+    plain = set((broker / "mosquitto.conf").read_text().splitlines())
+    with_plugin = set((broker / "mosquitto-2.1.conf").read_text().splitlines())
+    assert plain - with_plugin == {f"acl_file {broker}/acl"}
+    assert with_plugin - plain == {"global_plugin mosquitto_acl_file.so", f"plugin_opt_acl_file {broker}/acl"}

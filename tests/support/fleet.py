@@ -12,10 +12,15 @@ from tests.support.mosquitto import Mosquitto, free_port, wait_until
 
 
 class LocalFleet(ExitStack):
-    """`desks` are SITE/DESK; `bridged` gives the sites of each further broker."""
+    """`desks` are SITE/DESK; `bridged` gives the sites of each further broker.
 
-    def __init__(self, root, desks, bridged=None, home_assistant=False):
+    The brokers run from the file `config`, after the lines in `extra`.
+    """
+
+    def __init__(self, root, desks, bridged=None, home_assistant=False, config="mosquitto.conf", extra=""):
         super().__init__()
+        self._config = config
+        self._extra = extra
         self.root, self.folder, self.brokers, self.server = root, root / "fleet", {}, None
         with editing(self.folder, self._place(plan.CENTRAL)) as fleet:
             fleet.plan.home_assistant = home_assistant
@@ -34,7 +39,7 @@ class LocalFleet(ExitStack):
     def __enter__(self):
         for name, port in self._ports.items():
             self.brokers[name] = Mosquitto(
-                self.root / "brokers", port, self.folder / "brokers" / name / "mosquitto.conf"
+                self.root / "brokers", port, self.folder / "brokers" / name / self._config, self._extra
             )
             self.enter_context(self.brokers[name])
         self.callback(self.stop_console)

@@ -7,6 +7,7 @@ with Mosquitto(tmp_path) as broker, Subscriber(broker.settings()) as subscriber:
 
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -35,6 +36,18 @@ def wait_until(condition, what="the condition", timeout=120):
     return result
 
 
+def program():
+    found = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
+    assert found, "Mosquitto is not installed: run tests/install-tools.sh"
+    return found
+
+
+def version():
+    """Such as (2, 0)."""
+    usage = subprocess.run([program(), "-h"], capture_output=True, text=True).stdout
+    return tuple(map(int, re.search(r"version (\d+)\.(\d+)", usage).groups()))
+
+
 class Mosquitto:
     """Anonymous and without TLS, unless `config` is a file that listens on `port`."""
 
@@ -50,10 +63,8 @@ class Mosquitto:
         return MqttSettings(host="127.0.0.1", port=self.port, **more)
 
     def start(self):
-        program = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
-        assert program, "Mosquitto is not installed: run tests/install-tools.sh"
         with self.log.open("ab") as log:
-            self.process = subprocess.Popen([program, "-c", self.config], stdout=log, stderr=log)
+            self.process = subprocess.Popen([program(), "-c", self.config], stdout=log, stderr=log)
         wait_until(self._listening, "Mosquitto")
         return self
 
