@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-arm test-kills lint bench
+.PHONY: demo test test-arm test-systemd test-kills lint bench
 
 demo: $(VENV)/.demo
 	$(BIN)/inkgate demo
@@ -13,6 +13,9 @@ test: $(VENV)/.test
 
 test-arm: $(VENV)/.test
 	tests/arm.sh $(BIN)
+
+test-systemd: $(VENV)/.test
+	tests/systemd.sh $(BIN)
 
 test-kills: $(VENV)/.test
 	INKGATE_KILLS=200 $(BIN)/pytest -s tests/desk/test_end_to_end.py -k kills

@@ -32,8 +32,15 @@ has() { [[ " ${roles[*]} " == *" $1 "* ]]; }
 [[ $(getconf LONG_BIT) == 64 ]] || fail "Inkgate needs a 64-bit system: there are no 32-bit builds of its libraries"
 "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' || fail "Inkgate needs Python 3.11 or newer"
 
+new_desk=
+if has desk && [[ ! -e $etc/desk.toml ]]; then new_desk=yes; fi
+
 needed=()
 if has desk && ! command -v scanimage >/dev/null; then needed+=(sane-utils); fi
+# Most recent scanners need these two. An upgrade leaves them out: ipp-usb would take a scanner from its present backend.
+for package in ${new_desk:+sane-airscan ipp-usb}; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || needed+=("$package")
+done
 if [[ ! -d $here/wheels ]] && ! "$python" -c 'import ensurepip' 2>/dev/null; then needed+=(python3-venv); fi
 if ((${#needed[@]})) && [[ -d $here/wheels || $root ]]; then
     echo "Missing, and not installed now: ${needed[*]}"
@@ -65,18 +72,7 @@ sync -f "$release"
 
 for role in "${roles[@]}"; do
     install -Dm644 "$here/inkgate-$role.service" -t "$units"
-    [[ -e $etc/$role.toml ]] && continue
-    install -Dm640 "$here/$role.toml" -t "$etc"
-    [[ $role == desk && ! $root ]] || continue
-    echo "Looking for a scanner, on USB and on the local network"
-    scanner=$(timeout 60 scanimage -f '%d%n' 2>/dev/null | grep -Ev "^(v4l|test|pnm):|'" | head -n 1) || true
-    if [[ $scanner ]]; then
-        sed -i '/^# `scanimage -L`/,/^$/d' "$etc/desk.toml"
-        printf "\n[scanner]\ndevice = '%s'\nfeed = 'auto' # or flatbed, feeder, duplex\n" "$scanner" >>"$etc/desk.toml"
-    fi
-    if [[ -e /dev/ttyACM0 ]] && udevadm info /dev/ttyACM0 | grep -q MicroPython; then
-        sed -i '/^#\[controller\]/,+1s/^#//' "$etc/desk.toml"
-    fi
+    [[ -e $etc/$role.toml ]] || install -Dm640 "$here/$role.toml" -t "$etc"
 done
 # With this key the console proves itself to a desk, on a broker without logins.
 if [[ ! -s $etc/console.key ]]; then
@@ -100,9 +96,15 @@ done
 
 for role in "${roles[@]}"; do systemctl ${root:+"--root=$root"} --quiet enable "inkgate-$role.service"; done
 [[ $root ]] && exit
-udevadm control --reload
-udevadm trigger --settle --action=add --subsystem-match=usb --subsystem-match=tty
 systemctl daemon-reload
+if [[ -S /run/udev/control ]]; then # a container has no udev
+    udevadm control --reload
+    udevadm trigger --settle --action=add --subsystem-match=usb --subsystem-match=tty
+fi
+if [[ $new_desk ]]; then
+    if systemctl --quiet is-active ipp-usb.service; then sleep 10; fi # for it to announce its scanner
+    "$here/find-devices.sh" "$etc/desk.toml" "$release/bin/python"
+fi
 if has desk; then
     systemctl stop inkgate-desk.service # so that the doctor can open the scanner and the ports
     /usr/local/bin/inkgate doctor || true

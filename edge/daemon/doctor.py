@@ -18,6 +18,7 @@ from edge.capture.sane_setup import set_up
 from edge.capture.scanimage import UNPLUGGED, Scanimage
 from edge.config import Config, ControllerConfig, HttpConfig, ScannerConfig
 from edge.daemon.health import clock_is_set, free_mb
+from edge.daemon.sandbox import UNIT, Sandbox
 from edge.errors import InkgateError
 from edge.mqtt.probe import round_trip
 from edge.mqtt.sealing import ConsoleKey
@@ -157,6 +158,23 @@ def _reader(port: Path, baud: int) -> str:
     return f"{port} opens"
 
 
+def _sandbox(sandbox: Sandbox, config: Config) -> str:
+    devices = [table.port for table in (config.controller, config.barcode) if table]
+    if config.camera:
+        devices.append(config.camera.device)
+    folders = [config.data]
+    if config.folder:
+        folders.append(config.folder.path)
+    if config.results:
+        folders.append(config.results)
+    if lines := list(sandbox.missing_lines(devices, folders)):
+        raise InkgateError(
+            f"The service may not open all that the config names. Run `systemctl edit {UNIT}` and add, "
+            f"under [Service]: {'; '.join(lines)}"
+        )
+    return "The service may open the ports and folders that the config names"
+
+
 def _certificates(settings: MqttSettings) -> str:
     settings.tls_context()
     if settings.key and settings.key.stat().st_mode & 0o007:
@@ -217,6 +235,8 @@ def _checks(config: Config) -> Iterator[tuple[str, Callable[[], str]]]:
         yield "barcode", partial(_serial, reader.port, partial(_reader, reader.port, reader.baud))
     if config.http:
         yield "http", partial(_http, config.http)
+    if sandbox := Sandbox.of_this_user():
+        yield "sandbox", partial(_sandbox, sandbox, config)
     if config.mqtt and config.mqtt.tls:
         yield "certificates", partial(_certificates, config.mqtt)
     if config.mqtt and (key_file := config.mqtt.key_file()) and (config.mqtt.fleet or os.path.lexists(key_file)):

@@ -21,7 +21,8 @@ from edge.capture.sane_names import is_on_usb, may_be
 from edge.capture.sane_setup import set_up
 from edge.capture.scanimage import Scanimage
 from edge.capture.spool import Spool
-from edge.config import ScannerConfig
+from edge.config import Config, ScannerConfig
+from edge.daemon.doctor import examine_desk
 from edge.errors import InkgateError
 from edge.page.decode import read_pages
 from tests.support.feeder import Feeder, contents, scan_once
@@ -224,6 +225,18 @@ def test_by_default_a_feeder_without_a_sensor_scans_only_when_asked(stepped, sca
     with scanner(device="feeder", feed="feeder") as part:
         scan_once(part)
     assert (contents(tray.scans), len(feeder.scans()), part.fault) == ([[b"one"], [b"two"]], 1, None)
+
+
+def test_doctor_warns_of_a_feeder_that_nothing_at_the_desk_can_start(tmp_path, monkeypatch):
+    Feeder(tmp_path, monkeypatch, options=AIRSCAN)
+    monkeypatch.setattr("edge.daemon.doctor._models", lambda _: "not looked at")
+
+    def finding(**settings):
+        config = Config(data=tmp_path / "data", scanner={"device": "feeder", "feed": "feeder", **settings})
+        return next(result for result in examine_desk(config) if result.check == "scanner")
+
+    assert (finding().result, "no paper sensor" in finding().detail) == ("warn", True)
+    assert "watched feeder" in finding(watch_feeder=True).detail
 
 
 def test_a_feeder_with_a_sensor_is_never_started_empty_not_even_after_a_jam(stepped, tray, tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 """The units, and the installer into a folder of its own."""
 
 import ensurepip
+import getpass
 import os
 import re
 import shutil
@@ -11,7 +12,11 @@ from pathlib import Path
 
 import pytest
 
+from edge.config import Config, load_config
+from edge.daemon.doctor import examine_desk
+from edge.daemon.sandbox import Sandbox
 from edge.mqtt.sealing import ConsoleKey
+from tests.support.feeder import Feeder
 
 SYSTEMD = Path(__file__).parents[2] / "systemd"
 UNITS = ["inkgate-desk.service", "inkgate-console.service"]
@@ -31,6 +36,59 @@ def test_a_unit_is_valid_and_hardened(unit, tmp_path):
     assert float(re.search(r"exposure level for \S+ ([\d.]+)", report)[1]) <= 2.5
     assert re.search(r"(?s)Type=notify.*User=inkgate.*WatchdogSec=", text)
     assert "\nEnvironment=INKGATE_CONSOLE_KEY=/etc/inkgate/console.key\n" in text
+
+
+def test_the_udev_rules_leave_a_scanner_in_its_own_group():
+    rules = [line for line in (SYSTEMD / "77-inkgate.rules").read_text().splitlines() if "libsane_matched" in line]
+    assert not [rule for rule in rules if re.search(r"\b(GROUP|OWNER|MODE):?=", rule)]
+    assert any("setfacl -m g:scanner:rw" in rule for rule in rules)
+
+
+def test_the_unit_allows_each_kind_of_serial_port(tmp_path, monkeypatch):
+    """/dev/null, whose major number is 1, plays the port."""
+    monkeypatch.setattr("edge.daemon.sandbox.DRIVERS", tmp_path / "devices")
+    sandbox = Sandbox((SYSTEMD / "inkgate-desk.service").read_text())
+    barred = []
+    for driver in ("ttyS", "ttyAMA", "ttyACM", "ttyUSB", "ttymxc"):
+        (tmp_path / "devices").write_text(f"Character devices:\n  1 {driver}\n  4 tty\n\nBlock devices:\n  1 ttyS\n")
+        if list(sandbox.missing_lines([Path("/dev/null")], [Path("/var/lib/inkgate"), Path("/srv/inkgate/inbox")])):
+            barred.append(driver)
+    assert barred == ["ttymxc"]
+
+
+def test_doctor_names_the_lines_that_the_service_lacks(data, tmp_path, monkeypatch):
+    shown = tmp_path / "shown"
+    unit = (SYSTEMD / "inkgate-desk.service").read_text() + f"PrivateTmp=no\nReadWritePaths={data}\n"
+    unit = unit.replace("PrivateTmp=yes\n", "")
+    (tmp_path / "systemctl").write_text(f"#!/bin/sh\ncat {shown}\n")
+    (tmp_path / "systemctl").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    monkeypatch.setattr("edge.daemon.doctor._models", lambda _: "not looked at")
+    config = Config(data=data, camera={"device": "/dev/null"}, folder={"path": "/home/scans/inbox"})
+
+    def finding(text):
+        shown.write_text(text)
+        return {result.check: result for result in examine_desk(config)}.get("sandbox")
+
+    assert finding("User=\nDevicePolicy=auto\n") is None
+    unit = unit.replace("User=inkgate", f"User={getpass.getuser()}")
+    barred = finding(unit)
+    lines = barred.detail.partition("[Service]: ")[2].split("; ")
+    assert barred.result == "FAIL"
+    assert lines == ["DeviceAllow=/dev/null rw", "ProtectHome=read-only", "ReadWritePaths=/home/scans/inbox"]
+    assert finding(unit + "\n".join(lines)).result == "ok"
+
+
+@pytest.mark.parametrize("on_usb", ["brother5:bus1;dev3", None])
+def test_the_installer_takes_the_scanner_on_usb_and_never_one_on_the_network(tmp_path, monkeypatch, on_usb):
+    office = ["pixma:MX920_192.0.2.9", "escl:https://192.0.2.7:443"]
+    Feeder(tmp_path, monkeypatch).plug(*office, on_usb or "v4l:/dev/video0")
+    settings = Path(shutil.copy(SYSTEMD / "desk.toml", tmp_path))
+    monkeypatch.setenv("PYTHONPATH", str(SYSTEMD.parent))
+    said = subprocess.check_output([SYSTEMD / "find-devices.sh", settings, sys.executable], text=True)
+    scanner = load_config(settings, tmp_path / "data").scanner
+    assert (scanner and scanner.device) == on_usb
+    assert (office[0] in said) == (not on_usb)
 
 
 def bundle_of(folder, version, examiner=""):
@@ -55,8 +113,10 @@ def bundle_of(folder, version, examiner=""):
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="the installer gives files to other users, which only root may")
-def test_an_offline_upgrade_keeps_data_and_settings_and_a_bad_one_changes_nothing(tmp_path):
+def test_an_offline_upgrade_keeps_data_and_settings_and_a_bad_one_changes_nothing(tmp_path, capfd):
     root, clean = tmp_path / "root", {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"}
+    (tmp_path / "dpkg-query").symlink_to("/bin/false")  # no package is installed
+    clean["PATH"] = f"{tmp_path}:{clean['PATH']}"
     (root / "etc").mkdir(parents=True)
     (root / "etc/passwd").write_text("root:x:0:0::/root:/bin/sh\n")
 
@@ -66,6 +126,7 @@ def test_an_offline_upgrade_keeps_data_and_settings_and_a_bad_one_changes_nothin
         return code, int(subprocess.check_output([root / "opt/inkgate/current/bin/inkgate"], env=clean))
 
     assert install(bundle_of(tmp_path, 1)) == (0, 1)
+    assert "sane-airscan ipp-usb" in capfd.readouterr().out
     data, config = root / "var/lib/inkgate", root / "etc/inkgate/desk.toml"
     assert (data.stat().st_mode & 0o777, config.stat().st_mode & 0o777) == (0o700, 0o640)
     assert data.stat().st_uid != 0
@@ -81,6 +142,7 @@ def test_an_offline_upgrade_keeps_data_and_settings_and_a_bad_one_changes_nothin
 
     assert install(bundle_of(tmp_path, 2, examiner="raise ImportError")) == (1, 1)
     assert install(bundle_of(tmp_path, 3), "console") == (0, 3)
+    assert "ipp-usb" not in capfd.readouterr().out
     assert ((data / "inkgate.db").read_text(), config.read_text()) == ("people", "mine")
     assert ConsoleKey(key_file).read() == key
     assert (data / "before-restore-1").stat().st_uid == data.stat().st_uid
