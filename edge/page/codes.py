@@ -35,21 +35,18 @@ class Code(NamedTuple):
     text: str
     is_qr: bool
     corners: tuple[tuple[int, int], ...] = ()
-    """In `Page.grey`. Given for `DENSE_CODES`, which the search for handwriting takes for ink."""
+    """In `Page.grey`. Given for two-dimensional codes, which the search for handwriting takes for ink."""
 
 
 def read_codes(page: Page) -> list[Code]:
     """Each code once, whichever way up it lies."""
     grey = page.grey
     squares = zxingcpp.read_barcodes(grey, QR, try_invert=False, text_mode=PLAIN)
-    found = [Code(symbol.text, True) for symbol in squares]
+    found = [Code(symbol.text, True, _corners(symbol)) for symbol in squares]
     for rows, columns in _dense_patches(page):
         patch = np.ascontiguousarray(grey[rows, columns])
-        for symbol in zxingcpp.read_barcodes(patch, DENSE_CODES, try_invert=False, text_mode=PLAIN):
-            place = symbol.position
-            points = place.top_left, place.top_right, place.bottom_right, place.bottom_left
-            corners = tuple((columns.start + point.x, rows.start + point.y) for point in points)
-            found.append(Code(symbol.text, False, corners))
+        symbols = zxingcpp.read_barcodes(patch, DENSE_CODES, try_invert=False, text_mode=PLAIN)
+        found += [Code(symbol.text, False, _corners(symbol, columns.start, rows.start)) for symbol in symbols]
     # zxing is several times faster on a few lines, copied out, than when it walks the page itself.
     step = max(max(grey.shape) // LINES, 1)
     for lines in (grey[::step], grey[:, ::step].T):
@@ -63,6 +60,13 @@ def read_codes(page: Page) -> list[Code]:
         )
         found += [Code(symbol.text, False) for symbol in bars]
     return list(dict.fromkeys(found))
+
+
+def _corners(symbol: zxingcpp.Barcode, left: int = 0, top: int = 0) -> tuple[tuple[int, int], ...]:
+    """On the page, for a code that was found in a patch with this top left corner."""
+    place = symbol.position
+    points = place.top_left, place.top_right, place.bottom_right, place.bottom_left
+    return tuple((left + point.x, top + point.y) for point in points)
 
 
 def without_codes(page: Page, codes: Sequence[Code]) -> Page:

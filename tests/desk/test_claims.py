@@ -34,7 +34,8 @@ def test_codes_are_read_any_way_up(degrees):
     bars = np.asarray(zxingcpp.write_barcode_to_image(symbol, scale=3))[:60]
     page[2100:2160, 200 : 200 + bars.shape[1]] = bars
     turned = Image.fromarray(page).rotate(degrees, Image.Resampling.BILINEAR, expand=True, fillcolor=255)
-    assert read_codes(Page(np.asarray(turned))) == [Code("Zoë Ð", True), Code("c-77", False)]
+    codes = read_codes(Page(np.asarray(turned)))
+    assert [(code.text, code.is_qr) for code in codes] == [("Zoë Ð", True), ("c-77", False)]
 
 
 @pytest.mark.parametrize("symbology", ["DataMatrix", "PDF417", "Aztec", "ITF"])

@@ -76,7 +76,7 @@ def test_a_page_that_is_refused_hides_no_later_one(desk):
     assert [result.enrolled for result in desk.enroll("c-1", stack(too_wide, genuine(1, 9)))] == [False, True]
 
 
-@pytest.mark.parametrize("symbology", ["DataMatrix", "Aztec"])
+@pytest.mark.parametrize("symbology", ["QRCode", "DataMatrix", "Aztec"])
 def test_a_code_is_not_taken_for_a_part_of_the_signature(desk, symbology):
     page = envelope("c-1", Signer(1).sign(10), symbology)
     for file in (saved(page), saved(tinted(page), file_format="JPEG"), stack(page, envelope(), envelope())):
