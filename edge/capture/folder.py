@@ -261,16 +261,18 @@ class HotFolder(Part):
         folder = _folder_of(oldest)
         if not self._split_rule or not tray_name(self._label(oldest)):
             return [oldest]
-        tray = [oldest, *(upload for upload in self._ready if _folder_of(upload) == folder)]
         self._ready = [upload for upload in self._ready if _folder_of(upload) != folder]
-        if any(_folder_of(upload) == folder and self._may_have_followers(upload) for upload in self._uploads.values()):
+        waiting = [upload for upload in self._uploads.values() if not upload.under_way and not upload.done]
+        tray = [upload for upload in waiting if _folder_of(upload) == folder]
+        if any(map(self._may_have_followers, tray)):
             return []
-        return sorted(tray, key=lambda upload: in_number_order(upload.path))
+        usable = [upload for upload in tray if not is_unfinished(upload.path) and os.access(upload.path, os.R_OK)]
+        return sorted(usable, key=lambda upload: in_number_order(upload.path))
 
     def _may_have_followers(self, upload: _Upload) -> bool:
         """Whether it changed so lately that its tray may not be complete."""
         wait_s = self.config.give_up_s if is_unfinished(upload.path) else self.config.append_s
-        return not upload.under_way and not upload.done and self._looked_at - upload.changed_at < wait_s
+        return self._looked_at - upload.changed_at < wait_s
 
     def _label(self, upload: _Upload) -> Path:
         return Path(_text(upload.path)).relative_to(_text(str(self.config.path)))

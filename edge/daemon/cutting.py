@@ -1,9 +1,10 @@
 """Moves a tray's files from the hot folder into the spool, as one file for each page."""
 
+import errno
 import re
 import shutil
-from collections.abc import Callable, Generator
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from edge.capture.batch_plan import BatchTicket, SourceFile
@@ -11,13 +12,28 @@ from edge.capture.scan import Scan, Tray
 from edge.capture.spool import Run, Spool, Ticket
 from edge.daemon.history import content_of, verdict_id_for
 from edge.daemon.jobs import Answer, Cut, Job, ReadMarks
-from edge.errors import Unreadable
+from edge.errors import DeskFault, DiskFull, Unreadable
 from edge.splitting import Marks
 from edge.store.batches import Batches
 from edge.store.files import sync
 
 Consult = Callable[[Job], list[Answer]]
 """Has the examiner do a job. Raises Unreadable if the file is to blame, and DeskFault if the desk is."""
+
+
+def no_room_for(file: Path) -> DiskFull:
+    return DiskFull(f"There is no room for the pages of {file.name}")
+
+
+@contextmanager
+def copying_faults(file: Path) -> Iterator[None]:
+    """Turn an OSError into a DeskFault, so that this file waits in the hot folder and others go ahead."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno == errno.ENOSPC:
+            raise no_room_for(file) from error
+        raise DeskFault(f"Cannot copy {file.name} into the spool: {error.strerror}") from error
 
 
 class Cutting:
@@ -68,8 +84,9 @@ class Cutting:
             return None
         if not pages:
             suffix = path.suffix if re.fullmatch(r"\.\w{1,8}", path.suffix, re.ASCII) else ".scan"
-            pages = [shutil.copyfile(path, folder / f"{first_page}{suffix}", follow_symlinks=False)]
-            sync(*pages)
+            with copying_faults(path):
+                pages = [shutil.copyfile(path, folder / f"{first_page}{suffix}")]
+                sync(*pages)
         if file.may_grow and (problem or self._is_torn(pages[-1])):
             return None
         return SourceFile(

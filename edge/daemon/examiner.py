@@ -1,10 +1,10 @@
 """Judges the daemon's documents, in a process of its own."""
 
-import errno
 from collections.abc import Iterator
 from pathlib import Path
 
 from edge.config import Config
+from edge.daemon.cutting import copying_faults, no_room_for
 from edge.daemon.health import free_mb
 from edge.daemon.jobs import Answer, Cut, Examine, Examined, Job, Lift, Load, ReadMarks
 from edge.document.enrol import Enrolling, advice_of, propose
@@ -13,7 +13,7 @@ from edge.document.findings import Reason
 from edge.document.page_marks import read_marks
 from edge.document.records import Records
 from edge.document.soundness import check_models, desk_faults
-from edge.errors import DeskFault, DiskFull, Refused
+from edge.errors import Refused
 from edge.page.cut import cut_into_pages
 from edge.runtime.memory import hand_back_memory, keep_no_large_buffers
 from edge.store.database import Database
@@ -76,17 +76,12 @@ class Examiner:
         )
 
     def _cut(self, job: Cut) -> Iterator[Path]:
-        no_room = DiskFull(f"There is no room for the pages of {job.file.name}")
-        try:
+        with copying_faults(job.file):
             for page in cut_into_pages(job.file, job.folder, job.first_number):
                 sync(page)
                 if free_mb(job.folder) < self._config.min_free_mb:
-                    raise no_room
+                    raise no_room_for(job.file)
                 yield page
-        except OSError as error:
-            if error.errno == errno.ENOSPC:
-                raise no_room from error
-            raise DeskFault(f"Cannot copy {job.file.name} into the spool: {error.strerror}") from error
 
     def _lift(self, job: Lift) -> Offered:
         """The back of a sheet is usually blank, so one side with references is enough."""

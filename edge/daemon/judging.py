@@ -250,7 +250,8 @@ class Judging(Part):
         self._commit(scan, verdict_id, document, examined, size)
         self._concluded(scan, document)
         self._measurements.note(seconds, examined.stages_s)
-        log.info("%r: %s (verdict %s)", scan.label, document.verdict, verdict_id)
+        where = f" from page {scan.place.first_page}" if scan.place else ""
+        log.info("%r%s: %s (verdict %s)", scan.label, where, document.verdict, verdict_id)
         return self._put_away(scan, verdict_id)
 
     def _pass_over(self, scan: Scan, verdict_id: str) -> bool:

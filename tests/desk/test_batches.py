@@ -222,6 +222,16 @@ def test_the_files_in_a_trays_folder_are_one_batch_in_the_order_of_their_numbers
     assert "truncated" in rows[3]["reason"]
 
 
+def test_a_tray_stays_one_batch_while_one_of_its_files_is_half_there(start, inbox, out):
+    last = saved(envelope("c-2"), file_format="JPEG")
+    drop(inbox, "tray/1.png", saved(envelope("c-1")))
+    file = drop(inbox, "tray/2.jpg", last[: len(last) // 2])
+    with start(split="count", give_up_s=600) as desk:
+        wait_until(lambda: any(upload.stalled for upload in desk.folder._uploads.values()))
+        file.write_bytes(last)
+        assert outline(next_batch(out)) == [(1, 1, "c-1", "missing"), (1, 1, "c-2", "missing")]
+
+
 def test_a_batch_waits_while_it_arrives_and_when_it_comes_again_only_what_is_new_counts(start, inbox, out, sheets):
     pages = [envelope("c-1", sheets.pixels[0]), envelope("c-2"), envelope("G26-0412-c-1-02", sheets.pixels[1])]
     with start(split="code", give_up_s=60) as desk:
