@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field, field_validator
 
 from edge import names
 from edge.console.core import Console
+from edge.console.enrolment import FROM_CASE
 from edge.console.search import NEWEST, about_name
 from edge.store.ledger import Entry
 
@@ -28,8 +29,8 @@ def entry_numbers(console: Console, filters: TrailFilters) -> range | list[int]:
     values: list[object] = []
     with console.store.reader() as reader:
         if filters.case is not None:
-            conditions.append("json_extract(body, '$.case') = ?")
-            values.append(filters.case)
+            conditions.append("(json_extract(body, '$.case') = ? OR json_extract(body, '$.origin') = ?)")
+            values += [filters.case, f"{FROM_CASE}{filters.case}"]
         if customer := names.tidy(filters.customer):
             cases = about_name(console, reader, customer)
             conditions.append(

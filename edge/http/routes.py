@@ -152,10 +152,13 @@ def get_evidence(verdict_id: VerdictId, source: TheSource) -> Evidence:
 )
 def get_picture(verdict_id: VerdictId, number: Annotated[int, Path(ge=1)], source: TheSource) -> Response:
     """One of the pictures behind a verdict, counted from 1."""
-    pictures = source.people.ledger.pictures(_entry(source, verdict_id).seq)
-    if number > len(pictures):
-        raise Refusal("not_found", f"This verdict has {len(pictures)} pictures")
-    image = pictures[number - 1].image
+    ledger = source.people.ledger
+    seq = _entry(source, verdict_id).seq
+    count = len(ledger.picture_sizes(seq))
+    pictures = ledger.pictures(seq, number - 1, 1) if number <= count else []
+    if not pictures:
+        raise Refusal("not_found", f"This verdict has {count} pictures")
+    image = pictures[0].image
     media_type = next((name for start, name in IMAGE_TYPES.items() if image.startswith(start)), None)
     return Response(image, media_type=media_type)
 

@@ -264,5 +264,7 @@ def test_accepted_signatures_are_proposed_by_default_and_approved_in_bulk(server
     assert [person.name for person in people.all() if person.references["signature"] == 2] == ["c-2", "c-3"]
     assert datetime.fromisoformat(people.references("c-2")[1].signed).timestamp() == console.cases.get(2).at
 
+    assert ">propose" in bo.get("/audit?case=2").text
+
     Visitor(server, "admin").send_form("/cases/2/decide", outcome="rejected", note="Forged", seen="1.0")
     assert [reference.image for reference in people.references("c-2")] == [png(2)]

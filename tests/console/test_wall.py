@@ -54,7 +54,7 @@ def test_the_counts_the_oldest_suspects_and_every_troubled_desk_stay_in_view(cro
 
 
 def test_every_page_fits_both_screens(crowd, enter):
-    page = enter(role="admin", name="a-login-with-a-long-name@head-office")
+    page = enter(role="admin", name="administrator-of-the-night-shift@head-office")
     for name, path in [
         ("board", "/"),
         ("person", f"/person?site=head-office&name={LONG_NAME}"),
@@ -66,6 +66,8 @@ def test_every_page_fits_both_screens(crowd, enter):
             page.set_viewport_size(size)
             assert fits_the_screen(page, name), (path, size)
         assert page.locator(".top").bounding_box()["height"] < 60
+    page.click("text=Menu")
+    expect(page.locator("#menu")).to_be_in_viewport(ratio=1, timeout=5000)
 
 
 def test_on_a_phone_a_new_suspect_is_in_view_and_the_desks_page_is_live(server, enter):
