@@ -4,11 +4,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from edge.document.findings import Doubt, DoubtCode, Finding, Reason
 from edge.document.records import Records
 from edge.errors import Unreadable
 from edge.judges.base import Trace
-from edge.judges.signature.copies import Strokes, copy_key, likely_copies
+from edge.judges.signature.copies import MOST_ALIGNED, Strokes, copy_key, cosines, likely_copies
 from edge.runtime.worker import still_working
 from edge.verdict import Kind
 
@@ -82,13 +84,16 @@ class Originality:
         return None
 
     def _likely_sightings(self, name: str, kind: Kind, key: bytes) -> list[int]:
-        """The ids of the few that are most like this key. Only those are held from one block of keys to the next."""
-        likeliest: dict[int, bytes] = {}
+        """The ids of the few that are most like this key, best first."""
+        ids: list[int] = []
+        keys: list[bytes] = []
         for block in self._records.seen.keys(name, kind):
-            ids = [*likeliest, *block]
-            keys = [*likeliest.values(), *block.values()]
-            likeliest = {ids[index]: keys[index] for index in _likely_originals(kind, key, keys)}
-        return list(likeliest)
+            vectors = np.frombuffer(block.keys, np.int8).reshape(len(block.ids), -1)
+            likeness = cosines(vectors, np.frombuffer(key, np.int8))
+            for index in np.argsort(-likeness)[:MOST_ALIGNED]:
+                ids.append(block.ids[index])
+                keys.append(vectors[index].tobytes())
+        return [ids[index] for index in _likely_originals(kind, key, keys)]
 
     def _derive_handed_back(self, name: str, kind: Kind) -> None:
         """The console hands back images, whose traces are derived when they are first needed."""

@@ -1,12 +1,13 @@
 """Signatures and other writing that this desk has accepted, kept so that it knows them when they come again."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from edge.store.people import People
 from edge.verdict import Kind
 
-KEYS_AT_ONCE = 500
+BLOCK_SIZE = 250  # keys
 MIGRATIONS = [
     [
         """CREATE TABLE seen (
@@ -25,6 +26,12 @@ MIGRATIONS = [
     [
         "CREATE INDEX seen_by_verdict ON seen (verdict, name)",
         "CREATE INDEX underived ON seen (name, kind) WHERE key = x''",
+    ],
+    [
+        # A copy of the older keys in `seen`. A clerk has many thousands, and a block is read much faster than its rows.
+        """CREATE TABLE seen_blocks (
+            name TEXT NOT NULL REFERENCES people ON DELETE CASCADE, kind TEXT NOT NULL, last_id INT NOT NULL,
+            ids TEXT NOT NULL, keys BLOB NOT NULL, UNIQUE (name, kind, last_id))""",
     ],
 ]
 
@@ -45,6 +52,13 @@ class Sighting(NamedTuple):
     body: bytes
 
 
+class KeyBlock(NamedTuple):
+    ids: list[int]
+    """Those that `get` takes."""
+    keys: bytes
+    """One after the other."""
+
+
 class Seen:
     def __init__(self, people: People) -> None:
         self.database = people.database
@@ -58,14 +72,35 @@ class Seen:
                 "INSERT INTO seen (name, verdict, kind, key, image) SELECT name, ?, ?, ?, ? FROM people WHERE name = ?",
                 *(verdict_id, kind, key, body, name),
             )
+            if key:
+                self._pack(name, kind)
 
-    def keys(self, name: str, kind: Kind) -> Iterator[dict[int, bytes]]:
-        """The keys of one person's accepted writing, by the ids that `get` takes. They come some hundreds at a time."""
-        query = "SELECT id, key FROM seen WHERE name = ? AND kind = ? AND id > ? ORDER BY id LIMIT ?"
+    def _pack(self, name: str, kind: Kind) -> None:
+        """Store the keys that fill a block, unless one of them is still to be derived."""
+        last_packed = "SELECT max(last_id) FROM seen_blocks WHERE name = ? AND kind = ?"
+        for block in self._blocks_of_rows(name, kind, after=self.database.value(last_packed, name, kind) or 0):
+            if len(block.ids) < BLOCK_SIZE or self.underived(name, kind, 1):
+                return
+            self.database.rows(
+                "INSERT INTO seen_blocks VALUES (?, ?, ?, ?, ?)",
+                *(name, kind, block.ids[-1], json.dumps(block.ids), block.keys),
+            )
+
+    def keys(self, name: str, kind: Kind) -> Iterator[KeyBlock]:
+        """The derived keys of one person's accepted writing. Only one block at a time is in memory."""
+        query = """SELECT last_id, ids, keys FROM seen_blocks WHERE name = ? AND kind = ? AND last_id > ?
+            ORDER BY last_id LIMIT 1"""
         last_id = 0
-        while rows := self.database.rows(query, name, kind, last_id, KEYS_AT_ONCE):
-            yield dict(rows)
-            last_id = rows[-1][0]
+        while rows := self.database.rows(query, name, kind, last_id):
+            last_id, ids, keys = rows[0]
+            yield KeyBlock(json.loads(ids), keys)
+        yield from self._blocks_of_rows(name, kind, after=last_id)
+
+    def _blocks_of_rows(self, name: str, kind: Kind, after: int) -> Iterator[KeyBlock]:
+        query = "SELECT id, key FROM seen WHERE name = ? AND kind = ? AND id > ? AND key != x'' ORDER BY id LIMIT ?"
+        while rows := self.database.rows(query, name, kind, after, BLOCK_SIZE):
+            yield KeyBlock([id_ for id_, _ in rows], b"".join(key for _, key in rows))
+            after = rows[-1][0]
 
     def underived(self, name: str, kind: Kind, count: int) -> dict[int, bytes]:
         """Some of the images that the console has handed back and that have no key yet, by id."""

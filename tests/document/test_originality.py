@@ -2,7 +2,7 @@
 
 import pytest
 
-from edge.store.seen import KEYS_AT_ONCE, Accepted
+from edge.store.seen import BLOCK_SIZE, Accepted
 from edge.synthetic.forms import saved
 from edge.synthetic.strokes import Signer
 from edge.synthetic.writing import Writer
@@ -38,16 +38,29 @@ def test_a_regular_customers_signatures_are_no_copies_of_each_other(desk):
         examination = desk.examination(genuine(2, attempt), "c-2")
         assert not examination.findings[0].findings[0].doubts, attempt
         desk.records.seen.add(str(attempt), examination.accepted)
-    assert len(next(desk.records.seen.keys("c-2", "signature"))) > 20
+    assert len(next(desk.records.seen.keys("c-2", "signature")).ids) > 20
 
 
 def test_an_accepted_signature_is_known_however_many_came_before_and_after_it(desk):
     others = [desk.examination(genuine(2, attempt), "c-2").accepted[0] for attempt in (10, 11)]
-    desk.records.seen.add("earlier", others[:1] * (KEYS_AT_ONCE + 1))
+    desk.records.seen.add("earlier", others[:1] * (BLOCK_SIZE + 1))
     accept(desk, genuine(2, 9), "c-2")
-    desk.records.seen.add("later", others[1:] * KEYS_AT_ONCE)
+    desk.records.seen.add("later", others[1:] * BLOCK_SIZE)
     repeats = [desk.check(genuine(2, attempt), "c-2")[0].repeat_of for attempt in (10, 9, 11, 12)]
     assert repeats == ["earlier", "first", "later", None]
+    desk.people.remove("c-2")
+    assert list(desk.records.seen.keys("c-2", "signature")) == []
+
+
+def test_keys_that_are_derived_late_are_not_passed_over(desk):
+    seen = desk.records.seen
+    [other] = desk.examination(genuine(2, 10), "c-2").accepted
+    [lost] = desk.examination(genuine(2, 9), "c-2").accepted
+    seen.take_back("stream", 1, [("lost", lost._replace(key=b""))])
+    seen.add("later", [other] * BLOCK_SIZE)
+    assert desk.check(genuine(2, 9), "c-2")[0].repeat_of == "lost"
+    seen.add("last", [other])
+    assert desk.check(genuine(2, 9), "c-2")[0].repeat_of == "lost"
 
 
 @pytest.mark.parametrize("kind", SAMPLES)
