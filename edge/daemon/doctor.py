@@ -25,6 +25,7 @@ from edge.mqtt.sealing import ConsoleKey
 from edge.mqtt.settings import MqttSettings
 from edge.runtime.extras import needs
 from edge.store.database import Database
+from edge.store.forms import Forms
 from edge.store.people import People
 from firmware_bridge.host import PORT_ERRORS, HostLink, open_port
 
@@ -106,6 +107,22 @@ def _folder(path: Path) -> str:
         if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
             raise InkgateError(f"This user cannot take files out of {folder}. Run: setfacl -Rm u:inkgate:rwX {path}")
     return f"{path} is readable and writable"
+
+
+def _results(path: Path) -> str:
+    if not path.is_dir():
+        raise Concern(f"{path} does not exist. The desk creates it if it may; otherwise create or mount it.")
+    if not os.access(path, os.R_OK | os.W_OK | os.X_OK):
+        raise InkgateError(f"This user cannot write to {path}. Run: setfacl -m u:inkgate:rwx {path}")
+    return f"{path} is writable"
+
+
+def _forms_to_split_at(data: Path) -> str:
+    with closing(Database(data)) as database:
+        forms = Forms(database).all()
+    if not forms:
+        raise InkgateError('split = "form" finds no documents while no form is taught. Run: inkgate forms add')
+    return f"Batches are split at the first page of {', '.join(form.name for form in forms[:MOST_LISTED])}"
 
 
 def _scanner(config: ScannerConfig, has_button: bool) -> str:
@@ -225,6 +242,10 @@ def _checks(config: Config) -> Iterator[tuple[str, Callable[[], str]]]:
     yield "references", partial(_references, config)
     if config.folder:
         yield "folder", partial(_folder, config.folder.path)
+    if config.results:
+        yield "results", partial(_results, config.results)
+    if any(source and source.split == "form" for source in (config.folder, config.scanner)):
+        yield "split", partial(_forms_to_split_at, config.data)
     if config.scanner:
         yield "scanner", partial(_scanner, config.scanner, has_button=bool(config.controller))
     if config.camera:

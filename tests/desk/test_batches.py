@@ -14,6 +14,7 @@ from edge.api import Inkgate
 from edge.capture.scan import Scan
 from edge.config import Config
 from edge.daemon import batching, results
+from edge.daemon.doctor import examine_desk
 from edge.daemon.examiner import Examiner
 from edge.document.claims import Claim
 from edge.errors import DeskFault
@@ -186,6 +187,11 @@ def test_the_printed_separator_splits_a_pdf_and_a_first_claim_covers_the_first_d
 
 
 def test_a_stack_of_taught_forms_splits_at_each_first_page(start, data, inbox, out):
+    def doctor():
+        config = Config(data=data, results=out, folder={"path": inbox, "split": "form"})
+        return [found.result for found in examine_desk(config) if found.check in ("results", "split")]
+
+    assert doctor() == ["warn", "FAIL"]
     with Inkgate(data) as api:
         teach(api, [APPLICANT], pages=("order", "application"))
     order = blank_order()
@@ -197,6 +203,7 @@ def test_a_stack_of_taught_forms_splits_at_each_first_page(start, data, inbox, o
         ("4", "1", "order"),
     ]
     assert rows[1]["reason"].startswith("Page 2 of order is missing")
+    assert doctor() == ["ok", "ok"]
 
 
 def test_the_files_in_a_trays_folder_are_one_batch_in_the_order_of_their_numbers(start, inbox, out, sheets):
