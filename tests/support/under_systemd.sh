@@ -14,7 +14,7 @@ eventually() {
     return 1
 }
 console_has_matches() {
-    local count="SELECT count(*) FROM verdicts WHERE verdict = 'match'"
+    local count="SELECT count(*) FROM verdicts WHERE outcome = 'match'"
     local script="import sqlite3, sys; print(sqlite3.connect(sys.argv[1]).execute(sys.argv[2]).fetchone()[0])"
     [[ $(runuser -u inkgate-console -- "$python" -c "$script" /var/lib/inkgate-console/console.db "$count") == "$1" ]]
 }
