@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from edge.console.alerts import Alerts
+from edge.console.batches import Batches
 from edge.console.desks import Desk
 from edge.console.retries import Retries
 from edge.console.settings import ConsoleSettings
@@ -28,9 +29,9 @@ QUEUES = ("suspect", "review", "audit")
 CLOCK_SKEW_S = 300
 COPY_FLAG = "The signature is a copy"
 SELECT_CASES = """SELECT n, verdicts.desk, verdicts.site, desks.name, outcome, at, decided, received, pictures_due,
-    flag, body, queue, opened, escalated, acknowledgements.by, acknowledgements.time
+    flag, body, queue, opened, escalated, acknowledgements.by, acknowledgements.time, batch
     FROM verdicts JOIN details USING (n) JOIN desks ON desks.id = verdicts.desk
-    LEFT JOIN open_cases USING (n) LEFT JOIN acknowledgements USING (n)"""
+    LEFT JOIN open_cases USING (n) LEFT JOIN acknowledgements USING (n) LEFT JOIN batch_cases USING (n)"""
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class Case:
     escalated: bool | None
     acknowledged_by: str | None
     acknowledged_at: float | None
+    batch: int | None
 
     @cached_property
     def message(self) -> VerdictMessage:
@@ -109,6 +111,7 @@ class Cases:
         self.store, self.alerts, self.settings = store, alerts, settings
         self.retries = Retries(store, settings.retry_hours)
         self.tallies = Tallies(store)
+        self.batches = Batches(store)
         self.newly_decided = set[Desk]()
 
     def get(self, n: int) -> Case:
@@ -141,8 +144,11 @@ class Cases:
             self.retries.note_uncertain_time(desk, n, at)
         audited = outcome == "match" and secrets.SystemRandom().random() < self.settings.audit_share
         self.tallies.add(n, at, desk.id, message, audited=audited)
+        acknowledged_by = self.batches.add(desk, n, at, message.batch) if message.batch else None
         if outcome == "suspect":
             self._open(n, "suspect")
+            if acknowledged_by:
+                self._silence(n, acknowledged_by, with_its_batch=True)
         elif _needs_review(message):
             self._open(n, "review")
         elif audited:
@@ -200,7 +206,10 @@ class Cases:
             self.store.rows("UPDATE verdicts SET outcome = 'review' WHERE n = ?", n)
             if case.queue != "review":
                 self._open(n, "review")
-        if alerting:
+        if alerting and case.batch:
+            text = f"{text}. See the batch {self.batches.get(case.batch).name} for more like it"
+            self.alerts.add(case.desk, kind, text, n, about=f"batch {case.batch}")
+        elif alerting:
             self.alerts.add(case.desk, kind, text, n, about=f"case {n}")
 
     def add_pictures(self, n: int, evidence: Evidence) -> None:
@@ -258,25 +267,30 @@ class Cases:
         return [n for (n,) in rows]
 
     def acknowledge(self, n: int, by: str) -> None:
-        """Silence a suspect. It waits in the review queue for a decision."""
+        """Silence a suspect, and all present and later ones of its batch. They wait in the review queue."""
         with self.store.transaction():
-            if self.store.rows(
-                "UPDATE open_cases SET queue = 'review' WHERE n = ? AND queue = 'suspect' RETURNING n", n
-            ):
-                self.store.rows("INSERT OR IGNORE INTO acknowledgements VALUES (?, ?, ?)", n, by, time.time())
-                self.tallies.note_acknowledged(n)
-                self.store.audit("acknowledge", by, case=n)
+            in_batch = self.batches.acknowledge(n, by)
+            self._silence(n, by)
+            for other in in_batch:
+                self._silence(other, by, with_its_batch=True)
+
+    def _silence(self, n: int, by: str, **details: object) -> None:
+        if self.store.rows("UPDATE open_cases SET queue = 'review' WHERE n = ? AND queue = 'suspect' RETURNING n", n):
+            self.store.rows("INSERT OR IGNORE INTO acknowledgements VALUES (?, ?, ?)", n, by, time.time())
+            self.tallies.note_acknowledged(n)
+            self.store.audit("acknowledge", by, case=n, **details)
 
     def escalate(self) -> None:
         seconds = self.settings.acknowledge_s
         with self.store.transaction():
-            for (n,) in self.store.rows(
-                """UPDATE open_cases SET escalated = 1
-                   WHERE queue = 'suspect' AND escalated = 0 AND opened < ? RETURNING n""",
-                time.time() - seconds,
-            ):
+            for n in self.batches.items_to_escalate(opened_before=time.time() - seconds):
+                self.store.rows("UPDATE open_cases SET escalated = 1 WHERE n = ?", n)
                 case = self.get(n)
-                text = f"Nobody has acknowledged the suspect for {case.subject or 'an unknown person'} in {seconds:g} s"
+                if case.batch:
+                    what = f"the suspects in the batch {self.batches.get(case.batch).name}"
+                else:
+                    what = f"the suspect for {case.subject or 'an unknown person'}"
+                text = f"Nobody has acknowledged {what} in {seconds:g} s"
                 self.alerts.add(case.desk, "unacknowledged", text, n, shown=False)
 
     def decide(self, n: int, action: Action, note: str, by: str) -> None:

@@ -12,7 +12,7 @@ from edge.spreadsheet import BOM, csv_lines
 COLUMNS = (
     *("case", "time", "site", "desk", "kind", "claim", "best", "verdict", "desk_verdict", "log10_lr", "reason"),
     *("flag", "decided", "file", "id", "sha256", "form", "received", "time_trusted"),
-    *("acknowledged_by", "acknowledged_at", "decided_by", "decided_at", "note"),
+    *("acknowledged_by", "acknowledged_at", "decided_by", "decided_at", "note", "batch"),
 )
 
 
@@ -34,6 +34,7 @@ def _row(case: Case, decision: Decision | None) -> list[object]:
         "decided_by": decision and decision.by,
         "decided_at": decision and decision.decided,
         "note": decision and decision.note,
+        "batch": case.message.batch and case.message.batch.name,
     }
     return [cells[column] for column in COLUMNS]
 

@@ -17,6 +17,7 @@ from edge.mqtt import messages as m
 from edge.mqtt import topics
 from edge.mqtt.link import Received
 from edge.mqtt.sealing import Unproven, as_sealed
+from edge.store.documents import BatchEnd
 from edge.store.ledger import canonical, chain_hash
 
 log = logging.getLogger(__name__)
@@ -177,6 +178,8 @@ class Inbox:
         console, once = self.console, f"{desk.address} {entry.hash}"
         if entry.type == "decision":
             console.cases.recorded_at(desk, m.Decision.model_validate(body))
+        elif entry.type == "batch":
+            console.cases.batches.end(desk, BatchEnd.model_validate(body))
         elif entry.type == "removed before":
             due.removals.append((desk, m.Change.model_validate_json(str(body.get("removal")))))
         elif not str(body.get("by")).startswith("console: ") and not self.store.trail.find(once):

@@ -16,7 +16,7 @@ from starlette.staticfiles import StaticFiles
 from edge.console.core import Console
 from edge.console.hub import Hub
 from edge.console.settings import ConsoleSettings
-from edge.console.web import access, board, forms, people, records, reports, review
+from edge.console.web import access, batches, board, forms, people, records, reports, review
 from edge.console.web.pages import not_found
 from edge.console.web.repeats import Repeats
 from edge.runtime.systemd import notify
@@ -25,7 +25,7 @@ from edge.store.files import sole_use
 
 log = logging.getLogger(__name__)
 
-PARTS = (access, board, review, records, people, forms, reports)
+PARTS = (access, board, review, batches, records, people, forms, reports)
 """The modules that have routes."""
 
 

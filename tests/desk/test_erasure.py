@@ -13,6 +13,7 @@ from edge.console.embedded import start_console
 from edge.console.logins import Login
 from edge.errors import InkgateError
 from edge.mqtt.messages import Change
+from edge.page.decode import read_pages
 from edge.store.backup import back_up, restore
 from edge.store.database import Database
 from edge.store.people import People
@@ -24,6 +25,7 @@ from firmware_bridge.host import HostLink
 from tests.support.camera import film, seen_by_camera
 from tests.support.console import stored_ids
 from tests.support.desk import QUICK, drop, recorded, running, wait_for_verdicts
+from tests.support.envelopes import envelope, tray_file
 from tests.support.kinds import OTHER_KINDS
 from tests.support.mosquitto import Mosquitto, Subscriber, wait_until
 from tests.support.orders import teach
@@ -158,6 +160,55 @@ def test_no_image_is_left_of_sheets_that_came_by_any_route(data, inbox, tmp_path
                 assert files_with_traces([*theirs, *late], folder, innocent) == []
             assert kept(data) == {bystander["id"]}
             assert stored_ids(console) == [verdict["id"] for verdict in recorded(data)]
+
+
+def test_a_person_is_erased_from_batches_and_their_neighbours_documents_stay(data, inbox, tmp_path):
+    def tray(first_attempt):
+        """c-2's envelope, then c-1's: claimed, damaged, and behind the damaged one without a code."""
+        attempts = range(first_attempt, first_attempt + 3)
+        codes = ("c-1", "inkgate:c-1", "")
+        theirs = [envelope(code, Signer(1).sign(attempt)) for code, attempt in zip(codes, attempts, strict=True)]
+        return [envelope("c-2", Signer(2).sign(first_attempt)), *theirs]
+
+    folders = data, tmp_path / "console"
+    with Mosquitto(tmp_path / "broker") as broker:
+        settings = broker.settings(fleet=True)
+        with (
+            start_console(tmp_path / "console", settings, people_from=data) as server,
+            running(data, folder={"path": inbox, "split": "code", **QUICK}, mqtt=settings) as desk,
+        ):
+            console = server.console
+            ledger = desk.uplink.ledger
+
+            def hand_in_tray(name, content, documents):
+                count = len(recorded(data))
+                drop(inbox, name, content)
+                verdicts = wait_for_verdicts(data, count + documents)[count:]
+                wait_until(lambda: not any((data / "spool").iterdir()), "the batch's end")
+                wait_until(lambda: ledger.delivery().receipted == ledger.last(), "the console's receipt")
+                return verdicts
+
+            def images_of(verdict):
+                pictures = {picture.image for picture in ledger.pictures(verdict["seq"])}
+                return pictures | {file.read_bytes() for file in data.glob(f"scans/*/{verdict['id']}/*")}
+
+            bystander, *others = hand_in_tray("tray/a.tif", tray_file(tray(10), damaged=[3]), 3)
+            others += hand_in_tray("half.tif", tray_file(tray(13))[:-3000], 1)
+            assert [verdict["verdict"] for verdict in others] == ["review", "unreadable", "unreadable"]
+            innocent = images_of(bystander) | {one.image for one in console.sites.people("main").references("c-2")}
+            innocent |= {image for (image,) in desk.database.rows("SELECT image FROM seen WHERE name = 'c-2'")}
+            theirs = images_in(*folders) - innocent
+            assert all(images_of(verdict) & theirs for verdict in others)
+
+            console.sites.change("main", [Change(change="remove", name="c-1", by="tester")])
+            wait_until(lambda: kept(data) == {bystander["id"]}, "the removal to reach the desk")
+            hand_in_tray("late.tif", tray_file([tray(16)[1], envelope("inkgate:c-1", Signer(1).sign(19))]), 2)
+
+            assert images_in(*folders) == innocent
+            assert [files_with_traces(theirs, folder, innocent) for folder in folders] == [[], []]
+            [page] = data.glob("scans/*/*/*")
+            assert [(only.grey == tray(10)[0]).all() for only in read_pages(page)] == [True]
+            assert not [file for file in inbox.rglob("[!.]*") if file.is_file()]
 
 
 def test_a_stopped_lone_desk_erases_at_once_also_a_name_that_was_never_enrolled(data, inbox):

@@ -5,13 +5,14 @@ import json
 import threading
 import time
 from collections.abc import AsyncIterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import JSONResponse, Response, StreamingResponse
 
-from edge.console.cases import SELECT_CASES, Case
+from edge.console.batches import Batch
+from edge.console.cases import Case
 from edge.console.core import Console
 from edge.console.web.pages import SESSION_COOKIE, Routes, Visit, templates
 
@@ -25,6 +26,13 @@ DESKS_SHOWN = 30  # beyond this, only the troubled ones
 DESKS_FRESH_S = 0.9
 
 
+class Item(NamedTuple):
+    """One line of a list: a case, or the whole batch to which it belongs."""
+
+    case: Case
+    batch: Batch | None
+
+
 class Board:
     """Rendered once for all who watch, and only when something has changed."""
 
@@ -35,16 +43,12 @@ class Board:
         self._desks_html = ""
         self._troubled: list[int] = []
 
-    def _cases(self, numbers: str, *values: object, order: str = "n") -> list[Case]:
-        return [
-            Case(*r)
-            for r in self.console.store.rows(f"{SELECT_CASES} WHERE n IN ({numbers}) ORDER BY {order}", *values)
-        ]
+    def _items(self, numbers: list[int]) -> list[Item]:
+        cases = self.console.cases
+        return [Item(case, cases.batches.get(case.batch) if case.batch else None) for case in map(cases.get, numbers)]
 
-    def queue(self, name: str, count: int, offset: int = 0) -> list[Case]:
-        return self._cases(
-            "SELECT value FROM json_each(?)", json.dumps(self.console.cases.oldest(name, count, offset)), order="at, n"
-        )
+    def queue(self, name: str, count: int, offset: int = 0) -> list[Item]:
+        return self._items(self.console.cases.batches.oldest_items(name, count, offset))
 
     def counts(self) -> dict[str, int]:
         store = self.console.store
@@ -74,13 +78,13 @@ class Board:
         draw: Any = templates.get_template("board_parts.html").module
         if time.monotonic() > self._desks_due:
             self._draw_desks(draw)
-        latest = self._cases("SELECT n FROM verdicts ORDER BY n DESC LIMIT ?", CASES_SHOWN, order="n DESC")
+        latest = self._items(console.cases.batches.latest_items(CASES_SHOWN))
         counts = self.counts() | {"troubled": len(self._troubled)}
         return {
             "problem": console.problem,
             "counts": counts,
             "troubled": self._troubled,
-            "newest": latest[0].n if latest else 0,
+            "newest": latest[0].case.n if latest else 0,
             "parts": {
                 "counts": draw.totals(counts),
                 "suspects": draw.suspects(self.queue("suspect", SUSPECTS_SHOWN), counts, bool(console.problem)),

@@ -64,10 +64,10 @@ def _go_to_next_case(visit: Visit, *notes: str) -> Response:
 @routes.add("GET", "/queue", "viewer")
 def queue(visit: Visit) -> Response:
     board = board_of(visit)
-    counts = board.counts()
-    pagings = {name: visit.paging(counts[name], name) for name in QUEUES}
+    pagings = {name: visit.paging(visit.console.cases.batches.count_items(name), name) for name in QUEUES}
     queues = {name: board.queue(name, paging.size, paging.offset) for name, paging in pagings.items()}
-    return visit.page("queue.html", queues=queues, pagings=pagings, open_for=visit.console.attendance.open_cases())
+    open_for = visit.console.attendance.open_cases()
+    return visit.page("queue.html", queues=queues, pagings=pagings, totals=board.counts(), open_for=open_for)
 
 
 @routes.add("GET", "/queue/start", "viewer")
