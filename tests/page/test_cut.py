@@ -19,6 +19,8 @@ from edge.page.sheet import Page
 from tests.support.pdfs import Pdf
 from tests.support.scans import blank_pdf, encoded
 
+pytestmark = pytest.mark.filterwarnings("ignore::pikepdf.PageCopyWarning")
+
 PICTURES = [np.random.default_rng(seed).integers(0, 256, (96, 128), np.uint8) for seed in range(3)]
 
 
@@ -96,9 +98,10 @@ def seen(file):
 
 
 @pytest.mark.parametrize("kind", FILES)
-def test_each_page_is_the_same_alone_and_has_the_same_bytes_each_time(tmp_path, kind):
+def test_each_page_is_the_same_alone_and_has_the_same_bytes_each_time(tmp_path, kind, monkeypatch):
     content = FILES[kind]()
     pages = cut(tmp_path / "first", content)
+    monkeypatch.setattr("edge.page.pdf.cut.PAGES_PER_OPENING", 2)
     assert [page.stem for page in pages[:3]] == ["7", "8", "9"]
     assert [one for page in pages for one in seen(page)] == seen(content)
     assert seen(content).count(None) == (kind == "PDF")

@@ -1,6 +1,7 @@
 """Cut a PDF into one PDF for each page."""
 
 import io
+import itertools
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,27 +12,31 @@ import pikepdf
 from edge.page import limits
 from edge.page.pdf.document import entry, listed_pages, pdf_work, without_padding
 
+PAGES_PER_OPENING = 500  # qpdf keeps every object that it has read
+
 # A field is drawn from its page's own annotation, so the form's list of fields is not needed.
 warnings.filterwarnings("ignore", category=pikepdf.PageCopyWarning)
 
 
 def cut_pdf(file: BinaryIO, folder: Path, first_number: int) -> Iterator[Path]:
     """Write each page into `folder`, named by its number. A PDF of one page yields nothing."""
-    with listed_pages(without_padding(file), limits.MAX_BATCH_PAGES) as (structure, pages):
-        if len(pages) < 2:
-            return
-        for number, page in enumerate(pages, first_number):
-            target = folder / f"{number}.pdf"
-            single = io.BytesIO()  # so that a full disk is not taken for damage in the PDF
-            with pdf_work():
-                _write_page(structure, page, single)
-            target.write_bytes(single.getbuffer())
-            yield target
+    file = without_padding(file)
+    for start in itertools.count(0, PAGES_PER_OPENING):
+        with listed_pages(file, limits.MAX_BATCH_PAGES) as (structure, pages):
+            if len(pages) < 2 or start >= len(pages):
+                return
+            for index in range(start, min(start + PAGES_PER_OPENING, len(pages))):
+                target = folder / f"{first_number + index}.pdf"
+                target.write_bytes(_alone(structure, pages[index]))
+                yield target
+        del structure, pages  # free them before the next opening
 
 
-def _write_page(structure: pikepdf.Pdf, page: pikepdf.Page, out: BinaryIO) -> None:
-    page.remove_unreferenced_resources()  # some writers list every page's image on every page
-    with pikepdf.new() as single:
+def _alone(structure: pikepdf.Pdf, page: pikepdf.Page) -> bytes:
+    """A PDF of this page and nothing else."""
+    out = io.BytesIO()
+    with pdf_work(), pikepdf.new() as single:
+        page.remove_unreferenced_resources()  # some writers list every page's image on every page
         single.pages.append(page)
         layers = entry(structure.Root, "/OCProperties")
         if layers is not None:  # without them, what is switched off would show
@@ -40,3 +45,4 @@ def _write_page(structure: pikepdf.Pdf, page: pikepdf.Page, out: BinaryIO) -> No
         single.save(
             out, compress_streams=False, stream_decode_level=pikepdf.StreamDecodeLevel.none, deterministic_id=True
         )
+    return out.getvalue()
