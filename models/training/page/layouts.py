@@ -54,7 +54,7 @@ def form(materials: Materials, rng: Generator) -> Sheet:
     if sheet.chance(0.1):
         marks.security_pattern(sheet, Field(0, rng.uniform(0, 8), sheet.width, 4))
     sheet.text(left, 0.6, size=rng.uniform(1.3, 2.8))
-    pick([marks.code, marks.logo, marks.logo], rng)(sheet, rng.uniform(4, 6.5), 0.2)
+    pick([marks.code, marks.logo, marks.logo, marks.script_logo], rng)(sheet, rng.uniform(4, 6.5), 0.2)
     y = rng.uniform(1.3, 2)
     loose = rng.exponential(0.15)
     while y < 10.8:
@@ -128,7 +128,7 @@ def cheque(materials: Materials, rng: Generator) -> Sheet:
     place = Field(right - 1.8, max(top + height - rng.uniform(1.3, 1.7), y + 0.1), 1.8, 0.55)
     blocks.paragraph(sheet, place.x + 0.6, place.y + place.height, 1.1, int(rng.integers(1, 3)))
     if sheet.chance(0.88):
-        sheet.sign(place, plainly=0.1)
+        sheet.sign(place, plainly=0.25)
     return sheet
 
 
@@ -249,4 +249,4 @@ def pictures(materials: Materials, rng: Generator) -> Sheet:
 
 
 # Each kind of page, as often as it is drawn.
-KINDS = [form] * 7 + [real_form] * 7 + [card] * 2 + [cheque, identity_card, manuscript, pictures] * 2
+KINDS = [form] * 7 + [real_form] * 7 + [cheque] * 3 + [card, identity_card, manuscript, pictures] * 2

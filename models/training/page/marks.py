@@ -5,6 +5,7 @@ import numpy as np
 
 from edge.arrays import Colour
 from edge.page.level import resized
+from models.training.page.materials import LETTERED_HANDS
 from models.training.page.pictures import clouds, overlap, pick, rotation, transformed, wobbled
 from models.training.page.sheet import BLACK, PRINT_COLOURS, Field, Rgb, Sheet
 
@@ -92,6 +93,17 @@ def logo(sheet: Sheet, x: float, y: float) -> None:
     if sheet.chance(0.6):
         word = pick(pick(sheet.materials.typefaces, rng).phrases, rng)
         sheet.text(x + side / sheet.dpi * rng.uniform(0, 1), y + 0.1, size=rng.uniform(1.5, 3.5), label=word)
+
+
+def script_logo(sheet: Sheet, x: float, y: float) -> None:
+    """A firm's name or a certificate's title in bold, joined-up lettering."""
+    rng = sheet.rng
+    word = pick(pick(sheet.materials.hands[-LETTERED_HANDS:], rng), rng).dark
+    word = resized(word, 120 / len(word))
+    nib = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (int(rng.integers(6, 14)), int(rng.integers(2, 7))))
+    word = cv2.dilate(np.pad(word, 12), nib)
+    zoom = sheet.dpi * min(rng.uniform(0.3, 0.9) / len(word), 3.5 / word.shape[1])
+    sheet.print(resized(word, zoom), x, y, pick([BLACK, *PRINT_COLOURS], rng))
 
 
 def chart(sheet: Sheet, x: float, y: float) -> None:

@@ -26,6 +26,7 @@ WIDEST_SIGNATURE = 640  # pixels
 # Every so many samples of each corpus are taken.
 SIGNATURE_STEPS = {"dutch2009": 3, "utsig": 22, "hindi": 50, "bengali": 30, "svc": 7, "media": 30}
 CROPS_PER_CORPUS = 500
+LETTERED_HANDS = 50  # the last of the hands are set in fonts
 LETTER_HEIGHT = 30  # pixels at DPI: typed letters are smaller
 
 
@@ -105,7 +106,7 @@ def _hands(rng: Generator) -> list[list[Writing]]:
     for _ in range(12):
         hands.append([_writing(joined([pick(characters, rng) for _ in range(3)], 14)) for _ in range(10)])
     hands += [_words(Writer(seed).page(0, lines=4)) for seed in range(10_000, 10_020)]
-    for _ in range(50):
+    for _ in range(LETTERED_HANDS):
         hands.append([_writing(dark) for dark in hand_lettering(rng, 8, as_figures=False)])
     return [words for words in hands if len(words) > 3]
 

@@ -13,6 +13,7 @@ from models.training.page.pictures import clouds, joined, overlap, pick, rotatio
 from models.training.page.typefaces import EM
 
 Rgb = tuple[int, int, int]
+SMALL_SHARE = 0.14  # of signatures, which are hardly larger than a word
 BLACK: Rgb = (10, 10, 10)
 PENS: list[Rgb] = [(20, 20, 25), (45, 45, 55), (70, 65, 75), (25, 40, 130), (40, 65, 180), (70, 80, 170), (20, 25, 80)]
 RARE_PENS: list[Rgb] = [(190, 40, 50), (30, 120, 80), (125, 125, 125), (165, 165, 168), (110, 60, 160)]
@@ -189,7 +190,8 @@ class Sheet:
         height = np.clip(field.height * rng.uniform(0.8, 2.3), rng.uniform(0.3, 0.55), 1.3)
         if self.chance(0.14):
             height = max(height, rng.uniform(0.6, 1.05))
-        dark = self.signature(min(field.width * rng.uniform(0.75, 1.12), rng.uniform(1.3, 3.2)), height, plainly)
+        widest = rng.uniform(0.7, 1.3) if self.chance(SMALL_SHARE) else rng.uniform(1.3, 3.2)
+        dark = self.signature(min(field.width * rng.uniform(0.75, 1.12), widest), height, plainly)
         room = field.width - dark.shape[1] / self.dpi
         x = field.x + room * rng.uniform(0, 0.65) + rng.normal(0, 0.04)
         return self.add_writing(dark, x, field.y + field.height * rng.uniform(0.68, 1.05), is_signature=True)

@@ -25,6 +25,7 @@ RENEWAL = 0.07  # the chance for each window that one of them is replaced, so th
 REAL_SHARE = 0.35
 CROP_WINDOWS = [(96, 256), (128, 192), (160, 256), (160, 160)]
 CROP_SHARE = 0.1  # of the batches
+USUAL_CELLS = 25  # in the middle of a signature
 
 
 @dataclass
@@ -59,6 +60,9 @@ def _inked_spot(dark: Grey, rng: Generator) -> Array:
 def _varied(dark: Grey, rng: Generator) -> Array:
     if rng.random() < 0.2:
         dark = cv2.GaussianBlur(dark, (3, 3), rng.uniform(0.4, 0.7))
+    elif rng.random() < 0.15:  # a copy of a copy has bolder strokes
+        share = rng.uniform(0.3, 0.9)
+        dark = cv2.addWeighted(cv2.dilate(dark, np.ones((2, 2), np.uint8)), share, dark, 1 - share, 0)
     levels = (np.arange(256, dtype=np.float32) / 255) ** rng.uniform(0.75, 1.3) * rng.uniform(0.75, 1.2)
     return cv2.LUT(dark, levels.clip(0, 1))[None]
 
@@ -103,7 +107,7 @@ def _signed_anew(real: RealPage, materials: Materials, rng: Generator) -> Labell
     for _ in range(rng.integers(2, 6)):
         spot = rng.uniform(0, [6.5, pick([2, 9.5], rng)])
         if not ((spot > real.boxes[:, :2] - 2) & (spot < real.boxes[:, 2:] + 0.5)).all(1).any():
-            blocks.note(sheet, *spot)
+            pick([blocks.note] * 4 + [marks.script_logo], rng)(sheet, *spot)
     return _finished(sheet, fully_labelled=False)
 
 
@@ -167,7 +171,7 @@ class Windows:
     def _for_finder(self, page: LabelledPage, centre: Array, shape: tuple[int, int]) -> tuple[Array, ...]:
         """A window, the finder's eight layers as they should be, and how much each of their cells counts."""
         rng = self.rng
-        zoom = FINDER_DPI / VIEW_DPI * np.exp(rng.normal(0, 0.14) + rng.normal(0, 0.04, 2))
+        zoom = FINDER_DPI / VIEW_DPI * np.exp(rng.normal(0, 0.17) + rng.normal(0, 0.06, 2))
         place = _placed(centre, zoom, rng.normal(0, 1.5), shape)
         dark = cv2.warpAffine(page.dark, place, shape[::-1])
         y, x = (np.mgrid[: shape[0] // CELL, : shape[1] // CELL] + 0.5) * CELL
@@ -180,12 +184,14 @@ class Windows:
             if (np.abs(2 * middle - shape[::-1]) > shape[::-1] + 2 * half).any():
                 continue
             off_x, off_y = x - middle[0], y - middle[1]
-            distance = np.hypot(off_x / max(half[0], 1.5 * CELL), off_y / max(half[1], 1.5 * CELL))
+            distance = np.hypot(off_x / max(half[0], 2.5 * CELL), off_y / max(half[1], 1.7 * CELL))
             central = (1.6 - 1.9 * distance).clip(0, 1)
             sides = [half[0] + off_x, half[1] + off_y, half[0] - off_x, half[1] - off_y]
             truth[2:6] = np.where(central > best, sides, truth[2:6])
             best = np.maximum(best, central)
             truth[0] = np.maximum(truth[0], central * is_signature)
+            # A small writing has few cells, and would hardly count beside a large one.
+            weights[0, central > 0] = np.clip(USUAL_CELLS / max(central.sum(), 1), 0.8, 3)
         truth[1] = best
         weights[1] = 0.5
         weights[2] = 0.5 * (truth[0] + best)
