@@ -1,5 +1,6 @@
 """The tables of docs/accuracy.md, on the corpora's `dev` writers. python -m benchmarks.accuracy"""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -10,18 +11,35 @@ from scipy.spatial.distance import cdist
 from scipy.special import expit, logsumexp
 
 from edge.arrays import Array
-from edge.evaluation.cases import FITTED_COUNTS, FORGED, GENUINE, Cases, case_weights, draw_cases, fit_cases
+from edge.evaluation.cases import FORGED, GENUINE, Cases, Draw, Hand, draw_cases, joined
 from edge.evaluation.figures import evaluate, reliability
+from edge.evaluation.fit import case_weights, fit_cases
+from edge.evaluation.report import choice_tables
 from edge.fitting.decision import LN10, balanced
 from edge.fitting.measures import cllr, equal_error_rate, informativeness
 from edge.inference import shipped
-from edge.judges.signature.evidence import FEATURES, odds_by
+from edge.judges.signature.caution import kept_share, odds_by
+from edge.judges.signature.evidence import FEATURES, Profile
+from edge.judges.signature.rates import RateTable
 from models.training.corpora import samples
-from models.training.signature.decision import hands_of, kept_back_hands
+from models.training.signature.decision import unseen_cases
+from models.training.signature.hands import hands_of
 from models.training.signature.writers import SIGNATURE_CORPORA
 
-MEASURED = ("cedar", "bengali", "hindi", "utsig")
-COUNTS = (1, 2, 3, 5, 7)
+LATER_SITTINGS = ("utsig", "svc", "ssbi")
+MIXED_SITTINGS = ("cedar", "bengali", "hindi")  # these do not tell their sittings
+DRAWS = [Draw(count) for count in (1, 1, 2, 3, 3, 5, 5, 5, 5, 7)]
+PARTS = (
+    "descriptors",
+    "local hopfield",
+    "hopfield",
+    "trapezoid",
+    "local trapezoid",
+    "junctions",
+    "local (junctions|nodes)",
+    "lines",
+    "size",
+)
 SHOWN = (
     "EER %",
     "Cllr",
@@ -43,10 +61,11 @@ def summary(cases: Cases, scorer: Scorer) -> tuple[float, str]:
     return 100 * equal_error_rate(genuine, forged), f"{cllr(genuine, forged):.3f}"
 
 
-def using(train: Cases, wanted: Callable[[str], bool]) -> Scorer:
-    kept = np.array([wanted(name) or name.startswith("references") for name in FEATURES])
+def using(train: Cases, part: str, alone: bool) -> Scorer:
+    """The decision network, refitted with the features that begin with `part` alone, or without them."""
+    kept = np.array([bool(re.match(part, name)) == alone or name.startswith("references") for name in FEATURES])
     network = fit_cases(replace(train, features=train.features * kept))
-    return lambda features: network(features * kept)
+    return lambda features: network(features * kept) * kept_share(features)
 
 
 def kernel_space(train: Cases) -> Scorer:
@@ -83,50 +102,71 @@ def probabilistic(train: Cases, width: float = 0.35) -> Scorer:
     return lambda features: 4 * np.tanh((density(features, GENUINE) - density(features, FORGED)) / LN10 / 4)
 
 
-def joined(parts: list[Cases]) -> Cases:
-    writers = [part.writer + 1000 * index for index, part in enumerate(parts)]
-    features, truth, references = (
-        np.concatenate([getattr(p, f) for p in parts]) for f in ("features", "truth", "references")
-    )
-    return Cases(features, truth, np.concatenate(writers), references)
+def shipped_odds(features: Array) -> Array:
+    return odds_by(shipped("signature-decision"), features)
 
 
-def tables(dev: dict[str, Cases], train: dict[str, Cases]) -> None:
-    def network(features: Array) -> Array:
-        return odds_by(shipped("signature-decision"), features)
-
-    pooled, fitting = joined(list(dev.values())), joined(list(train.values()))
-    five = {name: cases.where(cases.references == 5) for name, cases in {**dev, "pooled": pooled}.items()}
+def error_rates(dev: dict[str, Cases], later: Cases, mixed: Cases) -> None:
+    table = RateTable.of(shipped("signature-decision"))
     row("Corpus", "References", *SHOWN, "EER interval")
-    by_count = [("pooled", pooled.where(pooled.references == count)) for count in COUNTS if count != 5]
-    for name, cases in [*five.items(), *by_count, ("cedar", dev["cedar"].where(dev["cedar"].references == 1))]:
-        figures = evaluate(cases, network(cases.features)).figures
+    measured = [(name, cases, 5) for name, cases in dev.items()]
+    measured += [("later sittings", later, count) for count in (1, 2, 3, 5, 7)]
+    measured += [("unknown sittings", mixed, count) for count in (1, 5)]
+    for name, cases, count in measured:
+        cases = cases.where(cases.references == count)
+        figures = evaluate(cases, shipped_odds(cases.features), table).figures
         interval = f"{figures['EER %'].low:.1f} to {figures['EER %'].high:.1f}"
-        row(name, cases.references[0], *(figures[figure].value for figure in SHOWN), interval)
+        row(name, count, *(figures[figure].value for figure in SHOWN), interval)
+    five = later.where(later.references == 5)
+    for columns, rows in choice_tables(evaluate(five, shipped_odds(five.features), table)):
+        for cells in (columns, *rows):
+            row(*cells)
     row("Stated log10 ratio", "Observed")
-    for point in reliability(*(network(pooled.features[pooled.truth == truth]) for truth in (GENUINE, FORGED))):
+    for point in reliability(*(shipped_odds(later.features[later.truth == truth]) for truth in (GENUINE, FORGED))):
         row(*point)
+
+
+def parts(train: Cases, dev: Cases) -> None:
+    five = dev.where(dev.references == 5)
     row("Part", "EER % alone", "Cllr alone", "EER % without it", "Cllr without it")
-    for part in ("lines", "trapezoid", "junctions", "descriptors", "hopfield", "size"):
-        alone, without = (using(fitting, lambda name: name.startswith(part) == on) for on in (True, False))  # noqa: B023
-        row(part, *summary(five["pooled"], alone), *summary(five["pooled"], without))
+    for part in PARTS:
+        row(part, *summary(five, using(train, part, alone=True)), *summary(five, using(train, part, alone=False)))
     row("Network", "EER %", "Cllr")
-    for name, scorer in (
-        ("five tanh units", network),
-        ("RBF", radial_basis(fitting)),
-        ("probabilistic", probabilistic(fitting)),
-    ):
-        row(name, *summary(five["pooled"], scorer))
-    row("Corpus left out of the decision network", "EER % on it", "Cllr on it")
-    for name in sorted(dev.keys() & train.keys()):
-        row(name, *summary(five[name], fit_cases(joined([cases for other, cases in train.items() if other != name]))))
+    row("five tanh units", *summary(five, using(train, "", alone=True)))
+    row("the same, withholding nothing", *summary(five, fit_cases(train)))
+    row("RBF", *summary(five, radial_basis(train)))
+    row("probabilistic", *summary(five, probabilistic(train)))
+
+
+def visits(hands: list[Hand]) -> None:
+    """Five references from the first sitting; some of the second are accepted; the third is questioned."""
+    table = RateTable.of(shipped("signature-decision"))
+    row("Accepted on a later day", *SHOWN)
+    for accepted in (0, 1, 3):
+        visitors = []
+        for hand in (hand for hand in hands if len(hand.sittings) == 3):
+            first, second, third = ([one for one in hand.genuine if one.sitting == day] for day in "123")
+            references = [one.enrolled for one in first[:5] + second[:accepted]]
+            profile = Profile(references, days=2 if accepted else 1)
+            questioned = [one.questioned for one in third] + hand.forged
+            features = np.array([profile.evidence(signature)[0] for signature in questioned])
+            truth = np.array([GENUINE] * len(third) + [FORGED] * len(hand.forged))
+            same = np.ones(len(truth), int)
+            visitors.append(Cases(features, truth, 0 * same, len(references) * same, same > 0))
+        cases = joined(visitors)
+        figures = evaluate(cases, shipped_odds(cases.features), table).figures
+        row(accepted, *(figures[figure].value for figure in SHOWN if figure in figures))
 
 
 def main() -> None:
-    tables(
-        {name: draw_cases(hands_of(samples(name, "dev"), other_pens=1), COUNTS * 3) for name in MEASURED},
-        {name: draw_cases(kept_back_hands(name), FITTED_COUNTS) for name in SIGNATURE_CORPORA},
-    )
+    hands = {name: hands_of(samples(name, "dev"), other_pen=1, most=27) for name in LATER_SITTINGS}
+    hands |= {name: hands_of(samples(name, "dev"), other_pen=1) for name in MIXED_SITTINGS}
+    dev = {name: draw_cases(own, DRAWS) for name, own in hands.items()}
+    later = joined([dev[name] for name in LATER_SITTINGS])
+    mixed = joined([dev[name] for name in MIXED_SITTINGS])
+    error_rates(dev, later, mixed)
+    visits([hand for name in LATER_SITTINGS for hand in hands[name]])
+    parts(joined([unseen_cases(name) for name in SIGNATURE_CORPORA]), joined([later, mixed]))
 
 
 if __name__ == "__main__":

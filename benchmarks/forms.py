@@ -12,7 +12,7 @@ from benchmarks.accuracy import row
 from benchmarks.baselines import decode_ms, median_ms
 from edge.api import Inkgate
 from edge.fitting.measures import equal_error_rate
-from edge.judges.signature.scales import THRESHOLDS, Questioned
+from edge.judges.signature.scales import Questioned
 from edge.page.decode import read_pages
 from edge.page.forms.fields import read_field
 from edge.page.forms.form import Field
@@ -76,7 +76,7 @@ def mending(desk: Inkgate, sheets: list[Sheet]) -> None:
     row("Lifted signature", "EER %", "Genuine matched %", "Mean log10 ratio, genuine", "Forged")
     for version in ("not mended", "mended"):
         honest, forged = np.array(odds[version, "genuine"]), np.array(odds[version, "skilled"])
-        matched = 100 * float((honest >= THRESHOLDS.match).mean())
+        matched = 100 * float((honest >= scales.thresholds().match).mean())
         row(version, 100 * equal_error_rate(honest, forged), matched, float(honest.mean()), float(forged.mean()))
 
 

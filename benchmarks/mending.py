@@ -5,11 +5,12 @@ from collections import defaultdict
 import cv2
 import numpy as np
 
-from benchmarks.accuracy import MEASURED, row
+from benchmarks.accuracy import MIXED_SITTINGS, row
 from edge.arrays import Ink, Mask
 from edge.fitting.measures import equal_error_rate
 from edge.inference import shipped
-from edge.judges.signature.evidence import Profile, odds_by
+from edge.judges.signature.caution import odds_by
+from edge.judges.signature.evidence import Profile
 from edge.judges.signature.traits import restored, traits_of
 from edge.page.decode import read_pages
 from edge.page.signatures import find_signatures
@@ -33,7 +34,7 @@ def stamped(ink: Ink, rng: np.random.Generator) -> Mask:
 def main() -> None:
     rng, scores = np.random.default_rng(0), defaultdict[str, dict[str, list[float]]](lambda: defaultdict(list))
     network = shipped("signature-decision")
-    for corpus in MEASURED:
+    for corpus in MIXED_SITTINGS:
         files = defaultdict[str, dict[str, list[bytes]]](lambda: defaultdict(list))
         for entry, data in samples(corpus, "dev"):
             files[entry["writer"]][entry["kind"]].append(data)

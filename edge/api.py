@@ -23,6 +23,8 @@ from edge.page.decode import Source
 from edge.page.forms.form import Field as Field
 from edge.page.sheet import Zone
 from edge.store.database import Database
+from edge.strictness import NOT_CHOSEN
+from edge.strictness import Strictness as Strictness
 from edge.verdict import Enrolment, Kind, Verdict
 
 
@@ -47,10 +49,16 @@ def _enrolment(enrolling: Enrolling, result: PageResult) -> Enrolment:
 
 
 class Inkgate:
-    """One data folder. `zones`, `codes` and `claim_pattern` mean what they do in a desk's config file."""
+    """One data folder. The other arguments mean what they do in a desk's config file."""
 
     def __init__(
-        self, data: str | Path, zones: Sequence[Zone] = (), codes: CodePolicy = "ids", *, claim_pattern: str = ""
+        self,
+        data: str | Path,
+        zones: Sequence[Zone] = (),
+        codes: CodePolicy = "ids",
+        *,
+        claim_pattern: str = "",
+        strictness: Strictness = NOT_CHOSEN,
     ) -> None:
         self.database = Database(Path(data).expanduser())
         self.records = Records(self.database)
@@ -59,6 +67,7 @@ class Inkgate:
         self.zones = zones
         self.codes = codes
         self.claim_pattern = claim_pattern
+        self.strictness = strictness
 
     def judge(self, kind: Kind) -> Judge:
         return self.records.judge(kind)
@@ -117,7 +126,11 @@ class Inkgate:
         """All that `edge.document.examine` returns for one file."""
         submission = Submission([source], _label(source), kind, [Claim("the caller", as_name(claim or ""))])
         settings = Settings(
-            self.zones, self.codes, pictures="explanation" if pictures else "none", claim_pattern=self.claim_pattern
+            self.zones,
+            self.codes,
+            pictures="explanation" if pictures else "none",
+            claim_pattern=self.claim_pattern,
+            strictness=self.strictness,
         )
         with desk_faults():
             return examine(self.records, submission, settings)

@@ -19,6 +19,7 @@ from edge.judges.base import Judgement
 from edge.page.sheet import Zone
 from edge.runtime.worker import Worker
 from edge.store.database import existing_data_folder
+from edge.strictness import NOT_CHOSEN, Strictness
 from edge.verdict import Kind, Verdict
 
 FILES_PER_WORKER = 4  # fewer would not repay loading the models again
@@ -32,6 +33,7 @@ class Setup(NamedTuple):
     zones: Sequence[Zone] = ()
     codes: CodePolicy = "ids"
     claim_pattern: str = ""
+    strictness: Strictness = NOT_CHOSEN
 
 
 class Request(NamedTuple):
@@ -55,7 +57,7 @@ def _save_explanation(judgement: Judgement, first_page: Path) -> None:
 
 
 def _open(setup: Setup) -> Callable[[Request], Iterator[list[Verdict]]]:
-    desk = Inkgate(setup.data, setup.zones, setup.codes, claim_pattern=setup.claim_pattern)
+    desk = Inkgate(setup.data, setup.zones, setup.codes, claim_pattern=setup.claim_pattern, strictness=setup.strictness)
 
     def check(request: Request) -> Iterator[list[Verdict]]:
         if request.explain:

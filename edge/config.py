@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInf
 from edge.mqtt.settings import MqttSettings, check_server_tls
 from edge.runtime.config_file import ConfigPath, read_config
 from edge.splitting import MOST_PAGES, SplitBy, SplitRule
+from edge.strictness import Strictness
 from edge.verdict import Kind
 
 Seconds = Annotated[float, Field(gt=0, le=3600)]
@@ -145,6 +146,10 @@ class HttpConfig(SourceConfig):
         return self
 
 
+class StrictnessConfig(Strictness):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
 class Config(Table):
     data: ConfigPath
     zones: list[Annotated[tuple[Share, Share, Share, Share], AfterValidator(_on_page)]] = []
@@ -155,6 +160,7 @@ class Config(Table):
     min_free_mb: Count = 200
     keep_scans_mb: Count = 2000
     keep_unreadable_mb: Count = 500
+    strictness: StrictnessConfig = StrictnessConfig()
     folder: FolderConfig | None = None
     scanner: ScannerConfig | None = None
     camera: CameraConfig | None = None

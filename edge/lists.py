@@ -24,11 +24,12 @@ class FileList:
     A list with a fault is refused at once. Only its bytes are kept, so a long one takes little memory.
     """
 
-    def __init__(self, path: Path, columns: Sequence[str], hint: str = "") -> None:
-        """`hint` ends the message for a list without these columns."""
+    def __init__(self, path: Path, columns: Sequence[str], hint: str = "", optional: Sequence[str] = ()) -> None:
+        """`hint` ends the message for a list without these columns. An `optional` one that it lacks is empty."""
         self._hint = hint
         self._path = path
         self._columns = columns
+        self._optional = {column: _heading(column) for column in optional}
         self._headings = [_heading(column) for column in columns]
         if len(set(self._headings)) < len(columns):
             raise InkgateError(f"One column cannot serve twice: {', '.join(columns)}")
@@ -49,7 +50,7 @@ class FileList:
     def __iter__(self) -> Iterator[dict[str, str]]:
         rows = self._rows(self._delimiter)
         header = self._header(rows)
-        if twice := [heading for heading in self._headings if header.count(heading) > 1]:
+        if twice := [heading for heading in (*self._headings, *self._optional.values()) if header.count(heading) > 1]:
             raise InkgateError(f"{self._path} has the column {twice[0]} twice")
         for line, cells in rows:
             if any(cells[len(header) :]):
@@ -61,7 +62,8 @@ class FileList:
                 raise InkgateError(f"{self._path}, line {line}: the file is missing")
             if [_heading(cell) for cell in cells[: len(header)]] != header:
                 values = [record.get(heading, "") for heading in self._headings]
-                yield dict(zip(self._columns, values, strict=True))
+                optional = {column: record.get(heading, "") for column, heading in self._optional.items()}
+                yield dict(zip(self._columns, values, strict=True)) | optional
 
     def _rows(self, delimiter: str) -> Iterator[Row]:
         text = io.TextIOWrapper(io.BytesIO(self._content), encoding="utf-8-sig")
@@ -91,11 +93,6 @@ class FileList:
                 if delimiter == ",":
                     problem = f"{self._path} is not valid CSV: {error}"
         raise InkgateError(problem)
-
-
-def read_list(path: Path, columns: Sequence[str]) -> list[dict[str, str]]:
-    """All rows of a `FileList` at once."""
-    return list(FileList(path, columns))
 
 
 def locate(file: str, listed_in: Path | None) -> Path:

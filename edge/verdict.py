@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, computed_field
 
+from edge.strictness import Strictness
+
 Kind = Literal["signature", "handwriting", "characters", "banknote"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 Outcome = Literal["match", "review", "suspect", "missing", "unknown", "unreadable"]
@@ -68,6 +70,8 @@ class Conclusion(_Record):
     form: str | None = None
     """The name of the taught form."""
     fields: list[FieldVerdict] = []
+    strictness: Strictness | None = None
+    """The operating point at which it was judged."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property

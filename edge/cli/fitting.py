@@ -9,59 +9,84 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edge.cli.options import DEFAULT_DATA, Data, Json
+from edge.cli.options import DEFAULT_DATA, Data, Forgeries, IdChecks, Json, empty_data_folder
 from edge.cli.output import print_table, progress_bar
 from edge.errors import NOT_ALL_MATCH, InkgateError
+from edge.store.database import Database, existing_data_folder
+from edge.strictness import DEFAULT_STRICTNESS, Strictness
 
 if TYPE_CHECKING:
+    from edge.document.records import Records
+    from edge.evaluation.figures import Evaluation
     from edge.evaluation.labelled import Labelled
-    from edge.judges.signature.judge import SignatureJudge
 
 commands = typer.Typer()
-LIST_HELP = "Columns: file, name, and label (genuine or forged)."
+LIST_HELP = "Columns: file, name, label (genuine or forged) and, if known, sitting."
+DRAWS = 3  # sets of references for each writer
 
 
-def _judge(data: Path) -> "SignatureJudge":
-    from edge.judges.signature.judge import SignatureJudge
-    from edge.store.database import Database
-    from edge.store.people import People
+def _records(data: Path) -> "Records":
+    from edge.document.records import Records
 
-    return SignatureJudge(People(Database(data)))
+    return Records(Database(existing_data_folder(data.expanduser())))
 
 
-def _read(listed: Path, *, vary_pens: bool) -> "Labelled":
-    if not (find_spec("scipy") and find_spec("onnx")):
+def _read(records: "Records", listed: Path, *, vary_pens: bool) -> "Labelled":
+    if not (find_spec("scipy") and find_spec("jinja2")):
         raise InkgateError("This command needs the `fit` extra: in the checkout, run pip install '.[fit]'")
     from edge.evaluation.labelled import read_labelled
 
     with progress_bar("Reading") as progress:
-        labelled = read_labelled(listed, progress, vary_pens=vary_pens)
+        labelled = read_labelled(records, listed, progress, vary_pens=vary_pens)
     for file, why in labelled.skipped:
         print(f"Left out {file!r}: {why}", file=sys.stderr)
     return labelled
 
 
+def _print_evaluation(result: "Evaluation", as_json: bool) -> None:
+    from edge.evaluation.report import choice_tables, figure_table
+
+    if not as_json:
+        for table in (figure_table(result), *choice_tables(result)):
+            print_table(*table)
+        return
+    figures: dict[str, object] = {name: asdict(figure) for name, figure in result.figures.items()}
+    figures["forgeries_per_thousand"] = [asdict(choice) for choice in result.forgery_choices]
+    figures["id_checks_per_hundred"] = [asdict(choice) for choice in result.id_check_choices]
+    print(json.dumps(figures))
+
+
 @commands.command()
 def evaluate(
+    context: typer.Context,
     listed: Annotated[Path, typer.Argument(metavar="LIST.csv", help=LIST_HELP)],
     refs: Annotated[int, typer.Option(min=1, max=12, help="References for each writer.")] = 5,
     out: Annotated[Path, typer.Option(help="Where to write the report.")] = Path("evaluation.html"),
+    forgeries: Forgeries = None,
+    id_checks: IdChecks = None,
     data: Data = DEFAULT_DATA,
     as_json: Json = False,
 ) -> None:
     """Measure the signature judge on your own labelled scans. Nobody is enrolled."""
-    judge, labelled = _judge(data), _read(listed, vary_pens=False)
-    from edge.evaluation import cases, figures, report
-    from edge.judges.signature.evidence import odds_by
+    strictness = Strictness.checked(forgeries, id_checks).over(DEFAULT_STRICTNESS)
+    if not data.expanduser().exists():
+        print(f"inkgate: {data} is not a desk's data folder, so no form or calibration is used", file=sys.stderr)
+        data = empty_data_folder(context)
+    records = _records(data)
+    labelled = _read(records, listed, vary_pens=False)
+    from edge.evaluation import figures
+    from edge.evaluation.cases import Draw, draw_cases
+    from edge.evaluation.report import report
+    from edge.judges.signature.caution import odds_by
+    from edge.judges.signature.rates import RateTable
 
-    drawn = cases.draw_cases(labelled.hands, [refs])
-    result = figures.evaluate(drawn, odds_by(judge.scales.network(), drawn.features))
-    if as_json:
-        print(json.dumps({name: asdict(figure) for name, figure in result.figures.items()}))
-    else:
-        print_table(("Figure", "Value", "95% interval"), report.figure_rows(result))
+    judge = records.signature_judge
+    network = judge.scales.network()
+    cases = draw_cases(labelled.hands, DRAWS * [Draw(refs)])
+    result = figures.evaluate(cases, odds_by(network, cases.features), RateTable.of(network), strictness)
+    _print_evaluation(result, as_json)
     try:
-        out.write_text(report.report(result, judge.version(), labelled.skipped), encoding="utf-8")
+        out.write_text(report(result, judge.version(), labelled.skipped), encoding="utf-8")
     except OSError as error:
         raise InkgateError(f"Cannot write {out}: {error.strerror}") from error
     print(f"The report is in {out}", file=sys.stderr)
@@ -76,21 +101,22 @@ def calibrate(
     """Refit the signature decision network on your own scans, and install it if it is better."""
     if undo == bool(listed):
         raise InkgateError("Give either LIST.csv or --undo")
-    if not data.is_dir():  # a network installed in a mistyped folder would never be used
-        raise InkgateError(f"{data} is not a desk's data folder: check --data, or enrol somebody first")
-    scales = _judge(data).scales
+    records = _records(data)
+    scales = records.signature_judge.scales
     if not listed:
         print("Undone." if scales.calibrations.undo() else "The shipped network is already in force.")
+        scales.calibrations.dismiss_lapsed()
         return
-    labelled = _read(listed, vary_pens=True)
+    labelled = _read(records, listed, vary_pens=True)
     from edge.evaluation.calibration import refit
 
     result = refit(labelled.hands, scales.network())
     rows = [
-        ("Cllr", *(f"{value:.3f}" for value in result.cllr)),
-        ("Forgeries matched", *(f"{value:.1%}" for value in result.forged_matched)),
+        ("Cllr", f"{result.in_force.cllr:.3f}", f"{result.refitted.cllr:.3f}"),
+        ("Forgeries matched", f"{result.in_force.forged_matched:.1%}", f"{result.refitted.forged_matched:.1%}"),
     ]
     print_table(("On writers held back", "In force", "Refitted"), rows)
+    scales.calibrations.dismiss_lapsed()
     if not result.better:
         print("The refitted network is no better, so nothing was changed.")
         raise typer.Exit(NOT_ALL_MATCH)

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from edge.cli import console
-from edge.cli.options import DEFAULT_DATA, Json
+from edge.cli.options import DEFAULT_DATA, Forgeries, IdChecks, Json
 from edge.cli.output import print_table
 from edge.errors import InkgateError
+from edge.strictness import NOT_CHOSEN, Strictness
 
 if TYPE_CHECKING:
     from edge.document.teach import Taught, Teacher
@@ -71,7 +72,8 @@ def _parsed(texts: list[str] | None) -> list["Field"]:
 
 
 def _as_json(form: "Form") -> dict[str, object]:
-    return {"name": form.name, "pages": form.pages, "fields": [field._asdict() for field in form.fields]}
+    fields = [field._asdict() for field in form.fields]
+    return {"name": form.name, "pages": form.pages, "fields": fields, "strictness": form.strictness.model_dump()}
 
 
 def _print_form(form: "Form", as_json: bool, **more: object) -> None:
@@ -85,6 +87,8 @@ def _print_form(form: "Form", as_json: bool, **more: object) -> None:
         for number, field in enumerate(form.fields, 1)
     ]
     print_table(("", "Field", "Page", "Box", "Rule", "Required", "Kind"), rows)
+    if form.strictness != NOT_CHOSEN:
+        print(f"Strictness: {form.strictness.in_words()}.")
 
 
 def _print_taught(taught: "Taught", as_json: bool) -> None:
@@ -103,14 +107,17 @@ def add(
     blank: Annotated[list[Path], typer.Argument(help="A PDF or a scan, or one for each page.")],
     field: Fields = None,
     replace: Replace = False,
+    forgeries: Forgeries = None,
+    id_checks: IdChecks = None,
     site: Site = None,
     data: Data = None,
     as_json: Json = False,
 ) -> None:
     """Teach a form from its blank. Without --field, the signature fields of a fillable PDF are taken."""
     fields = _parsed(field)
+    strictness = Strictness.checked(forgeries, id_checks)
     with _teacher(data, site, create=True) as teacher:
-        _print_taught(teacher.add(name, blank, fields, replace=replace), as_json)
+        _print_taught(teacher.add(name, blank, fields, replace=replace, strictness=strictness), as_json)
 
 
 @forms.command()
@@ -120,14 +127,17 @@ def learn(
     field: Fields = None,
     pages: Annotated[int | None, typer.Option(min=1, help="Pages of one copy, where a file holds several.")] = None,
     replace: Replace = False,
+    forgeries: Forgeries = None,
+    id_checks: IdChecks = None,
     site: Site = None,
     data: Data = None,
     as_json: Json = False,
 ) -> None:
     """Teach a form from filled-in copies. Without --field, the places where people signed are taken."""
     fields = _parsed(field)
+    strictness = Strictness.checked(forgeries, id_checks)
     with _teacher(data, site, create=True) as teacher:
-        _print_taught(teacher.learn(name, scans, fields, pages=pages, replace=replace), as_json)
+        _print_taught(teacher.learn(name, scans, fields, pages=pages, replace=replace, strictness=strictness), as_json)
 
 
 @forms.command()
@@ -136,6 +146,9 @@ def edit(
     field: Fields = None,
     rename: Annotated[list[str] | None, typer.Option(metavar="OLD=NEW", help="Give a field another label.")] = None,
     drop: Annotated[list[str] | None, typer.Option(metavar="LABEL", help="Remove a field.")] = None,
+    forgeries: Forgeries = None,
+    id_checks: IdChecks = None,
+    as_desk: Annotated[bool, typer.Option("--desk-strictness", help="Drop the form's own strictness.")] = False,
     site: Site = None,
     data: Data = None,
     as_json: Json = False,
@@ -143,11 +156,13 @@ def edit(
     """Correct a form's fields. --field adds one, or changes only what it names: --field witness=rule=anybody."""
     from edge.cli.field_syntax import edited_fields
 
-    if not (field or rename or drop):
-        raise InkgateError("Say what to change with --field, --rename or --drop")
+    strictness = Strictness.checked(forgeries, id_checks)
+    if not (field or rename or drop or as_desk or strictness != NOT_CHOSEN):
+        raise InkgateError("Say what to change with --field, --rename or --drop, or give a strictness")
     with _teacher(data, site) as teacher:
-        fields = edited_fields(teacher.get(name), drop=drop or [], rename=rename or [], change=field or [])
-        _print_form(teacher.edit(name, fields), as_json)
+        form = teacher.get(name)
+        fields = edited_fields(form, drop=drop or [], rename=rename or [], change=field or [])
+        _print_form(teacher.edit(name, fields, strictness if as_desk else strictness.over(form.strictness)), as_json)
 
 
 @forms.command("list")

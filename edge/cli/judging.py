@@ -1,18 +1,17 @@
 """`inkgate check`."""
 
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from edge.cli.options import DEFAULT_DATA, Data, Json
+from edge.cli.options import DEFAULT_DATA, Data, Forgeries, IdChecks, Json, empty_data_folder
 from edge.cli.output import print_table, progress_bar
 from edge.errors import ALL_MATCH, NOT_ALL_MATCH, InkgateError
 from edge.lists import FileList, locate
-from edge.store.database import Database
+from edge.strictness import Strictness
 from edge.verdict import Kind, Verdict, deciding_page, strength_in_words
 
 commands = typer.Typer()
@@ -56,13 +55,6 @@ def _table_rows(pages: list[Verdict]) -> Iterator[tuple[object, ...]]:
         yield row(deciding_page(pages), "all")
 
 
-def _empty_data_folder(context: typer.Context) -> Path:
-    """One that is removed when the command ends."""
-    folder = Path(context.with_resource(tempfile.TemporaryDirectory()))
-    Database(folder).close()
-    return folder
-
-
 @commands.command()
 def check(
     context: typer.Context,
@@ -74,8 +66,10 @@ def check(
     listed: Listed = None,
     explain: Annotated[Path | None, typer.Option(metavar="OUT.png", help="Draw what was found and compared.")] = None,
     config: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Judge as this desk would: its data, zones, codes and kind.")
+        Path | None, typer.Option(metavar="FILE", help="Judge as this desk would: its data, kind and rules.")
     ] = None,
+    forgeries: Forgeries = None,
+    id_checks: IdChecks = None,
     data: Data = DEFAULT_DATA,
     as_json: Json = False,
 ) -> None:
@@ -88,17 +82,19 @@ def check(
     pairs, count = _files(files or [], claim, listed)
     if explain and count > 1:
         raise InkgateError("--explain takes one file")
-    setup = Setup(data, kind or "signature")
+    strictness = Strictness.checked(forgeries, id_checks)
+    setup = Setup(data, kind or "signature", strictness=strictness)
     if config:
         from edge.config import load_config
 
         desk = load_config(config, data)
-        setup = Setup(desk.data, kind or desk.kinds()[0], desk.zones, desk.codes, claim_pattern=desk.claim_pattern)
+        strictness = strictness.over(desk.strictness)
+        setup = Setup(desk.data, kind or desk.kinds()[0], desk.zones, desk.codes, desk.claim_pattern, strictness)
 
     if not setup.data.expanduser().exists() and not any(name for _, name in claimed()):
         # Finding signatures needs nobody to be enrolled. A claim does, and then the folder must exist.
         print(f"inkgate: {setup.data} is not a desk's data folder, so nobody is enrolled", file=sys.stderr)
-        setup = setup._replace(data=_empty_data_folder(context))
+        setup = setup._replace(data=empty_data_folder(context))
     requests = (Request(file, locate(file, listed), name, explain) for file, name in pairs)
     rows: list[tuple[object, ...]] = []
     all_match = True

@@ -15,6 +15,7 @@ from edge.mqtt.messages import FormField
 from edge.page.forms.form import Field, Form
 from edge.store.form_checks import checked_form
 from edge.store.forms import blank_digest
+from edge.strictness import NOT_CHOSEN, Strictness
 
 MIGRATIONS = [
     [
@@ -25,7 +26,8 @@ MIGRATIONS = [
         """CREATE TABLE draft_blanks (
             draft INT NOT NULL REFERENCES form_drafts ON DELETE CASCADE, page INT NOT NULL, image BLOB NOT NULL,
             UNIQUE (draft, page))""",
-    ]
+    ],
+    ["ALTER TABLE form_drafts ADD COLUMN strictness TEXT NOT NULL DEFAULT '{}'"],
 ]
 _FIELDS = TypeAdapter(list[FormField])
 
@@ -57,16 +59,21 @@ class FormDrafts:
     def _taught_now(self, site: str, name: str) -> str:
         forms = self._sites.forms(site)
         form = forms.get(name)
-        return json.dumps([form, forms.digests(name)])
+        if form is None:
+            return json.dumps([None, []])
+        rates = form.strictness.model_dump(exclude_none=True)
+        return json.dumps([[form.name, form.pages, form.fields], forms.digests(name), *rates.items()])
 
     def begin(self, site: str, name: str, blanks: Sequence[bytes], fields: Sequence[Field], by: str) -> int:
-        """Returns the draft's id."""
+        """Returns the draft's id. It keeps the strictness of the form that it would replace."""
         name = names.checked(name)
         started_from = self._taught_now(site, name)
+        taught = self._sites.forms(site).get(name)
+        strictness = taught.strictness if taught else NOT_CHOSEN
         with self._store.transaction():
             draft_id: int = self._store.value(
-                "INSERT INTO form_drafts VALUES (NULL, ?, ?, ?, ?, ?, ?) RETURNING id",
-                *(site, name, fields_as_json(fields), started_from, by, time.time()),
+                "INSERT INTO form_drafts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+                *(site, name, fields_as_json(fields), started_from, by, time.time(), strictness.model_dump_json()),
             )
             for page, blank in enumerate(blanks, 1):
                 self._store.rows("INSERT INTO draft_blanks VALUES (?, ?, ?)", draft_id, page, blank)
@@ -78,7 +85,8 @@ class FormDrafts:
         if not row:
             raise InkgateError("This draft has been sent or discarded")
         pages = self._store.value("SELECT count(*) FROM draft_blanks WHERE draft = ?", draft_id)
-        form = Form(row["name"], pages, fields_from_json(row["fields"]))
+        strictness = Strictness.model_validate_json(row["strictness"])
+        form = Form(row["name"], pages, fields_from_json(row["fields"]), strictness)
         return Draft(draft_id, row["site"], form, row["by"], row["time"])
 
     def of_site(self, site: str) -> list[Draft]:
@@ -96,10 +104,13 @@ class FormDrafts:
         rows = self._store.rows("SELECT image FROM draft_blanks WHERE draft = ? ORDER BY page", draft_id)
         return [image for (image,) in rows]
 
-    def save(self, draft_id: int, fields: Sequence[Field]) -> Draft:
+    def save(self, draft_id: int, fields: Sequence[Field], strictness: Strictness) -> Draft:
         """Raises Refused, naming the first fault in the fields."""
         form = checked_form(self.get(draft_id).form._replace(fields=tuple(fields)))
-        self._store.rows("UPDATE form_drafts SET fields = ? WHERE id = ?", fields_as_json(form.fields), draft_id)
+        self._store.rows(
+            "UPDATE form_drafts SET fields = ?, strictness = ? WHERE id = ?",
+            *(fields_as_json(form.fields), strictness.model_dump_json(), draft_id),
+        )
         return self.get(draft_id)
 
     def send(self, draft: Draft, by: str) -> None:
@@ -111,7 +122,7 @@ class FormDrafts:
                 raise Refused(f"Somebody has changed the form {name} since this draft was begun. Begin a new one")
             blanks = self.blanks(draft.id)
             if forms.digests(name) == [blank_digest(blank) for blank in blanks]:
-                forms.set_fields(name, draft.form.fields, by)
+                forms.set_fields(name, draft.form.fields, by, draft.form.strictness)
             else:
                 forms.add(draft.form, blanks, replace=True, by=by)
             self._store.rows("DELETE FROM form_drafts WHERE id = ?", draft.id)

@@ -61,8 +61,11 @@ class SiteForms(Forms):
 
     def _as_of_now(self, logged: LoggedChange) -> FormChange:
         form = self.get(logged.name)
-        fields = [FormField(**field._asdict()) for field in form.fields] if form else []
-        return FormChange(name=logged.name, by=logged.by, fields=fields, blanks=self.digests(logged.name))
+        if form is None:
+            return FormChange(name=logged.name, by=logged.by)
+        fields = [FormField(**field._asdict()) for field in form.fields]
+        blanks = self.digests(form.name)
+        return FormChange(name=form.name, by=logged.by, fields=fields, strictness=form.strictness, blanks=blanks)
 
     def _piece(self, digest: str, start: int) -> BlankPiece:
         blank = self.blank_by_digest(digest) or b""

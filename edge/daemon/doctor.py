@@ -100,6 +100,19 @@ def _references(config: Config) -> str:
     return "Every signature reference is handwriting"
 
 
+def _calibration(config: Config) -> str:
+    from edge.api import Inkgate
+
+    with Inkgate(config.data) as desk:
+        calibrations = desk.records.signature_judge.scales.calibrations
+        if calibrations.has_lapsed():
+            raise Concern(
+                "This site's calibration was made for the signature models of another release, and is not used. "
+                "Run `inkgate calibrate LIST.csv` again, or `inkgate calibrate --undo` to stay with the shipped odds."
+            )
+        return "The site's own" if calibrations.current() else "As shipped"
+
+
 def _folder(path: Path) -> str:
     if not path.is_dir():
         raise Concern(f"{path} does not exist. The desk creates it if it may; otherwise create or mount it.")
@@ -240,6 +253,7 @@ def _checks(config: Config) -> Iterator[tuple[str, Callable[[], str]]]:
     yield "clock", _clock
     yield "models", partial(_models, config)
     yield "references", partial(_references, config)
+    yield "calibration", partial(_calibration, config)
     if config.folder:
         yield "folder", partial(_folder, config.folder.path)
     if config.results:

@@ -33,6 +33,7 @@ class Examiner:
             config.codes,
             pictures="evidence" if config.mqtt or config.http else "references",
             claim_pattern=config.claim_pattern,
+            strictness=config.strictness,
         )
 
     def work(self, job: Job) -> Iterator[Answer]:

@@ -187,6 +187,7 @@ def _page_verdict(page: PageFindings, circumstances: Circumstances, signers: Sig
         repeat_of=next(iter(repeats), None),
         form=page.form,
         fields=_field_verdicts(page),
+        strictness=page.strictness,
     )
 
 
@@ -222,6 +223,21 @@ def _unclaimed(page: Verdict) -> Verdict:
 def _held_back(page: Verdict, objection: str) -> Verdict:
     reason = f"{objection}. {page.reason}" if page.verdict == "review" else objection
     return page.model_copy(update={"verdict": "review", "reason": reason})
+
+
+def without_red(page: PageFindings) -> PageFindings:
+    """Where the site has chosen "never red", each finding that would accuse goes to review instead."""
+    if not page.strictness.never_red:
+        return page
+
+    def softened(finding: Finding) -> Finding:
+        if outcome_of(finding) != "suspect":
+            return finding
+        return finding.doubted(Doubt(DoubtCode.NEVER_RED, finding.text))
+
+    return page._replace(
+        findings=tuple(map(softened, page.findings)), for_each_claim=tuple(map(softened, page.for_each_claim))
+    )
 
 
 def _allowing_for_other_parties(pages: Sequence[PageFindings]) -> Sequence[PageFindings]:

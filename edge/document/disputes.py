@@ -7,10 +7,11 @@ from edge.document.records import Records
 from edge.document.weighing import best_fit, claim_finding, enrolled_among, odds_of, page_finding
 from edge.judges.odds import MOST_CANDIDATES
 from edge.page.sheet import Page
+from edge.strictness import Strictness
 
 
 def findings_for_each_claim(
-    records: Records, page: Page, findings: Sequence[Finding], circumstances: Circumstances
+    records: Records, page: Page, findings: Sequence[Finding], circumstances: Circumstances, strictness: Strictness
 ) -> list[Finding]:
     """For each claimed name that has references, the finding on the writing of this page that fits it best.
 
@@ -22,7 +23,7 @@ def findings_for_each_claim(
     weighed = []
     for name in names:
         if circumstances.kind == "signature":
-            tried = _signatures_against(records, page, findings, name)
+            tried = _signatures_against(records, page, findings, name, strictness)
         else:
             tried = [page_finding(records.page_judge(circumstances.kind), page, name)]
         with_odds = [finding for finding in tried if finding.log10_lr is not None and finding.candidates]
@@ -31,9 +32,11 @@ def findings_for_each_claim(
     return weighed
 
 
-def _signatures_against(records: Records, page: Page, findings: Sequence[Finding], name: str) -> list[Finding]:
+def _signatures_against(
+    records: Records, page: Page, findings: Sequence[Finding], name: str, strictness: Strictness
+) -> list[Finding]:
     """Each of the signatures that were lifted already, against one person or the signers of one account."""
-    scales = records.signature_judge.scales
+    scales = records.signature_judge.scales.at(strictness)
     account = records.people.account(name)
     people = enrolled_among(scales, account.signers if account else [name])
     if not people:

@@ -8,12 +8,13 @@ from typing import NamedTuple
 from edge import names
 from edge.arrays import Colour
 from edge.document.field_ink import EMPTY
-from edge.document.own_signatures import new_references, signatures_among
+from edge.document.own_signatures import likely_among, new_references, signatures_among
 from edge.document.pages import Pages
 from edge.document.records import Records
 from edge.document.reference_picture import draw_proposal
 from edge.document.taught_pages import TaughtPage, TaughtPages
 from edge.errors import Refused, Unreadable
+from edge.page.codes import read_codes, without_codes
 from edge.page.decode import Source
 from edge.page.forms.fields import field_page, read_field
 from edge.page.limits import MAX_PAGES
@@ -149,6 +150,10 @@ def _recognised(records: Records, pages: Pages, enrolling: Enrolling) -> TaughtP
     return taught_pages
 
 
+def _survey(page: Page, zones: Sequence[Zone] = ()) -> Survey:
+    return survey(without_codes(page, read_codes(page)), zones)
+
+
 class _PageReading:
     """Takes the references from one page."""
 
@@ -160,7 +165,7 @@ class _PageReading:
         self._taught = taught
         self._enrolling = enrolling
         is_free_ink = enrolling.kind == "signature" and not taught
-        writings, self._unreadable = survey(page, enrolling.zones) if is_free_ink else Survey([])
+        writings, self._unreadable = _survey(page, enrolling.zones) if is_free_ink else Survey([])
         self.writings: dict[int, Writing] = dict(enumerate(in_reading_order(writings), first_number))
 
     def references(self, name: str) -> list[bytes]:
@@ -204,12 +209,41 @@ def _references_in_fields(
         # Further fields may be another signer's, and only signatures can be told apart without references.
         writing = field_page(page, taught.placement.alignment, fields[0])
         return records.page_judge(kind).references(writing, name)
-    found: list[Lifted] = []
-    for field in fields:
-        ink = read_field(page, taught.placement.alignment, field, taught.neighbours_of(field))
-        if fault := ink.unreadable or (ink.readings and ink.readings[0].doubt):
-            raise Refused(f"{field.label}: {fault}")
-        found += ink.readings[:1]
+    found = _signatures_in_fields(page, taught)
     if not found:
         raise Refused(f"{fields[0].label}: {EMPTY}")
     return new_references(records.signature_judge, found, name, vouched=enrolling.take_all)
+
+
+def _signatures_in_fields(page: Page, taught: TaughtPage) -> list[Lifted]:
+    """Those in the claimant's fields. Raises Refused if one cannot be lifted whole."""
+    found: list[Lifted] = []
+    for field in taught.fields:
+        if field.rule == "claimant" and field.kind == "signature":
+            ink = read_field(page, taught.placement.alignment, field, taught.neighbours_of(field))
+            if fault := ink.unreadable or (ink.readings and ink.readings[0].doubt):
+                raise Refused(f"{field.label}: {fault}")
+            found += ink.readings[:1]
+    return found
+
+
+def signatures_in(records: Records, file: Source) -> list[Lifted]:
+    """The signatures in a file that may be the claimant's. Raises Refused or Unreadable if it has no usable one."""
+    pages = Pages([file])
+    taught_pages = _recognised(records, pages, Enrolling("", [file]))
+    found: list[Lifted] = []
+    for _, page in pages:
+        if isinstance(page, Unreadable):
+            raise page
+        if taught := taught_pages.taught(page):
+            found += _signatures_in_fields(page, taught)
+            continue
+        writings, unreadable = _survey(page)
+        if unreadable:
+            raise Unreadable(unreadable)
+        found += [candidate.lifted for candidate in likely_among(writings)]
+    if not found:
+        raise Refused("No signature was found")
+    if poor := next((lifted.too_poor for lifted in found if lifted.too_poor), ""):
+        raise Unreadable(poor)
+    return found

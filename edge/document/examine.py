@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from edge.document.claims import Claim, CodePolicy, SheetClaims, agree
-from edge.document.decide import decide, to_remember
+from edge.document.decide import decide, to_remember, without_red
 from edge.document.disputes import findings_for_each_claim
 from edge.document.evidence import Evidence
 from edge.document.field_ink import FieldReader
@@ -27,6 +27,7 @@ from edge.page.decode import Source
 from edge.page.sheet import Page, Zone
 from edge.store.documents import FindingVerdict, Picture
 from edge.store.seen import Accepted
+from edge.strictness import DEFAULT_STRICTNESS, NOT_CHOSEN, Strictness
 from edge.verdict import Kind, Verdict, deciding_page
 
 
@@ -56,6 +57,7 @@ class Settings:
     and `references` only the signatures among them that may become references."""
     claim_pattern: str = ""
     """A regular expression whose group takes the id out of a longer code."""
+    strictness: Strictness = NOT_CHOSEN
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,7 @@ def examine(records: Records, submission: Submission, settings: Settings) -> Exa
     evidence = Evidence(records, references_only=settings.pictures == "references")
     pictures: list[Picture] = []
     found: list[PageFindings] = []
+    desk_strictness = settings.strictness.over(DEFAULT_STRICTNESS)
 
     with stopwatch.stage("decode"):
         # The last page may hold the claim, or tell which form this is. So all are seen before any is judged.
@@ -107,19 +110,23 @@ def examine(records: Records, submission: Submission, settings: Settings) -> Exa
         may_show = people_claimed(records, circumstances.claimed)
         for number, page in pages:
             if isinstance(page, Unreadable):
-                found.append(PageFindings(number, (Finding(Reason.BROKEN, str(page), circumstances.kind),)))
+                broken = Finding(Reason.BROKEN, str(page), circumstances.kind)
+                found.append(PageFindings(number, (broken,), strictness=desk_strictness))
                 continue
             with stopwatch.stage("judge"):
                 taught = taught_pages.taught(page)
+                strictness = taught.form.strictness.over(desk_strictness) if taught else desk_strictness
                 searched = page if taught else without_codes(page, codes.get(number, ()))
-                findings = _findings_on(records, searched, taught, circumstances, settings.zones)
+                findings = _findings_on(records, searched, taught, circumstances, settings.zones, strictness)
                 findings = [originality.checked(_with_sample(finding), number) for finding in findings]
                 for_each_claim = [
                     Originality(records).checked(_with_sample(finding), number)
-                    for finding in findings_for_each_claim(records, searched, findings, circumstances)
+                    for finding in findings_for_each_claim(records, searched, findings, circumstances, strictness)
                 ]
                 form = taught.form.name if taught else None
-                page_findings = PageFindings(number, tuple(findings), form, tuple(for_each_claim))
+                page_findings = without_red(
+                    PageFindings(number, tuple(findings), form, tuple(for_each_claim), strictness)
+                )
             with stopwatch.stage("evidence"):
                 may_show |= people_found(records, findings)
                 if settings.pictures in ("evidence", "references"):
@@ -175,12 +182,17 @@ def _read_circumstances(
 
 
 def _findings_on(
-    records: Records, page: Page, taught: TaughtPage | None, circumstances: Circumstances, zones: Sequence[Zone]
+    records: Records,
+    page: Page,
+    taught: TaughtPage | None,
+    circumstances: Circumstances,
+    zones: Sequence[Zone],
+    strictness: Strictness,
 ) -> list[Finding]:
     if taught:
-        return FieldReader(records, page, taught, circumstances).findings()
+        return FieldReader(records, page, taught, circumstances, strictness).findings()
     if circumstances.kind == "signature":
-        return free_ink_findings(records, page, circumstances, zones)
+        return free_ink_findings(records, page, circumstances, zones, strictness)
     return [page_finding(records.page_judge(circumstances.kind), page, circumstances.claim)]
 
 

@@ -21,6 +21,7 @@ from edge.judges.signature.scales import Questioned
 from edge.page.forms.fields import field_page, read_field
 from edge.page.forms.form import Field
 from edge.page.sheet import Lifted, Page
+from edge.strictness import Strictness
 
 FILLED = "Filled in"
 EMPTY = "The field is empty"
@@ -30,11 +31,14 @@ NO_STAFF_FITS = "No enrolled staff member fits"
 class FieldReader:
     """Gives the findings on the fields of one taught page."""
 
-    def __init__(self, records: Records, page: Page, taught: TaughtPage, circumstances: Circumstances) -> None:
+    def __init__(
+        self, records: Records, page: Page, taught: TaughtPage, circumstances: Circumstances, strictness: Strictness
+    ) -> None:
         self._records = records
         self._page = page
         self._taught = taught
         self._circumstances = circumstances
+        self._strictness = strictness
 
     def findings(self) -> list[Finding]:
         """One for each field, in the form's order."""
@@ -75,7 +79,7 @@ class FieldReader:
         return best_reading(ink.readings, lambda reading, tries: self._weigh(field, reading, tries))
 
     def _weigh(self, field: Field, reading: Lifted, tries: int) -> Finding:
-        scales = self._records.signature_judge.scales
+        scales = self._records.signature_judge.scales.at(self._strictness)
         signature = Questioned.of(reading)
         if field.rule in ("anybody", "initials"):
             return unweighed(self._page, signature, Reason.PRESENT, FILLED)
@@ -84,7 +88,7 @@ class FieldReader:
             # As on other paper, a search for the applicant leaves the staff out. One on a key log finds them too.
             left_out = self._records.people.staff() if field.rule == "claimant" else []
             found = [shared_among(fit, tries) for fit in scales.search(signature) if fit.person.name not in left_out]
-            return search_finding(self._page, signature, found, scales.gallery.size())
+            return search_finding(self._page, signature, found, scales)
         people = enrolled_among(scales, expected)
         if not people:
             return unweighed(self._page, signature, Reason.NOT_ENROLLED, self._not_enrolled(field))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import TYPE_CHECKING, NamedTuple, Self
 
+from edge.strictness import DEFAULT_STRICTNESS, Strictness
 from edge.verdict import Candidate, Kind
 
 if TYPE_CHECKING:  # the daemon decides on a file that crashed its worker, and must not load numpy
@@ -50,6 +51,8 @@ class DoubtCode(Enum):
     """The desk has accepted it before."""
     UNSURE_FORM = auto()
     """The page may belong to another form, whose fields differ."""
+    NEVER_RED = auto()
+    """It would be suspect, but the site has chosen to accuse nobody."""
 
 
 class Doubt(NamedTuple):
@@ -125,6 +128,8 @@ class PageFindings(NamedTuple):
     form: str | None = None
     for_each_claim: tuple[Finding, ...] = ()
     """Where the claims name different people: for each of them, the writing on this page that fits them best."""
+    strictness: Strictness = DEFAULT_STRICTNESS
+    """What its signatures were judged by."""
 
 
 class Circumstances(NamedTuple):

@@ -27,6 +27,7 @@ from edge.document.weighing import (
 from edge.judges.signature.scales import IMITATION, Enrolled, Questioned, Scales, Weighing
 from edge.page.sheet import Lifted, Page, Zone
 from edge.page.signatures import Writing, in_reading_order, likely_signatures, survey
+from edge.strictness import Strictness
 
 MOST_SIGNATURES = 24  # on one page
 MOST_LIFTED = 2 * MOST_SIGNATURES
@@ -41,7 +42,7 @@ NOT_SURELY = "The writing that was found may be no signature, or only a part of 
 
 
 def free_ink_findings(
-    records: Records, page: Page, circumstances: Circumstances, zones: Sequence[Zone]
+    records: Records, page: Page, circumstances: Circumstances, zones: Sequence[Zone], strictness: Strictness
 ) -> list[Finding]:
     """A finding for each signature on the page, in reading order; or one for the page, if it has none or too many."""
     writings, unreadable = survey(page, zones)
@@ -51,7 +52,7 @@ def free_ink_findings(
     if unreadable:
         return [Finding(Reason.POOR_SCAN, unreadable, boxes=places)]
 
-    scales = records.signature_judge.scales
+    scales = records.signature_judge.scales.at(strictness)
     claim, account = circumstances.claim, circumstances.account
     first_looks = worth_a_look(writings, MOST_LIFTED)
     candidates = lifted_among(first_looks)
@@ -191,6 +192,6 @@ def _search(scales: Scales, page: Page, candidates: list[Candidate], staff: Sequ
         elif scales.is_staff(signature, found[0].log10_lr if found else -math.inf, besides=[]):
             finding = unweighed(page, signature, Reason.SET_ASIDE, BY_STAFF)
         else:
-            finding = as_lifted(search_finding(page, signature, found, scales.gallery.size()), candidate.lifted)
+            finding = as_lifted(search_finding(page, signature, found, scales), candidate.lifted)
         findings[candidate.writing] = finding
     return findings

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 
-from edge.document.candidates import LIKELY, SURE, largest_alike, lifted_among, worth_a_look
+from edge.document.candidates import LIKELY, SURE, Candidate, largest_alike, lifted_among, worth_a_look
 from edge.document.free_ink import MOST_LIFTED, MOST_SIGNATURES, NO_SIGNATURE, TOO_MANY
 from edge.errors import Refused
 from edge.judges.signature.copies import same_strokes
 from edge.judges.signature.judge import SignatureJudge
-from edge.judges.signature.scales import THRESHOLDS, Questioned, Scales
+from edge.judges.signature.scales import MISFIT, Questioned, Scales
 from edge.page.sheet import Lifted
 from edge.page.signatures import Writing, likely_signatures
 
@@ -25,7 +25,7 @@ def _own(scales: Scales, signatures: Sequence[Questioned], name: str) -> list[Qu
         raise Refused("Only staff have signed this page")
     theirs = [signature for signature in signatures if odds[signature] > 0]
     others = [signature for signature in signatures if signature not in theirs]
-    if theirs and all(odds[signature] <= THRESHOLDS.suspect for signature in others):
+    if theirs and all(odds[signature] <= MISFIT for signature in others):
         return theirs
     alike = largest_alike(signatures)
     if len(alike) >= CARD_MAJORITY * len(signatures):
@@ -33,11 +33,16 @@ def _own(scales: Scales, signatures: Sequence[Questioned], name: str) -> list[Qu
     raise Refused(f"The page holds {len(signatures)} signatures that differ, and which is {name}'s? {HOW_TO_CHOOSE}")
 
 
-def signatures_among(writings: Sequence[Writing], take_all: bool) -> list[Lifted]:
-    """The likely signatures, if one of them is sure or `take_all` vouches for them. Raises Refused otherwise."""
+def likely_among(writings: Sequence[Writing]) -> list[Candidate]:
+    """The writings that are likely signatures, after a close look. Raises Refused if there are too many."""
     if len(likely_signatures(writings)) > MOST_SIGNATURES:
         raise Refused(TOO_MANY)
-    likely = [one for one in lifted_among(worth_a_look(list(writings), MOST_LIFTED)) if one.chance >= LIKELY]
+    return [one for one in lifted_among(worth_a_look(list(writings), MOST_LIFTED)) if one.chance >= LIKELY]
+
+
+def signatures_among(writings: Sequence[Writing], take_all: bool) -> list[Lifted]:
+    """The likely signatures, if one of them is sure or `take_all` vouches for them. Raises Refused otherwise."""
+    likely = likely_among(writings)
     if not likely:
         raise Refused(NO_SIGNATURE + (f", but other writing. {HOW_TO_CHOOSE}" if writings else ""))
     if not take_all and all(one.chance < SURE for one in likely):

@@ -23,7 +23,8 @@ class _Writing(NamedTuple):
 
 def could_be_reference(finding: Finding) -> bool:
     """Whether it was wholly lifted, and at least resembles the person. The finding must have its workings."""
-    if not finding.is_claimants or not finding.candidates or finding.doubts:
+    is_doubted = any(doubt.code != DoubtCode.NEVER_RED for doubt in finding.doubts)
+    if not finding.is_claimants or not finding.candidates or is_doubted:
         return False
     if finding.reason in (Reason.UNCLEAR, Reason.DIFFERS) and (weighing := finding.workings.weighing):
         return weighing.unlikeness < MOST_UNLIKE

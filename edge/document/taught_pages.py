@@ -53,7 +53,8 @@ def _asks_the_same(one: PageKey, other: PageKey, forms: Mapping[str, Form]) -> b
     """Whether it makes no difference to the verdict which of the two a page is taken for."""
     ours, theirs = forms[one.form], forms[other.form]
     same_here = _same_fields(_fields_on(ours, one.page), _fields_on(theirs, other.page))
-    return same_here and ours.pages == theirs.pages and _same_fields(ours.fields, theirs.fields)
+    same_terms = (ours.pages, ours.strictness) == (theirs.pages, theirs.strictness)
+    return same_here and same_terms and _same_fields(ours.fields, theirs.fields)
 
 
 def choose(candidates: Mapping[int, Sequence[PageKey]], forms: Mapping[str, Form]) -> dict[int, Choice]:

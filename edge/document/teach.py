@@ -14,6 +14,7 @@ from edge.errors import Refused
 from edge.page.forms.form import Field, Form, PageKey
 from edge.store.form_checks import check_page_count, checked_form
 from edge.store.forms import Forms
+from edge.strictness import NOT_CHOSEN, Strictness
 
 if TYPE_CHECKING:
     from edge.arrays import Colour
@@ -41,7 +42,13 @@ class Teacher:
         self._by = by
 
     def add(
-        self, name: str, blank: "Source | Sequence[Source]", fields: Sequence[Field] = (), *, replace: bool = False
+        self,
+        name: str,
+        blank: "Source | Sequence[Source]",
+        fields: Sequence[Field] = (),
+        *,
+        replace: bool = False,
+        strictness: Strictness = NOT_CHOSEN,
     ) -> Taught:
         """Teach a form from its blank: one file, or several whose pages follow each other.
 
@@ -52,7 +59,7 @@ class Teacher:
         blanks, proposed = read_print(_as_list(blank), propose=not fields)
         if not fields and not proposed:
             raise Refused("The blank has no signature fields of its own: give each with --field LABEL=X,Y,WIDTH,HEIGHT")
-        form = Form(name, len(blanks), tuple(fields or proposed))
+        form = Form(name, len(blanks), tuple(fields or proposed), strictness)
         return self._store(form, blanks, proposed=not fields, replace=replace)
 
     def learn(
@@ -63,6 +70,7 @@ class Teacher:
         *,
         pages: int | None = None,
         replace: bool = False,
+        strictness: Strictness = NOT_CHOSEN,
     ) -> Taught:
         """Teach a form from five or more filled-in copies. Nothing of them is kept but the print that they share.
 
@@ -73,11 +81,13 @@ class Teacher:
         blanks, proposed = learn_print(_as_list(scans), pages, self._forms.database.folder, propose=not fields)
         if not fields and not proposed:
             raise Refused("No place is signed on most of the copies: give each with --field LABEL=X,Y,WIDTH,HEIGHT")
-        form = Form(name, len(blanks), tuple(fields or proposed))
+        form = Form(name, len(blanks), tuple(fields or proposed), strictness)
         return self._store(form, blanks, proposed=not fields, replace=replace)
 
     def _store(self, form: Form, blanks: Sequence[bytes | None], *, proposed: bool, replace: bool) -> Taught:
         form, kept, notes = without_empty_pages(checked_form(form), blanks)
+        if replaced := self._forms.get(form.name):  # a new edition must not become more lenient unasked
+            form = form._replace(strictness=form.strictness.over(replaced.strictness))
         alike = self.alike(form.name, kept)
         form = self._forms.add(form, kept, replace=replace, by=self._by)
         if proposed:
@@ -105,9 +115,9 @@ class Teacher:
             found |= {placement.key.form for placement in recognition.placements}
         return tuple(sorted(found - {name}))
 
-    def edit(self, name: str, fields: Sequence[Field]) -> Form:
-        """Give a form other fields, in place of all that it has. Its blank stays."""
-        return self._forms.set_fields(name, fields, self._by)
+    def edit(self, name: str, fields: Sequence[Field], strictness: Strictness | None = None) -> Form:
+        """Give a form other fields, in place of all that it has, and perhaps another strictness. Its blank stays."""
+        return self._forms.set_fields(name, fields, self._by, strictness)
 
     def get(self, name: str) -> Form:
         """Raises InkgateError for a form that is not taught."""
@@ -200,4 +210,4 @@ def without_empty_pages(form: Form, blanks: Sequence[bytes | None]) -> tuple[For
         if field.page not in new_numbers:
             raise Refused(f"Page {field.page}, with the field {field.label}, has too little print to be recognised")
     fields = tuple(field._replace(page=new_numbers[field.page]) for field in form.fields)
-    return Form(form.name, len(kept), fields), kept, notes
+    return form._replace(pages=len(kept), fields=fields), kept, notes

@@ -9,7 +9,7 @@ from edge.errors import Unreadable
 from edge.judges.base import PageJudge
 from edge.judges.odds import ranked, search_reason
 from edge.judges.signature import explanation
-from edge.judges.signature.scales import THRESHOLDS, Enrolled, Questioned, Scales, Weighing
+from edge.judges.signature.scales import Enrolled, Questioned, Scales, Weighing
 from edge.page.sheet import Lifted, Page
 from edge.verdict import Outcome
 
@@ -91,10 +91,10 @@ def claim_finding(page: Page, weighing: Weighing) -> Finding:
     return _weighed(page, weighing, weighing.outcome, explanation.reason(weighing), [weighing])
 
 
-def search_finding(page: Page, signature: Questioned, found: Sequence[Weighing], searched: int) -> Finding:
-    """The finding on a signature for which a search among `searched` people gave `found`, best first."""
+def search_finding(page: Page, signature: Questioned, found: Sequence[Weighing], scales: Scales) -> Finding:
+    """The finding on a signature for which `scales.search` gave `found`, best first."""
     candidates = ranked({weighing.person.name: weighing.log10_lr for weighing in found})
-    outcome = THRESHOLDS.of_search(candidates, searched)
+    outcome = scales.thresholds().of_search(candidates, scales.gallery.size())
     text = search_reason(outcome, candidates)
     if not found:
         return unweighed(page, signature, Reason.NOT_ENROLLED, text)

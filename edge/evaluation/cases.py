@@ -1,76 +1,113 @@
 """Labelled comparisons, drawn from writers' signatures, to fit or to measure the decision network."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 
 from edge.arrays import Array, Mask
-from edge.fitting.decision import DecisionNetwork, fit_decision
-from edge.judges.signature.evidence import FEATURES, Profile, compare
+from edge.judges.signature.distances import pair
+from edge.judges.signature.evidence import FEATURES, Profile
 from edge.judges.signature.traits import Traits
 
 GENUINE, FORGED, STRANGER = range(3)
-# How many references the draws for fitting have: one network serves them all.
-FITTED_COUNTS = (1, 1, 1, 2, 2, 3, 3, 5, 5, 5, 7)
-STRANGER_SHARE = 0.1
+STRANGERS_EACH = 3
+
+
+class Specimen(NamedTuple):
+    """One genuine signature."""
+
+    enrolled: Traits
+    questioned: Traits
+    """The same as it is checked, which may be in another pen."""
+    sitting: str = ""
+    """Names the day on which it was given; empty if that is unknown."""
 
 
 @dataclass
 class Hand:
-    """One writer. `questioned[i]` is `genuine[i]` as it is checked, which may be in another pen."""
+    """One writer's signatures, and forgeries of them."""
 
-    genuine: list[Traits] = field(default_factory=list)
-    questioned: list[Traits] = field(default_factory=list)
+    genuine: list[Specimen] = field(default_factory=list)
     forged: list[Traits] = field(default_factory=list)
+
+    @property
+    def sittings(self) -> list[str]:
+        """In the order in which they first appear."""
+        return list(dict.fromkeys(specimen.sitting for specimen in self.genuine))
+
+
+class Draw(NamedTuple):
+    """How one set of references is taken."""
+
+    references: int
+    spanning: bool = False
+    """From all sittings but one. Otherwise from as few as will do."""
 
 
 @dataclass(frozen=True)
 class Cases:
+    """N comparisons of a questioned signature with a set of references."""
+
     features: Array  # (N, len(FEATURES))
     truth: Array  # GENUINE, FORGED or STRANGER
-    writer: Array
+    writer: Array  # whose references, counted from 0
     references: Array  # how many
+    later: Mask  # whether this writer's genuine signatures are from other sittings than the references
 
     def where(self, chosen: Mask) -> "Cases":
-        return Cases(self.features[chosen], self.truth[chosen], self.writer[chosen], self.references[chosen])
+        return Cases(*(getattr(self, column.name)[chosen] for column in fields(self)))
 
 
-def draw_cases(hands: Sequence[Hand], counts: Iterable[int], seed: int = 0) -> Cases:
-    """For each writer and count: that many references, and every other signature of theirs checked against them."""
-    rng, rows, counts = np.random.default_rng(seed), [], list(counts)
+def joined(parts: Sequence[Cases]) -> Cases:
+    """All these cases, with the writers of each part kept apart."""
+    columns = {column.name: [getattr(part, column.name) for part in parts] for column in fields(Cases)}
+    firsts = np.cumsum([0, *(part.writer.max(initial=0) + 1 for part in parts[:-1])])
+    columns["writer"] = [part.writer + first for part, first in zip(parts, firsts, strict=True)]
+    return Cases(**{name: np.concatenate(arrays) for name, arrays in columns.items()})
+
+
+def _split(hand: Hand, draw: Draw, rng: Generator) -> tuple[list[Specimen], list[Specimen]]:
+    """References and honest questions. Where the writer has several sittings, none is on both sides."""
+    specimens = [hand.genuine[index] for index in rng.permutation(len(hand.genuine))]
+    sittings = [str(sitting) for sitting in rng.permutation(hand.sittings)]
+    if len(sittings) < 2:
+        return specimens[: draw.references], specimens[draw.references :]
+    enrolled_from = [specimen for specimen in specimens if specimen.sitting != sittings[-1]]
+    if not draw.spanning:
+        enrolled_from.sort(key=lambda specimen: sittings.index(specimen.sitting))
+    references = enrolled_from[: draw.references]
+    used = {reference.sitting for reference in references}
+    return references, [specimen for specimen in specimens if specimen.sitting not in used]
+
+
+def draw_cases(hands: Sequence[Hand], draws: Iterable[Draw], seed: int = 0) -> Cases:
+    """For each writer and draw: a set of references, and their other signatures, forgeries and strangers against it.
+
+    A draw for which a writer has too few signatures is left out.
+    """
+    rng = np.random.default_rng(seed)
+    draws = list(draws)
+    rows = []
     for writer, hand in enumerate(hands):
-        comparer = cache(compare)
-        others = [other for other in hands if other is not hand and other.questioned]
-        strangers = [others[index].questioned[0] for index in rng.permutation(len(others))[:3]]
-        # References come from a few signatures, so that most comparisons are used again.
-        pool = rng.permutation(len(hand.genuine))[: max(counts) + 1]
-        for count in (count for count in counts if count < len(pool)):
-            chosen = rng.choice(pool, count, replace=False)
-            profile = Profile([hand.genuine[index] for index in chosen], comparer)
-            honest = [traits for index, traits in enumerate(hand.questioned) if index not in chosen]
-            for truth, group in ((GENUINE, honest), (FORGED, hand.forged), (STRANGER, strangers)):
-                rows += [(profile.evidence(traits)[0], truth, writer, count) for traits in group]
-    features, truth_of, writer_of, references = ([row[column] for row in rows] for column in range(4))
-    return Cases(
-        np.array(features, np.float32).reshape(-1, len(FEATURES)), *map(np.array, (truth_of, writer_of, references))
-    )
-
-
-def case_weights(cases: Cases) -> Array:
-    """Every writer counts alike, and strangers a little, so that they too score low."""
-    _, group, sizes = np.unique(cases.writer * 3 + cases.truth, return_inverse=True, return_counts=True)
-    return np.asarray(np.where(cases.truth == STRANGER, STRANGER_SHARE, 1) / sizes[group])
-
-
-def _leash(feature: str) -> float:
-    """How hard a feature's weights are held down. A few dozen writers cannot support much trust in the weak ones."""
-    if feature.startswith(("descriptors", "references")):
-        return 2 if feature.endswith(("references", "references: hesitancy", "crossings")) else 1
-    return 300 if "spread" in feature else 10 if feature.startswith("size") else 40
-
-
-def fit_cases(cases: Cases, decay: float = 5e-3) -> DecisionNetwork:
-    decays = decay * np.array([_leash(feature) for feature in FEATURES])
-    return fit_decision(cases.features, cases.truth == GENUINE, case_weights(cases), decay=decays)
+        if not hand.genuine:
+            continue
+        pairer = cache(pair)
+        others = [other for other in hands if other is not hand and other.genuine]
+        strangers = [others[index].genuine[0].questioned for index in rng.permutation(len(others))[:STRANGERS_EACH]]
+        for draw in draws:
+            references, honest = _split(hand, draw, rng)
+            if len(references) < draw.references or not honest:
+                continue
+            days = len({reference.sitting for reference in references})
+            profile = Profile([reference.enrolled for reference in references], days, pairer)
+            groups = {GENUINE: [one.questioned for one in honest], FORGED: hand.forged, STRANGER: strangers}
+            for truth, signatures in groups.items():
+                about = truth, writer, draw.references, len(hand.sittings) > 1
+                rows += [(profile.evidence(signature)[0], *about) for signature in signatures]
+    features = np.array([row[0] for row in rows], np.float32).reshape(-1, len(FEATURES))
+    truths, writers, counts, later = np.array([row[1:] for row in rows], int).reshape(-1, 4).T
+    return Cases(features, truths, writers, counts, later.astype(bool))

@@ -1,6 +1,5 @@
 """Measure a decision network on labelled cases."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,9 +9,13 @@ from edge.errors import InkgateError
 from edge.evaluation.cases import FORGED, GENUINE, STRANGER, Cases
 from edge.fitting.measures import cllr, equal_error_rate, informativeness
 from edge.judges.signature.evidence import FEATURES
-from edge.judges.signature.scales import THRESHOLDS
+from edge.judges.signature.rates import RateTable
+from edge.strictness import DEFAULT_STRICTNESS, Strictness
 
 RESAMPLES = 400
+NAMES = {GENUINE: "Genuine", FORGED: "Forged", STRANGER: "Stranger"}
+FORGERY_CHOICES = (1, 2, 5, 10, 20, 50)  # in a thousand
+ID_CHECK_CHOICES = (0, 0.5, 1, 2, 5)  # in a hundred
 
 
 @dataclass(frozen=True)
@@ -25,44 +28,96 @@ class Figure:
 
 
 @dataclass(frozen=True)
+class Choice:
+    """What one choice of strictness would do: of `match` for a rate of forgeries, of `suspect` for one of ID checks."""
+
+    rate: float
+    genuine_percent: float
+    forged_percent: float | None
+    """None where there are no forgeries."""
+
+
+@dataclass(frozen=True)
 class Evaluation:
     cases: Cases
     scores: Array
+    strictness: Strictness
     figures: dict[str, Figure]
+    """At that strictness."""
+    forgery_choices: list[Choice]
+    id_check_choices: list[Choice]
     features: list[tuple[str, float]]
-    """By informativeness, best first."""
+    """By informativeness, best first. Empty where there are no forgeries."""
 
 
-def _figures(truth: Array, scores: Array) -> dict[str, float]:
-    genuine, forged = scores[truth == GENUINE], scores[truth == FORGED]
-    figures = {"EER %": 100 * equal_error_rate(genuine, forged), "Cllr": cllr(genuine, forged)}
-    for name, own in (("Genuine", genuine), ("Forged", forged), ("Stranger", scores[truth == STRANGER])):
-        if len(own):
-            matched, suspect = 100 * np.mean(own >= THRESHOLDS.match), 100 * np.mean(own <= THRESHOLDS.suspect)
-            shares = {"match": matched, "review": 100 - matched - suspect, "suspect": suspect}
-            figures |= {f"{name}: {outcome} %": float(share) for outcome, share in shares.items()}
+def _verdict_shares(scores: Array, table: RateTable, strictness: Strictness) -> dict[str, float]:
+    """The percentage of these scores that gets each verdict."""
+    thresholds = table.thresholds(strictness)
+    matched = 100 * float(np.mean(scores >= thresholds.match))
+    suspect = 0 if strictness.never_red else 100 * float(np.mean(scores <= thresholds.suspect))
+    return {"match": matched, "review": 100 - matched - suspect, "suspect": suspect}
+
+
+def _figures(truth: Array, scores: Array, table: RateTable, strictness: Strictness) -> dict[str, float]:
+    figures = {}
+    genuine = scores[truth == GENUINE]
+    forged = scores[truth == FORGED]
+    if len(forged):
+        figures = {"EER %": 100 * equal_error_rate(genuine, forged), "Cllr": cllr(genuine, forged)}
+    for kind in np.unique(truth):
+        shares = _verdict_shares(scores[truth == kind], table, strictness)
+        figures |= {f"{NAMES[kind]}: {outcome} %": share for outcome, share in shares.items()}
     return figures
 
 
-def evaluate(cases: Cases, scores: Array) -> Evaluation:
+def _with_intervals(cases: Cases, scores: Array, table: RateTable, strictness: Strictness) -> dict[str, Figure]:
     """Intervals come from resampling whole writers, because one writer's cases are not independent."""
-    if not {GENUINE, FORGED} <= set(cases.truth):
-        raise InkgateError("No writer in the list has both forgeries and more genuine signatures than references")
-    rng, rows_of = np.random.default_rng(0), [np.flatnonzero(cases.writer == w) for w in np.unique(cases.writer)]
+    rng = np.random.default_rng(0)
+    rows_of = [np.flatnonzero(cases.writer == writer) for writer in np.unique(cases.writer)]
+    figures = _figures(cases.truth, scores, table, strictness)
     resampled = []
     for _ in range(RESAMPLES):
         rows = np.concatenate([rows_of[index] for index in rng.integers(len(rows_of), size=len(rows_of))])
-        if set(cases.truth[rows]) == set(cases.truth):
-            resampled.append(list(_figures(cases.truth[rows], scores[rows]).values()))
-    intervals = zip(_figures(cases.truth, scores).items(), *np.percentile(resampled, [2.5, 97.5], axis=0), strict=True)
-    genuine, forged = cases.features[cases.truth == GENUINE], cases.features[cases.truth == FORGED]
-    features = [(name, informativeness(genuine[:, i], forged[:, i])) for i, name in enumerate(FEATURES)]
+        again = _figures(cases.truth[rows], scores[rows], table, strictness)
+        if again.keys() == figures.keys():
+            resampled.append(list(again.values()))
+    lows, highs = np.percentile(resampled, [2.5, 97.5], axis=0).tolist()
+    return {name: Figure(figures[name], low, high) for name, low, high in zip(figures, lows, highs, strict=True)}
+
+
+def _ranked_features(cases: Cases) -> list[tuple[str, float]]:
+    genuine = cases.features[cases.truth == GENUINE]
+    forged = cases.features[cases.truth == FORGED]
+    ranked = [
+        (name, informativeness(genuine[:, column], forged[:, column]))
+        for column, name in enumerate(FEATURES)
+        # What describes the references alone is the same for both classes.
+        if len(forged) and not name.startswith("references") and "spread" not in name
+    ]
+    return sorted(ranked, key=lambda item: -item[1])
+
+
+def evaluate(cases: Cases, scores: Array, table: RateTable, strictness: Strictness = DEFAULT_STRICTNESS) -> Evaluation:
+    """The figures for cases with these log10 odds. Forgeries are optional. Raises InkgateError if there is no case."""
+    if GENUINE not in cases.truth:
+        raise InkgateError(
+            "No writer in the list has more genuine signatures than references, outside the references' sittings"
+        )
+
+    def choice(rate: float, chosen: Strictness, outcome: str) -> Choice:
+        genuine = _verdict_shares(scores[cases.truth == GENUINE], table, chosen)[outcome]
+        if FORGED not in cases.truth:
+            return Choice(rate, genuine, None)
+        return Choice(rate, genuine, _verdict_shares(scores[cases.truth == FORGED], table, chosen)[outcome])
+
     return Evaluation(
         cases,
         scores,
-        {name: Figure(value, float(low), float(high)) for (name, value), low, high in intervals},
-        # What describes the references alone is the same for both classes, and means something only beside a distance.
-        sorted((item for item in features if not re.search("^references|spread", item[0])), key=lambda i: -i[1]),
+        strictness,
+        _with_intervals(cases, scores, table, strictness),
+        [choice(rate, Strictness(forgeries_per_thousand=rate), "match") for rate in FORGERY_CHOICES],
+        [choice(rate, Strictness(id_checks_per_hundred=rate), "suspect") for rate in ID_CHECK_CHOICES],
+        _ranked_features(cases),
     )
 
 

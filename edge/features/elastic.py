@@ -31,6 +31,8 @@ class Cells(NamedTuple):
 class Match(NamedTuple):
     distance: float
     cost: Array  # (K,): how badly each cell of the first signature is matched
+    partners: Array  # (K,): the cell of the other signature that each is matched with
+    partners_back: Array  # the same for the other signature's cells
 
 
 def _nearness(one: Array, other: Array, penalty: np.float32) -> Array:
@@ -50,8 +52,11 @@ def match(one: Cells, other: Cells) -> Match:
     weighted = stretches.T * (trust / trust.sum())
     shift = stretches @ np.linalg.solve(weighted @ stretches + _RIDGE, weighted @ (there[best] - here))
     score = likeness + _nearness(here + shift, there, ALIGNED)
-    cost = 1 - score.max(1)
-    return Match(float(cost @ one.weight + (1 - score.max(0)) @ other.weight) / 2, cost)
+    partners = score.argmax(1)
+    cost = 1 - score[np.arange(len(partners)), partners]
+    partners_back = score.argmax(0)
+    cost_back = 1 - score[partners_back, np.arange(len(partners_back))]
+    return Match(float(cost @ one.weight + cost_back @ other.weight) / 2, cost, partners, partners_back)
 
 
 def pooled(cells: Cells) -> Array:

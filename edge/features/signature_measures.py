@@ -19,6 +19,9 @@ GROUPS = {
     "junctions": JUNCTION_CLUSTERS,
 }
 CROSSINGS = -JUNCTION_CLUSTERS - 1  # where the log of their count stands
+INK_LENGTH = (
+    GROUPS["lines"] + GROUPS["trapezoid directions"]
+)  # and the log of the strokes' length, relative to the size
 
 
 def _lines(ink: Ink, frame: Frame, pen: float) -> list[float]:

@@ -67,12 +67,12 @@ class FormReplica:
 
     def _store(self, change: FormChange, by: str) -> None:
         fields = tuple(Field(**field.model_dump()) for field in change.fields)
-        form = Form(change.name, len(change.blanks), fields)
+        form = Form(change.name, len(change.blanks), fields, change.strictness)
         own = self._forms.get(form.name)
         if self._forms.digests(form.name) != change.blanks:
             self._forms.add(form, [self._blank(digest) for digest in change.blanks], replace=True, by=by)
         elif own != form:
-            self._forms.set_fields(form.name, fields, by)
+            self._forms.set_fields(form.name, fields, by, form.strictness)
         else:
             return
         if own and not self._inbox.is_shared(form.name):

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from edge.store.documents import Document, Role
 from edge.store.ledger import utc_text
+from edge.strictness import NOT_CHOSEN, Strictness
 from edge.verdict import Kind
 
 LARGEST_MESSAGE = 2_000_000
@@ -248,6 +249,7 @@ class FormChange(Message):
     name: Short
     by: Text
     fields: list[FormField] = []
+    strictness: Strictness = NOT_CHOSEN
     blanks: list[Short] = Field(default=[], description="The SHA-256 of each page's PNG.")
 
 

@@ -3,7 +3,8 @@
 from edge.store.people import People
 
 MIGRATIONS = [
-    ["CREATE TABLE calibrations (id INTEGER PRIMARY KEY AUTOINCREMENT, fits TEXT NOT NULL, onnx BLOB NOT NULL)"]
+    ["CREATE TABLE calibrations (id INTEGER PRIMARY KEY AUTOINCREMENT, fits TEXT NOT NULL, onnx BLOB NOT NULL)"],
+    ["ALTER TABLE calibrations ADD COLUMN dismissed INT NOT NULL DEFAULT 0"],
 ]
 
 
@@ -20,9 +21,16 @@ class Calibrations:
         )
         return onnx
 
+    def has_lapsed(self) -> bool:
+        """Whether the site calibrated for other models, and has not looked into that since."""
+        return bool(self.database.value("SELECT 1 FROM calibrations WHERE fits != ? AND NOT dismissed", self.fits))
+
+    def dismiss_lapsed(self) -> None:
+        self.database.rows("UPDATE calibrations SET dismissed = 1 WHERE fits != ?", self.fits)
+
     def install(self, onnx: bytes) -> None:
         with self.database.transaction():
-            self.database.rows("INSERT INTO calibrations VALUES (NULL, ?, ?)", self.fits, onnx)
+            self.database.rows("INSERT INTO calibrations (fits, onnx) VALUES (?, ?)", self.fits, onnx)
             self.ledger.append("calibration", {"change": "install", "fits": self.fits})
 
     def undo(self) -> bool:

@@ -30,7 +30,7 @@ def checked_form(form: Form) -> Form:
         if field.label in fields:
             raise Refused(f"Two fields have the label {field.label}")
         fields[field.label] = field
-    return Form(name, form.pages, tuple(fields.values()))
+    return form._replace(name=name, fields=tuple(fields.values()))
 
 
 def check_page_count(pages: int) -> None:

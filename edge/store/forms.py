@@ -12,6 +12,7 @@ from edge.runtime.worker import still_working
 from edge.store.database import Database
 from edge.store.form_checks import MAX_BLANK_BYTES, checked_form
 from edge.store.ledger import Ledger
+from edge.strictness import Strictness
 
 if TYPE_CHECKING:
     from edge.page.forms.recognise import Catalogue
@@ -35,7 +36,11 @@ MIGRATIONS = [
         """CREATE TABLE form_changes (
             number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL, name TEXT NOT NULL, by TEXT NOT NULL)""",
         "CREATE INDEX form_changes_by_name ON form_changes (name)",
-    ]
+    ],
+    [
+        "ALTER TABLE forms ADD COLUMN forgeries_per_thousand REAL",
+        "ALTER TABLE forms ADD COLUMN id_checks_per_hundred REAL",
+    ],
 ]
 
 
@@ -65,15 +70,19 @@ class Forms:
     def get(self, name: str) -> Form | None:
         name = names.tidy(name)
         rows = self.database.rows(
-            """SELECT pages, label, x, y, width, height, page, rule, required, kind
+            """SELECT label, x, y, width, height, page, rule, required, kind,
+                      pages, forgeries_per_thousand, id_checks_per_hundred
                FROM forms JOIN form_fields ON form = name WHERE name = ? ORDER BY position""",
             name,
         )
+        if not rows:
+            return None
         fields = tuple(
             Field(label, (x, y, width, height), page, rule, bool(required), kind)
-            for _, label, x, y, width, height, page, rule, required, kind in rows
+            for label, x, y, width, height, page, rule, required, kind, *_ in rows
         )
-        return Form(name, rows[0][0], fields) if rows else None
+        pages, forgeries, id_checks = rows[0][-3:]
+        return Form(name, pages, fields, Strictness.checked(forgeries, id_checks))
 
     def require(self, name: str) -> Form:
         """Like `get`, but raises InkgateError for a form that is not taught."""
@@ -121,13 +130,13 @@ class Forms:
         with self.database.transaction():
             self.check_may_add(form.name, replace=replace, by=by)
             replaced = self.database.rows("DELETE FROM forms WHERE name = ? RETURNING name", form.name)
-            self.database.rows("INSERT INTO forms VALUES (?, ?)", form.name, form.pages)
-            self._insert_fields(form)
+            self.database.rows("INSERT INTO forms (name, pages) VALUES (?, ?)", form.name, form.pages)
+            self._write_rules(form)
             for page, (digest, blank) in enumerate(zip(digests, blanks, strict=True), 1):
                 self.database.rows("INSERT OR IGNORE INTO blanks VALUES (?, ?)", digest, blank)
                 self.database.rows("INSERT INTO form_pages VALUES (?, ?, ?)", form.name, page, digest)
             self._drop_unused_blanks()
-            self._record("replace form" if replaced else "add form", form.name, by, blanks=digests, **_fields_of(form))
+            self._record("replace form" if replaced else "add form", form.name, by, blanks=digests, **_rules_of(form))
         return form
 
     def blanks(self, name: str) -> list[bytes]:
@@ -143,14 +152,17 @@ class Forms:
                 "Choose another name, edit its fields, or give --replace to teach it anew"
             )
 
-    def set_fields(self, name: str, fields: Sequence[Field], by: str = "local") -> Form:
-        """Replace all the fields of a form, keep its blanks, and return it as stored."""
+    def set_fields(
+        self, name: str, fields: Sequence[Field], by: str = "local", strictness: Strictness | None = None
+    ) -> Form:
+        """Replace all the fields of a form, and its strictness if one is given. Returns the form as stored."""
         with self.database.transaction():
             self._check_may_change(by)
-            form = checked_form(self.require(name)._replace(fields=tuple(fields)))
+            form = self.require(name)
+            form = checked_form(form._replace(fields=tuple(fields), strictness=strictness or form.strictness))
             self.database.rows("DELETE FROM form_fields WHERE form = ?", form.name)
-            self._insert_fields(form)
-            self._record("edit form", form.name, by, **_fields_of(form))
+            self._write_rules(form)
+            self._record("edit form", form.name, by, **_rules_of(form))
         return form
 
     def remove(self, name: str, by: str = "local") -> None:
@@ -167,7 +179,11 @@ class Forms:
         if site and by == "local":
             raise Refused(f"This desk is in a fleet: change the forms of {site} at the console, with --site {site}")
 
-    def _insert_fields(self, form: Form) -> None:
+    def _write_rules(self, form: Form) -> None:
+        self.database.rows(
+            "UPDATE forms SET forgeries_per_thousand = ?, id_checks_per_hundred = ? WHERE name = ?",
+            *(form.strictness.forgeries_per_thousand, form.strictness.id_checks_per_hundred, form.name),
+        )
         for position, field in enumerate(form.fields):
             self.database.rows(
                 "INSERT INTO form_fields VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -245,6 +261,6 @@ class Forms:
         return landmarks
 
 
-def _fields_of(form: Form) -> dict[str, object]:
-    """A form's fields as the ledger records them."""
-    return {"fields": [field._asdict() for field in form.fields]}
+def _rules_of(form: Form) -> dict[str, object]:
+    """A form's fields, and the rates that it sets, as the ledger records them."""
+    return {"fields": [field._asdict() for field in form.fields], **form.strictness.model_dump(exclude_none=True)}

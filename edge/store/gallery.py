@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import UTC, date, datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -96,6 +97,12 @@ class Gallery:
         """Of one person's references, oldest first. An id is never used twice."""
         rows = self.database.rows("SELECT id FROM refs WHERE kind = ? AND name = ? ORDER BY id", self.kind, name)
         return (*(id_ for (id_,) in rows), *self._trial_templates(name))
+
+    def days(self, name: str) -> dict[int, date]:
+        """The day (UTC) on which each of one person's references was signed, by its id."""
+        rows = self.database.rows("SELECT id, signed FROM refs WHERE kind = ? AND name = ?", self.kind, name)
+        on_trial = dict.fromkeys(self._trial_templates(name), datetime.now(UTC).date())
+        return {id_: datetime.fromisoformat(signed).date() for id_, signed in rows} | on_trial
 
     def image(self, reference: int) -> bytes | None:
         if reference in self._on_trial:

@@ -6,14 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge.errors import InkgateError
-from edge.lists import FileList, read_list
+from edge.lists import FileList
 
 ROWS = [{"file": "a.png", "claim": "c-1, senior"}, {"file": "b.png", "claim": ""}]
 
 
 def read(tmp_path, content):
     (tmp_path / "list.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_list(tmp_path / "list.csv", ("file", "claim"))
+    return list(FileList(tmp_path / "list.csv", ("file", "claim")))
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def test_whatever_a_spreadsheet_writes_is_read_back(tmp_path_factory, rows, deli
     path = tmp_path_factory.mktemp("list") / "list.csv"
     with path.open("w", newline="", encoding="utf-8") as out:
         csv.writer(out, delimiter=delimiter).writerows([("file", "claim"), *rows])
-    assert [(row["file"], row["claim"]) for row in read_list(path, ("file", "claim"))] == rows
+    assert [(row["file"], row["claim"]) for row in FileList(path, ("file", "claim"))] == rows
 
 
 def test_a_long_list_takes_little_more_memory_than_its_file(tmp_path):

@@ -72,6 +72,7 @@ def test_a_person_is_scanned_and_a_form_drawn_and_both_give_a_match_at_the_desk(
         page.reload()
         expect(page.locator(".frame")).to_have_text(["applicant", "witness"])
 
+        page.fill("[name=forgeries_per_thousand]", "20")
         page.set_input_files("[name=files]", upload(order(2, 9)))
         page.fill("[name=claim]", "c-2")
         page.click("text=Try it")
@@ -89,6 +90,7 @@ def test_a_person_is_scanned_and_a_form_drawn_and_both_give_a_match_at_the_desk(
         assert [field.box for field in form.fields] == [pytest.approx(f.box, abs=0.003) for f in (APPLICANT, WITNESS)]
         [verdict] = judged(desk, inbox, "c-2/order.png", order(2, 10))
         assert (verdict["verdict"], verdict["form"]) == ("match", "order")
+        assert verdict["strictness"]["forgeries_per_thousand"] == 20
     page.goto("/audit?q=add form")
     expect(page.locator("tbody tr")).to_contain_text(["ada"])
 

@@ -13,8 +13,12 @@ from edge.judges.signature.traits import traits_version
 from edge.mqtt.messages import Change
 from edge.store.calibrations import Calibrations
 from edge.synthetic.order import FIELDS
+from edge.synthetic.strokes import Signer
+from tests.support.command import inkgate
 from tests.support.console import PASSWORD, stored_ids
 from tests.support.desk import QUICK, drop, running
+from tests.support.envelopes import envelope, tray_file
+from tests.support.http import Caller, http_table
 from tests.support.kinds import OTHER_KINDS
 from tests.support.mosquitto import Mosquitto, wait_until
 from tests.support.orders import teach
@@ -59,8 +63,34 @@ def record(scratch):
         console.weak_references.check_some("north")
 
 
+def record_mail_room(scratch):
+    """A desk with imported people, an HTTP request, a batch and a results folder; and its console."""
+    data, inbox = scratch / "kept/mail-room", scratch / "tray"
+    inbox.mkdir()
+    for attempt in range(3):
+        drop(scratch / "people", f"c-1/{attempt}.png", genuine(1, attempt))
+    inkgate("enroll", "--from", "people", "--data", data, cwd=scratch)
+    with (
+        Mosquitto(scratch) as broker,
+        start_console(scratch / "kept/mail-room-console", broker.settings(site="north")) as server,
+        running(
+            data,
+            folder={"path": inbox, "split": "code", **QUICK},
+            results=scratch / "results",
+            http=http_table(scratch),
+            mqtt={"port": broker.port, "site": "north"},
+        ) as daemon,
+        Caller(wait_until(lambda: daemon.http.url)) as caller,
+    ):
+        caller.submit("order-1", genuine(1, 9), claim="c-1")
+        drop(inbox, "monday.tif", tray_file([envelope("c-1", Signer(1).sign(10)), envelope("c-2")]))
+        wait_until(lambda: len(stored_ids(server.console)) == 3 and any((scratch / "results").glob("*.csv")))
+        wait_until(lambda: not server.console.cases.batches.newest(1, 0)[0].is_under_way)
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["INKGATE_CONSOLE_KEY"] = str(Path(scratch, "console.key"))
         record(Path(scratch))
+        record_mail_room(Path(scratch))
         shutil.make_archive(str(Path(__file__).with_name(sys.argv[1])), "xztar", Path(scratch, "kept"))

@@ -13,8 +13,11 @@ from edge.console.core import Console
 from edge.console.evidence import evidence_of
 from edge.console.reports import Scope, report
 from edge.console.settings import ConsoleSettings
+from edge.store.imported import Imported
+from edge.store.people import People
 from tests.support.console import PASSWORD, stored_ids
 from tests.support.desk import recorded, running
+from tests.support.http import serving
 from tests.support.kinds import OTHER_KINDS
 from tests.support.signers import forged, genuine
 
@@ -40,6 +43,8 @@ def test_stored_folders_open_whole(archive, tmp_path):
         }
         assert (desk.people.staff(), desk.people.account("a-1").signers) == (["c-4"], ["c-1"])
         assert desk.people.ledger.verify() == []
+        calibrations = desk.records.signature_judge.scales.calibrations
+        assert calibrations.current() or calibrations.has_lapsed()
         forms = [] if archive.name.startswith("0.1.0") else ["order"]
         assert [form.name for form in desk.forms.list()] == forms
         assert [desk.check(file, "c-1")[0].verdict for file in (genuine(1, 10), forged(1))] == ["match", "suspect"]
@@ -59,4 +64,21 @@ def test_stored_folders_open_whole(archive, tmp_path):
         assert [person.name for person in console.sites.people("north").all()] == [*PEOPLE]
         assert [form.name for form in console.sites.forms("north").all()] == forms
         assert console.logins.verify("duty-1", PASSWORD, "test") == "duty-1"
+    assert archive != ARCHIVES[-1] or versions(tmp_path) == stored, "a format has changed: record a new archive"
+
+
+@pytest.mark.parametrize("archive", ARCHIVES[2:], ids=lambda archive: archive.name)
+def test_a_stored_mail_room_opens_whole(archive, tmp_path):
+    shutil.unpack_archive(archive, tmp_path)
+    stored = versions(tmp_path)
+    data = tmp_path / "mail-room"
+    with serving(data, results=tmp_path / "results") as (desk, caller):
+        Imported(People(desk.database))
+        assert desk.database.value("SELECT count(*) FROM refs") == 3
+        verdicts = recorded(data)
+        assert [verdict["verdict"] for verdict in verdicts] == ["match", "match", "missing"]
+        assert caller.get("/v1/documents/order-1").json()["id"] == verdicts[0]["id"]
+    with closing(Console(tmp_path / "mail-room-console", ConsoleSettings())) as console:
+        [batch] = console.cases.batches.newest(9, 0)
+        assert (batch.name, batch.arrived, batch.is_under_way) == ("monday", 2, False)
     assert archive != ARCHIVES[-1] or versions(tmp_path) == stored, "a format has changed: record a new archive"

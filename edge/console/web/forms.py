@@ -16,6 +16,7 @@ from edge.errors import InkgateError
 from edge.mqtt.topics import Label
 from edge.store.documents import Picture
 from edge.store.form_checks import FIELD_KINDS, MAX_FORM_PAGES, RULES
+from edge.strictness import Strictness
 
 routes = Routes()
 
@@ -44,6 +45,8 @@ class Editing(BaseModel):
     fields: str = "[]"
     """In JSON."""
     claim: str = ""
+    forgeries_per_thousand: float | None = None
+    id_checks_per_hundred: float | None = None
 
 
 @routes.add("GET", "/forms", "viewer")
@@ -142,8 +145,9 @@ def work_on_draft(visit: Visit) -> Response:
     if given.step == "discard":
         drafts.discard(draft, visit.login.name)
         return visit.go(listing, "The draft is discarded.")
+    strictness = Strictness.checked(given.forgeries_per_thousand, given.id_checks_per_hundred)
     try:
-        draft = drafts.save(draft.id, fields_from_json(given.fields))
+        draft = drafts.save(draft.id, fields_from_json(given.fields), strictness)
     except ValidationError:
         raise InkgateError("Each field needs a label of up to 200 characters, and four numbers for its box") from None
     if given.step == "try":

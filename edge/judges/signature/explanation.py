@@ -14,20 +14,19 @@ from edge.judges.signature.scales import Weighing
 from edge.page.reference import from_image
 from edge.store.gallery import Gallery
 
+CLEARLY_LARGER = 0.8  # the feature at about 1.3 times the references' size
 MOST_SHOWN = 5
 WIDTH, HEIGHT = 480, 270  # pixels, the most that a signature takes
 OVERLAY_MARGIN = 20  # pixels, for a reference that reaches further
 
 
 def reason(weighing: Weighing) -> str:
-    count, feature = len(weighing.person.ids), dict(zip(FEATURES, weighing.features, strict=True))
+    """The verdict on one signature, in a sentence."""
+    count = len(weighing.person.ids)
     references = "the one reference" if count == 1 else f"the {count} references"
     if weighing.outcome == "match":
         return f"Stroke shapes agree with {references}"
-    signs = [
-        *(["the strokes look slower and more hesitant"] if feature["descriptors: hesitancy"] > 0.4 else []),
-        *(["it is written larger"] if feature["size: larger"] > 0.8 else []),
-    ]
+    signs = ["it is written larger"] if weighing.features[FEATURES.index("size: larger")] > CLEARLY_LARGER else []
     if weighing.outcome == "suspect":
         return "; ".join([f"Stroke shapes differ from {references}", *signs])
     if weighing.person.signs_several_ways:

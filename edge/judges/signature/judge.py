@@ -8,8 +8,9 @@ from edge.inference import read_shipped, shipped
 from edge.judges.base import Judge
 from edge.judges.odds import counted
 from edge.judges.signature.copies import Strokes
-from edge.judges.signature.evidence import MOST_REFERENCES, Profile
-from edge.judges.signature.scales import THRESHOLDS, UNRELATED, Enrolled, Scales, Weighing, template_of
+from edge.judges.signature.evidence import Profile
+from edge.judges.signature.scales import MISFIT, UNRELATED, Enrolled, Scales, Weighing, template_of
+from edge.judges.signature.selection import MOST_REFERENCES
 from edge.judges.signature.traits import TABLES, Traits, traits_version
 from edge.store.gallery import Template
 from edge.store.people import People
@@ -54,7 +55,7 @@ class SignatureJudge(Judge):
         person, traits = weighing.person, weighing.questioned.traits
         distances = dict(zip(person.ids, weighing.distances.tolist(), strict=True))
         outlines = dict(zip(person.ids, person.profile.patterns, strict=True))
-        if len(person.ids) == MOST_REFERENCES:  # there may be older ones, which the weighing left out
+        if len(person.ids) == MOST_REFERENCES:  # there may be others, which the weighing left out
             for reference, template in self.gallery.templates(person.name).items():
                 if reference not in distances and template.body:
                     older = Traits.from_bytes(template.body)
@@ -78,17 +79,17 @@ class SignatureJudge(Judge):
         if not person:
             return ""
         used = len(person.ids)
-        total = len(self.gallery.ids(name))
+        all_ids = self.gallery.ids(name)
         notes = []
         misfit = self._misfit(person)
         if misfit is not None:
-            number = total - used + misfit + 1
+            number = all_ids.index(person.ids[misfit]) + 1
             which = f"reference {number} does not fit the others" if used > 2 else "the two differ widely"
             notes.append(f"Warning: {which}; see `inkgate people show`.")
         if used < ENOUGH_REFERENCES:
             notes.append(f"Add {counted(ENOUGH_REFERENCES - used, 'more signature')} for firmer verdicts.")
-        if total > MOST_REFERENCES:
-            notes.append(f"The newest {MOST_REFERENCES} are used.")
+        if len(all_ids) > MOST_REFERENCES:
+            notes.append(f"{MOST_REFERENCES} are used: some of the first, the newest, and the most varied.")
         return " ".join(notes)
 
     def has_misfit(self, name: str) -> bool:
@@ -107,4 +108,4 @@ class SignatureJudge(Judge):
         if total_distances[farthest] / len(others) > UNRELATED:
             return farthest
         features, _ = Profile(others).evidence(references[farthest])
-        return farthest if self.scales.log10_lr(features) <= THRESHOLDS.suspect else None
+        return farthest if self.scales.log10_lr(features) <= MISFIT else None

@@ -1,5 +1,6 @@
 """Weigh a questioned signature against one enrolled person."""
 
+import copy
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -11,16 +12,20 @@ from edge.features.elastic import pooled
 from edge.hopfield.recall import pattern_of
 from edge.inference import Network, shipped
 from edge.judges.odds import Thresholds
-from edge.judges.signature.evidence import FEATURES, MOST_REFERENCES, Profile, odds_by
+from edge.judges.signature.caution import odds_by
+from edge.judges.signature.evidence import FEATURES, Profile
+from edge.judges.signature.rates import thresholds_for
+from edge.judges.signature.selection import in_use
 from edge.judges.signature.traits import Traits, restored, traits_of, traits_version
 from edge.page.ink.crop import is_signature
 from edge.page.reference import from_image, to_image
 from edge.page.sheet import Lifted
 from edge.store.calibrations import Calibrations
 from edge.store.gallery import Gallery, Template
+from edge.strictness import DEFAULT_STRICTNESS, Strictness
 from edge.verdict import Outcome
 
-THRESHOLDS = Thresholds(match=1.1, suspect=-0.75)
+MISFIT = -0.75  # log10 odds from which a signature is not even loosely a person's, whatever the strictness
 SHORTLIST = 10
 # The descriptor distance that parts two writings of one signature, even forged, from unrelated ones.
 UNRELATED = 0.5
@@ -74,10 +79,11 @@ class Weighing:
     log10_lr: float
     features: Array
     distances: Array  # to each reference
+    thresholds: Thresholds
 
     @property
     def outcome(self) -> Outcome:
-        outcome = THRESHOLDS.of_claim(self.log10_lr)
+        outcome = self.thresholds.of_claim(self.log10_lr)
         return "review" if outcome == "suspect" and self.person.signs_several_ways else outcome
 
     @property
@@ -88,7 +94,7 @@ class Weighing:
     @property
     def fits(self) -> bool:
         """Loosely: it may well be this person's."""
-        return bool(self.log10_lr > THRESHOLDS.suspect and self.distances.min() < UNRELATED)
+        return bool(self.log10_lr > MISFIT and self.distances.min() < UNRELATED)
 
 
 def template_of(image: bytes) -> Template:
@@ -114,16 +120,31 @@ class Scales:
     def __init__(self, gallery: Gallery) -> None:
         self.gallery, self.calibrations = gallery, Calibrations(gallery.people, traits_version())
         self._profile = lru_cache(maxsize=48)(self._load)
+        self._strictness = DEFAULT_STRICTNESS
+
+    def at(self, strictness: Strictness) -> "Scales":
+        """The same references and models, judged by this strictness."""
+        other = copy.copy(self)
+        other._strictness = strictness
+        return other
+
+    def thresholds(self) -> Thresholds:
+        return thresholds_for(self.network(), self._strictness)
 
     def network(self) -> Network:
         onnx = self.calibrations.current()
         return _site_network(onnx) if onnx else shipped("signature-decision")
 
     def _load(self, name: str, ids: tuple[int, ...]) -> Enrolled | None:
-        usable = [(id_, template) for id_, template in self.gallery.templates(name).items() if template.body]
-        templates = usable[-MOST_REFERENCES:]
-        traits = [Traits.from_bytes(template.body) for _, template in templates]
-        return Enrolled(name, tuple(id_ for id_, _ in templates), Profile(traits)) if traits else None
+        templates = self.gallery.templates(name)
+        signed = self.gallery.days(name)
+        usable = [id_ for id_, template in templates.items() if template.body and id_ in signed]
+        if not usable:
+            return None
+        keys = np.array([np.frombuffer(templates[id_].key, np.int8) for id_ in usable])
+        chosen = [usable[index] for index in in_use(keys, [signed[id_] for id_ in usable])]
+        references = [Traits.from_bytes(templates[id_].body) for id_ in chosen]
+        return Enrolled(name, tuple(chosen), Profile(references, days=len({signed[id_] for id_ in chosen})))
 
     def enrolled(self, name: str) -> Enrolled | None:
         return self._profile(name, self.gallery.ids(name))
@@ -133,7 +154,7 @@ class Scales:
 
     def weigh(self, questioned: Questioned, person: Enrolled) -> Weighing:
         features, distances = person.profile.evidence(questioned.traits)
-        return Weighing(questioned, person, self.log10_lr(features), features, distances)
+        return Weighing(questioned, person, self.log10_lr(features), features, distances, self.thresholds())
 
     def weigh_any_way_up(self, questioned: Questioned, person: Enrolled) -> Weighing:
         """A crop has no print to tell which way is up, so where nothing fits, the outline may suggest a turn."""

@@ -12,30 +12,35 @@ from edge.arrays import Array, Ink, Mask
 from edge.features import canvas
 from edge.features.elastic import DEPTH, Cells
 from edge.features.ink import pen_width
+from edge.features.local_strokes import LOCAL_GROUPS, local_strokes
 from edge.features.signature_measures import GROUPS, measure
 from edge.features.trapezoids import code_strokes
 from edge.hopfield import mending, recall
 from edge.inference import SHIPPED, shipped
 
-FORMAT = 1  # raise it with any change to the code that turns ink into traits
+FORMAT = 2  # raise it with any change to the code that turns ink into traits
 MOST_PIXELS = 250_000
-MOST_CELLS = 220  # keeps a template under 20 kB
+MOST_CELLS = 198  # keeps a template under 20 kB
+LEAST_WEIGHT = 0.03  # of a cell that counts, as a share of the heaviest
 TABLES = SHIPPED / "signature-tables.npz"
 
 _HEAD = np.dtype(
     [
         ("hesitancy", "<f4"),
+        ("rarity", "<f4"),
         ("size", "<f4"),
         ("measures", "<f4", sum(GROUPS.values())),
         ("pattern", "<u8", recall.ROWS * recall.COLUMNS // 64),
     ]
 )
-_CELL = np.dtype([("place", "<u2"), ("weight", "<f2"), ("descriptor", "i1", DEPTH)])
+_CELL = np.dtype(
+    [("place", "<u2"), ("weight", "<f2"), ("descriptor", "i1", DEPTH), ("local", "i1", sum(LOCAL_GROUPS.values()))]
+)
 
 
 @cache
 def tables() -> dict[str, Array]:
-    """The junction codebook, the measures' scales, and the synthetic patterns of the Hopfield memories."""
+    """The codebooks, what is usual for each measure and distance, and the Hopfield memories' synthetic patterns."""
     with np.load(TABLES) as archive:
         return dict(archive)
 
@@ -49,7 +54,9 @@ def traits_version() -> str:
 @dataclass(frozen=True, eq=False)
 class Traits:
     cells: Cells
-    hesitancy: float  # the network's impression of slow, drawn strokes
+    local: Array  # what trapezoids and junctions say of each cell
+    hesitancy: float  # the network's impression of a forger's strokes
+    rarity: float  # how unlike the usual its cells are, in standard deviations of the training signatures
     size: float  # log of the ink's spread, in inches; NaN where the dpi is unknown
     measures: Array
     pattern: Array
@@ -59,7 +66,9 @@ class Traits:
         cells["place"], cells["weight"] = self.cells.place, self.cells.weight
         descriptor = self.cells.descriptor
         cells["descriptor"] = (descriptor * (127 / np.abs(descriptor).max(1, keepdims=True))).round()
-        return np.array((self.hesitancy, self.size, self.measures, self.pattern), _HEAD).tobytes() + cells.tobytes()
+        cells["local"] = (self.local * 127).round()
+        head = np.array((self.hesitancy, self.rarity, self.size, self.measures, self.pattern), _HEAD)
+        return head.tobytes() + cells.tobytes()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Traits":
@@ -68,7 +77,9 @@ class Traits:
         descriptor /= np.linalg.norm(descriptor, axis=1, keepdims=True)
         return cls(
             Cells(cells["place"].astype(np.intp), cells["weight"].astype(np.float32), descriptor),
+            cells["local"] / np.float32(127),
             float(head["hesitancy"]),
+            float(head["rarity"]),
             float(head["size"]),
             head["measures"].copy(),
             head["pattern"].copy(),
@@ -77,13 +88,14 @@ class Traits:
 
 def at_working_size(ink: Ink, dpi: float | None) -> tuple[Ink, float | None, float]:
     """The ink with strokes near the width that trapezoids and mending are made for; its dpi and stroke width."""
-    pen = max(pen_width(ink), 1)
+    # Rounded, because the last bits of the sums vary from run to run, and whole steps are taken from the width.
+    pen = max(round(pen_width(ink), 3), 1)
     zoom = min(mending.PEN / pen, math.sqrt(MOST_PIXELS / ink.size), 2)
     if 0.7 < zoom < 1.4:
         return ink, dpi, pen
     size = max(round(ink.shape[1] * zoom), 2), max(round(ink.shape[0] * zoom), 2)
     resized = cv2.resize(ink, size, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR)
-    return resized, dpi and dpi * zoom, max(pen * zoom, 1)
+    return resized, dpi and dpi * zoom, max(round(pen * zoom, 3), 1)
 
 
 def restored(ink: Ink, dpi: float | None, lost: Mask | None) -> tuple[Ink, float | None]:
@@ -95,18 +107,34 @@ def restored(ink: Ink, dpi: float | None, lost: Mask | None) -> tuple[Ink, float
     return mending.mend(ink, hidden, tables()["patches"]), dpi
 
 
+def described(drawn: Ink) -> tuple[Cells, float]:
+    """The inked cells of a canvas as the descriptor network sees them, and its impression of hesitancy."""
+    descriptor, weight, hesitancy = (output[0] for output in shipped("signature-descriptors")(drawn[None, None]))
+    count = min((weight > LEAST_WEIGHT * weight.max()).sum(), MOST_CELLS)
+    inked = np.sort(np.argsort(-weight, kind="stable")[:count])
+    return Cells(inked, weight[inked] / weight[inked].sum(), descriptor[inked]), float(hesitancy)
+
+
+def distance_from_usual(cells: Cells, usual_cells: Array) -> float:
+    """How far the cells lie, on average, from the nearest of these usual descriptors."""
+    return float(cells.weight @ (1 - (cells.descriptor @ usual_cells.T).max(1)))
+
+
 def traits_of(ink: Ink, dpi: float | None) -> Traits:
+    """Describe a signature. `dpi` is None where its size on paper is unknown."""
     ink, dpi, pen = at_working_size(ink, dpi)
     strokes = code_strokes(ink, pen)
     if (gaps := mending.dry_gaps(ink.shape, strokes, pen)) is not None:
         ink = mending.mend(ink, gaps, tables()["patches"])
     frame = canvas.frame_of(ink)
     drawn = canvas.draw(ink, frame, pen)
-    descriptor, weight, hesitancy = (output[0] for output in shipped("signature-descriptors")(drawn[None, None]))
-    inked = np.sort(np.argsort(-weight, kind="stable")[: min((weight > 0.03 * weight.max()).sum(), MOST_CELLS)])
+    cells, hesitancy = described(drawn)
+    mean, deviation = tables()["rarity"]
     return Traits(
-        Cells(inked, weight[inked] / weight[inked].sum(), descriptor[inked]),
-        float(hesitancy),
+        cells,
+        local_strokes(strokes, frame, cells.place),
+        hesitancy,
+        float((distance_from_usual(cells, tables()["cells"]) - mean) / deviation),
         math.log(math.sqrt(frame.along * frame.across) / (dpi or math.nan)),
         measure(ink, frame, pen, strokes, tables()["junctions"]),
         recall.pattern_of(drawn),

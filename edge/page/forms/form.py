@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from edge.strictness import NOT_CHOSEN, Strictness
 from edge.verdict import Kind
 
 if TYPE_CHECKING:  # the daemon stores forms, and must not load numpy
@@ -28,6 +29,8 @@ class Form(NamedTuple):
     name: str
     pages: int
     fields: tuple[Field, ...]
+    strictness: Strictness = NOT_CHOSEN
+    """What is given here goes before the desk's own."""
 
 
 class PageKey(NamedTuple):

@@ -17,7 +17,7 @@ from models.training.page.train import Training
 from models.training.page.windows import Windows
 from models.training.quantise import inner_layers, quantise
 
-STEPS = {"layout": 4500, "finder": 28_000, "lifter": 15_000}
+STEPS = {"layout": 4500, "finder": 48_000, "lifter": 15_000}
 PARTS = [*STEPS, "looks", "chances"]
 CALIBRATION_BATCHES = 12
 

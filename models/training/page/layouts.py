@@ -27,6 +27,9 @@ def _scatter(sheet: Sheet, often: float = 1) -> None:
     if signatures and sheet.chance(0.15):
         corner = pick(signatures, sheet.rng).edges[2:] / sheet.dpi
         marks.stamp(sheet, *(corner - sheet.rng.uniform([0.2, 0.4], [2, 1.2])))
+    if signatures and sheet.chance(0.12):
+        corner = pick(signatures, sheet.rng).edges[:2] / sheet.dpi
+        marks.code(sheet, *(corner - sheet.rng.uniform([0.5, -0.3], [1.4, 1.2])))
 
 
 def _signing_rows(sheet: Sheet, left: float, y: float, style: str) -> float:
@@ -229,6 +232,8 @@ def cutting(materials: Materials, rng: Generator) -> Sheet:
         blocks.printed_field(sheet, field, pick(["label below", "box"], rng), for_signing=True)
     elif kind < 0.29:
         sheet.text(rng.uniform(0, 0.5), height + rng.uniform(0, 0.3))
+    elif kind < 0.4:
+        marks.code(sheet, *pick([(width + rng.uniform(0.2, 0.6), 0.1), (rng.uniform(0, 2), height + 0.2)], rng))
     return sheet
 
 

@@ -66,10 +66,12 @@ def dirt(sheet: Sheet) -> None:
 
 
 def code(sheet: Sheet, x: float, y: float) -> None:
-    """A QR code or a barcode."""
+    """A two-dimensional code of any size, or a barcode."""
     rng = sheet.rng
-    side = round(rng.uniform(0.4, 1.2) * sheet.dpi)
-    cells = (rng.random(pick([(25, 25), (1, 90), (1, 60)], rng)) < 0.5).astype(np.uint8) * 255
+    side = round(rng.uniform(0.22, 1.2) * sheet.dpi)
+    modules = int(rng.integers(12, 34))
+    shape = pick([(modules, modules), (modules, modules), (1, 90), (1, 60)], rng)
+    cells = (rng.random(shape) < 0.5).astype(np.uint8) * 255
     size = (2 * side, 2 * side) if len(cells) > 1 else (4 * side, side)
     sheet.print(resized(cv2.resize(cells, size, interpolation=cv2.INTER_NEAREST), 0.5), x, y, BLACK)
 

@@ -1,5 +1,8 @@
 """Training episodes: a few genuine signatures of one writer and a few forgeries, each with its own pen."""
 
+from collections import defaultdict
+from typing import TypeVar
+
 import cv2
 import numpy as np
 from numpy.random import Generator
@@ -9,18 +12,26 @@ from edge.features.canvas import HEIGHT, WIDTH, Frame, draw, frame_of
 from edge.features.ink import harden, pen_width, relative_darkness
 from edge.synthetic.pens import with_another_pen
 from edge.synthetic.strokes import Signer
-from models.training.signature.writers import Writer
+from models.training.signature.damage import as_if_lifted
+from models.training.signature.writers import TEXT_COLUMNS, Corpora, Writer
 
-GENUINE, FORGED = 4, 3
-SHARES = {
-    "bengali": 0.14,
-    "hindi": 0.17,
-    "utsig": 0.3,
-    "dutch2009": 0.23,
-    "cedar-and": 0.09,
-    "hanzi": 0.04,
-    "synthetic": 0.03,
+T = TypeVar("T")
+
+GENUINE = 4
+FORGED = 3
+SHARES = {  # of the episodes
+    "bengali": 0.09,
+    "hindi": 0.11,
+    "utsig": 0.24,
+    "dutch2009": 0.18,
+    "svc": 0.1,
+    "media": 0.16,
+    "cedar-and": 0.08,
+    "hanzi": 0.02,
+    "synthetic": 0.02,
 }
+LIFTED_SHARE = 0.2
+RIVALS = 12  # how many of the likest hands may stand in for a text's forgers
 GRID = np.dstack(np.meshgrid(np.arange(WIDTH), np.arange(HEIGHT))).astype(np.float32)
 
 
@@ -36,7 +47,10 @@ def _inked(sample: Grey, slant: float, zoom: float, rng: Generator) -> tuple[Ink
     if rng.random() < 0.25:
         pressure = rng.uniform(0.45, 1.2, (5, 12)).astype(np.float32)
         darkness = darkness * cv2.resize(pressure, darkness.shape[::-1])
-    return (harden(darkness), 1) if rng.random() < 0.35 else with_another_pen(darkness, rng)
+    ink, scaled = (harden(darkness), 1.0) if rng.random() < 0.35 else with_another_pen(darkness, rng)
+    if rng.random() < LIFTED_SHARE:
+        ink = as_if_lifted(ink, pen_width(ink), rng)
+    return ink, scaled
 
 
 def _jittered(frame: Frame, rng: Generator) -> Frame:
@@ -57,7 +71,8 @@ def _canvases(samples: list[Grey], rng: Generator) -> list[Ink]:
     zoom = rng.uniform(0.55, 0.9) if rng.random() < 0.4 and samples[0].size > 40_000 else 1
     inks = [_inked(sample, slant, zoom, rng) for sample in [*samples, samples[0]]]
     frames = [_jittered(frame_of(ink), rng) for ink, _ in inks[:-1]]
-    (x, y, angle, along, across), ratio = frames[0], inks[-1][1] / inks[0][1]
+    x, y, angle, along, across = frames[0]
+    ratio = inks[-1][1] / inks[0][1]
     frames.append(Frame(x * ratio, y * ratio, angle, along * ratio, across * ratio))
     return [draw(ink, frame, pen_width(ink)) for (ink, _), frame in zip(inks, frames, strict=True)]
 
@@ -72,29 +87,52 @@ def _side_by_side(samples: list[Grey]) -> Grey:
     return np.hstack([np.pad(s, (((height - len(s)) // 2, (height - len(s) + 1) // 2), (3, 3))) for s in samples])
 
 
+def _outline(writer: Writer) -> Array:
+    """A coarse picture of how the hand writes its text, as a unit vector."""
+    coarse = np.mean([cv2.resize(sample, (24, 12), interpolation=cv2.INTER_AREA) for sample in writer.genuine[:5]], 0)
+    coarse = np.sqrt(coarse).ravel()
+    coarse -= coarse.mean()
+    return np.asarray(coarse / np.linalg.norm(coarse))
+
+
+def _rivals(writers: list[Writer]) -> dict[int, list[Writer]]:
+    """For each writer's index, the other hands that write the same text most alike."""
+    by_text = defaultdict(list)
+    for index, writer in enumerate(writers):
+        by_text[writer.text].append(index)
+    rivals = {}
+    for indices in by_text.values():
+        outlines = np.array([_outline(writers[index]) for index in indices])
+        for index, likeness in zip(indices, outlines @ outlines.T, strict=True):
+            rivals[index] = [writers[indices[other]] for other in np.argsort(-likeness)[1 : RIVALS + 1]]
+    return rivals
+
+
 class Episodes:
-    def __init__(self, corpora: dict[str, dict[str, Writer]], rng: Generator) -> None:
-        self.corpora, self.rng = {**corpora, "synthetic": {}}, rng
-        self.names = {corpus: sorted(writers) for corpus, writers in corpora.items()}
+    """An endless, seeded supply of episodes from these corpora."""
 
-    def _some(self, samples: list[Grey], count: int) -> list[Grey]:
-        return [samples[i] for i in self.rng.choice(len(samples), count, replace=len(samples) < count)]
+    def __init__(self, corpora: Corpora, rng: Generator) -> None:
+        self.corpora = {**corpora, "synthetic": []}
+        self.rng = rng
+        self._rivals = {corpus: _rivals(corpora[corpus]) for corpus in TEXT_COLUMNS if corpus in corpora}
 
-    def _any_writer(self, corpus: str, glyph: str = "") -> Writer:
-        names = [name for name in self.names[corpus] if name.endswith(glyph)]
-        return self.corpora[corpus][names[self.rng.integers(len(names))]]
+    def _some(self, items: list[T], count: int) -> list[T]:
+        return [items[index] for index in self.rng.choice(len(items), count, replace=len(items) < count)]
 
-    def _words(self, corpus: str) -> list[Grey]:
-        """A signature made of words or characters; the same words in other hands stand in for forgeries."""
-        columns = []
-        for _ in range(self.rng.integers(2, 4)):
-            glyph = f"/{self.rng.integers(5, 16)}" if corpus == "hanzi" else ""
-            own = self._any_writer(corpus, glyph)
-            others = [w for w in (self._any_writer(corpus, glyph) for _ in range(24)) if w is not own]
-            # Hands of a like shape are the harder negatives.
-            others.sort(key=lambda w: np.abs(np.log(np.divide(w.genuine[0].shape, own.genuine[0].shape))).sum())
-            columns.append(self._some(own.genuine, GENUINE) + [self._some(w.genuine, 1)[0] for w in others[:FORGED]])
-        return [_side_by_side(list(row)) for row in zip(*columns, strict=True)]
+    def _across_sittings(self, writer: Writer) -> list[Grey]:
+        """GENUINE samples, from as many different sittings as the writer has."""
+        taken: dict[str, int] = defaultdict(int)
+        turns: list[tuple[int, int, int]] = []
+        for index in self.rng.permutation(len(writer.genuine)):
+            turns.append((taken[writer.sittings[index]], len(turns), index))
+            taken[writer.sittings[index]] += 1
+        return [writer.genuine[index] for _, _, index in sorted(turns)[:GENUINE]]
+
+    def _text(self, corpus: str) -> list[Grey]:
+        """One hand's text; the same text in like hands stands in for forgeries."""
+        index = int(self.rng.integers(len(self.corpora[corpus])))
+        forgers = self._some(self._rivals[corpus][index], FORGED)
+        return self._across_sittings(self.corpora[corpus][index]) + [self._some(f.genuine, 1)[0] for f in forgers]
 
     def _made_up(self) -> list[Grey]:
         signer = Signer(int(self.rng.integers(10**6, 10**9)))  # far from the seeds of the demo and the tests
@@ -102,31 +140,38 @@ class Episodes:
         pictures += [signer.forge(attempt, 250, self.rng.uniform(0.12, 0.25)) for attempt in range(FORGED)]
         return [cv2.convertScaleAbs(relative_darkness(picture), alpha=255) for picture in pictures]
 
-    def _signatures(self, corpus: str) -> tuple[list[Grey], bool]:
+    def _samples(self, corpus: str) -> tuple[list[Grey], bool]:
+        """GENUINE + FORGED samples, and whether the forgeries have yet to be made by warping."""
         if corpus == "synthetic":
             return self._made_up(), False
-        writer = self._any_writer(corpus)
-        for _ in range(3):
-            writer = writer if writer.forged else self._any_writer(corpus)
+        if corpus == "media":
+            return self._text(corpus), False
+        if corpus in TEXT_COLUMNS:  # one short word is too little for a signature
+            words = [self._text(corpus) for _ in range(self.rng.integers(2, 4))]
+            return [_side_by_side(list(row)) for row in zip(*words, strict=True)], False
+        tries = self._some(self.corpora[corpus], 4)
+        writer = next((writer for writer in tries if writer.forged), tries[0])
         if not writer.forged:
             return self._some(writer.genuine, GENUINE + FORGED), True
-        return self._some(writer.genuine, GENUINE) + self._some(writer.forged, FORGED), False
+        return self._across_sittings(writer) + self._some(writer.forged, FORGED), False
 
     def next(self) -> Array:
-        """(GENUINE + FORGED + 1, 96, 192). Mirrors, slants and warps shared by all of it make a new writer."""
+        """(GENUINE + FORGED + 1, HEIGHT, WIDTH). Mirrors, slants and warps shared by all of it make a new writer."""
         rng = self.rng
         shares = np.array([SHARES[corpus] for corpus in self.corpora])
-        corpus = str(rng.choice(list(self.corpora), p=shares / shares.sum()))
-        samples, imitate = (
-            (self._words(corpus), False) if corpus in ("cedar-and", "hanzi") else self._signatures(corpus)
-        )
+        samples, imitate = self._samples(str(rng.choice(list(self.corpora), p=shares / shares.sum())))
         if samples[0].shape[1] < 1.8 * samples[0].shape[0] and rng.random() < 0.3:
             samples = [np.ascontiguousarray(sample.T) for sample in samples]
-        shared = _smooth_warp(rng, 3.5, 3) if rng.random() < 0.5 else None
+        scale = HEIGHT / 96
+        shared = _smooth_warp(rng, 3.5 * scale, 3) if rng.random() < 0.5 else None
         canvases = []
         for index, canvas in enumerate(_canvases(samples, rng)):
             warp = shared
             if imitate and GENUINE <= index < GENUINE + FORGED:
-                warp = _smooth_warp(rng, 3, 5) + _smooth_warp(rng, 0.5, 20) + (0 if shared is None else shared)
+                warp = (
+                    _smooth_warp(rng, 3 * scale, 5)
+                    + _smooth_warp(rng, 0.5 * scale, 20)
+                    + (0 if shared is None else shared)
+                )
             canvases.append(canvas if warp is None else cv2.remap(canvas, GRID + warp, None, cv2.INTER_CUBIC))  # type: ignore[call-overload]
         return np.stack(canvases)[:, :: rng.choice([1, -1]), :: rng.choice([1, -1])]
