@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import expit, logsumexp
 
 from edge.arrays import Array
-from edge.evaluation.cases import FORGED, GENUINE, Cases, Draw, Hand, draw_cases, joined
+from edge.evaluation.cases import FORGED, GENUINE, Draw, Hand, Trials, draw_cases, joined
 from edge.evaluation.figures import evaluate, reliability
 from edge.evaluation.fit import case_weights, fit_cases
 from edge.evaluation.report import choice_tables
@@ -56,26 +56,26 @@ def row(*cells: object) -> None:
     print("|", " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
 
 
-def summary(cases: Cases, scorer: Scorer) -> tuple[float, str]:
+def summary(cases: Trials, scorer: Scorer) -> tuple[float, str]:
     genuine, forged = (scorer(cases.features[cases.truth == truth]) for truth in (GENUINE, FORGED))
     return 100 * equal_error_rate(genuine, forged), f"{cllr(genuine, forged):.3f}"
 
 
-def using(train: Cases, part: str, alone: bool) -> Scorer:
+def using(train: Trials, part: str, alone: bool) -> Scorer:
     """The decision network, refitted with the features that begin with `part` alone, or without them."""
     kept = np.array([bool(re.match(part, name)) == alone or name.startswith("references") for name in FEATURES])
     network = fit_cases(replace(train, features=train.features * kept))
     return lambda features: network(features * kept) * kept_share(features)
 
 
-def kernel_space(train: Cases) -> Scorer:
+def kernel_space(train: Trials) -> Scorer:
     """Features weighted by informativeness: kernel networks cannot learn to ignore the weak ones."""
     genuine, forged = (train.features[train.truth == truth].T for truth in (GENUINE, FORGED))
     scale = np.array([informativeness(*pair) for pair in zip(genuine, forged, strict=True)]) / train.features.std(0)
     return lambda features: features * scale
 
 
-def radial_basis(train: Cases, units: int = 40, width: float = 1.5) -> Scorer:
+def radial_basis(train: Trials, units: int = 40, width: float = 1.5) -> Scorer:
     space, same = kernel_space(train), train.truth == GENUINE
     centres = kmeans2(space(train.features), units, minit="++", seed=0)[0]
 
@@ -92,7 +92,7 @@ def radial_basis(train: Cases, units: int = 40, width: float = 1.5) -> Scorer:
     return lambda features: hidden(features) @ output / LN10
 
 
-def probabilistic(train: Cases, width: float = 0.35) -> Scorer:
+def probabilistic(train: Trials, width: float = 0.35) -> Scorer:
     space = kernel_space(train)
 
     def density(features: Array, truth: int) -> Array:
@@ -106,7 +106,7 @@ def shipped_odds(features: Array) -> Array:
     return odds_by(shipped("signature-decision"), features)
 
 
-def error_rates(dev: dict[str, Cases], later: Cases, mixed: Cases) -> None:
+def error_rates(dev: dict[str, Trials], later: Trials, mixed: Trials) -> None:
     table = RateTable.of(shipped("signature-decision"))
     row("Corpus", "References", *SHOWN, "EER interval")
     measured = [(name, cases, 5) for name, cases in dev.items()]
@@ -126,7 +126,7 @@ def error_rates(dev: dict[str, Cases], later: Cases, mixed: Cases) -> None:
         row(*point)
 
 
-def parts(train: Cases, dev: Cases) -> None:
+def parts(train: Trials, dev: Trials) -> None:
     five = dev.where(dev.references == 5)
     row("Part", "EER % alone", "Cllr alone", "EER % without it", "Cllr without it")
     for part in PARTS:
@@ -152,7 +152,7 @@ def visits(hands: list[Hand]) -> None:
             features = np.array([profile.evidence(signature)[0] for signature in questioned])
             truth = np.array([GENUINE] * len(third) + [FORGED] * len(hand.forged))
             same = np.ones(len(truth), int)
-            visitors.append(Cases(features, truth, 0 * same, len(references) * same, same > 0))
+            visitors.append(Trials(features, truth, 0 * same, len(references) * same, same > 0))
         cases = joined(visitors)
         figures = evaluate(cases, shipped_odds(cases.features), table).figures
         row(accepted, *(figures[figure].value for figure in SHOWN if figure in figures))

@@ -24,7 +24,7 @@ from edge.judges.banknote.learning import FIRST_RULE
 from edge.judges.banknote.learnt import LearntStore
 from edge.judges.banknote.note import Note
 from edge.judges.banknote.practice import worn
-from edge.judges.banknote.reading import Reading, read, weigh
+from edge.judges.banknote.reading import NoteRecognition, read, weigh
 from models.training import corpora
 from tests.support.notes import bed, design, jpeg, photo
 
@@ -105,7 +105,7 @@ def accuracy(desk: Inkgate, enrolled: Samples, questioned: Samples) -> Iterator[
     assert learnt
     readings = [read(decoded(file), None, learnt, None) for _, file in questioned]
 
-    def reweighed(reading: Reading, anfis: Network, gaps: int) -> tuple[str, bool]:
+    def reweighed(reading: NoteRecognition, anfis: Network, gaps: int) -> tuple[str, bool]:
         again = replace(reading, ranked=weigh([replace(c, gaps=c.gaps * gaps) for _, c in reading.ranked], anfis))
         return again.best.value, not again.doubt
 

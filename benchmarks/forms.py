@@ -12,7 +12,7 @@ from benchmarks.accuracy import row
 from benchmarks.baselines import decode_ms, median_ms
 from edge.api import Inkgate
 from edge.fitting.measures import equal_error_rate
-from edge.judges.signature.scales import Questioned
+from edge.judges.signature.scorer import Questioned
 from edge.page.decode import read_pages
 from edge.page.forms.fields import read_field
 from edge.page.forms.form import Field

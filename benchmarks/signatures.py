@@ -12,7 +12,7 @@ from benchmarks.baselines import decode_ms, median_ms, signet_ms
 from benchmarks.daemon import scanned
 from benchmarks.rig import enrol
 from edge.api import Inkgate
-from edge.judges.signature.scales import Questioned, Scales
+from edge.judges.signature.scorer import Questioned, SignatureScorer
 from edge.page.decode import read_pages
 from edge.page.signatures import find_signatures
 from edge.synthetic.forms import saved
@@ -20,7 +20,7 @@ from edge.synthetic.strokes import Signer
 
 
 def stages(desk: Inkgate, files: list[bytes]) -> str:
-    scales = Scales(desk.judge("signature").gallery)
+    scales = SignatureScorer(desk.judge("signature").gallery)
     person, pages = scales.enrolled("c-0"), [next(read_pages(file)) for file in files[:10]]
     assert person
     signatures = [Questioned.of(find_signatures(page)[0]) for page in pages]

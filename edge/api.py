@@ -12,7 +12,7 @@ from PIL import Image
 from edge import names
 from edge.arrays import Colour
 from edge.document.claims import Claim, CodePolicy, as_name
-from edge.document.enrol import Enrolling, PageResult, enrol, propose
+from edge.document.enrol import EnrolmentOrder, PageResult, enrol, propose
 from edge.document.examine import Examination, Settings, Submission, examine
 from edge.document.records import Records
 from edge.document.reference_picture import stacked
@@ -37,7 +37,7 @@ def _decoded(picture: bytes) -> Colour:
         return np.asarray(image)
 
 
-def _enrolment(enrolling: Enrolling, result: PageResult) -> Enrolment:
+def _enrolment(enrolling: EnrolmentOrder, result: PageResult) -> Enrolment:
     return Enrolment(
         file=_label(enrolling.files[result.file]),
         page=result.page,
@@ -86,7 +86,7 @@ class Inkgate:
 
         `take_all` says that every signature is this person's. `pick` takes the writings that `preview` numbers so.
         """
-        enrolling = Enrolling(name, [source], kind, self.zones, take_all=take_all, picked=pick)
+        enrolling = EnrolmentOrder(name, [source], kind, self.zones, take_all=take_all, picked=pick)
         return [_enrolment(enrolling, result) for result in enrol(self.records, enrolling, staff=staff)]
 
     def preview(
@@ -99,7 +99,7 @@ class Inkgate:
         pick: Collection[int] = (),
     ) -> tuple[list[Enrolment], Colour | None]:
         """What `enroll` would say of each page, and a picture of what it would store. It stores nothing."""
-        enrolling = Enrolling(name, sources, kind, self.zones, take_all=take_all, picked=pick, pictures=True)
+        enrolling = EnrolmentOrder(name, sources, kind, self.zones, take_all=take_all, picked=pick, pictures=True)
         results = propose(self.records, enrolling)
         pictures = [result.picture for result in results if result.picture is not None]
         return [_enrolment(enrolling, result) for result in results], stacked(pictures) if pictures else None

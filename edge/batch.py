@@ -25,7 +25,7 @@ from edge.verdict import Kind, Verdict
 FILES_PER_WORKER = 4  # fewer would not repay loading the models again
 
 
-class Setup(NamedTuple):
+class RunSettings(NamedTuple):
     """What all files of a batch have in common."""
 
     data: Path
@@ -36,7 +36,7 @@ class Setup(NamedTuple):
     strictness: Strictness = NOT_CHOSEN
 
 
-class Request(NamedTuple):
+class CheckOrder(NamedTuple):
     file: str
     """As the user gave it."""
     path: Path
@@ -56,10 +56,10 @@ def _save_explanation(judgement: Judgement, first_page: Path) -> None:
         raise InkgateError(f"Cannot write {first_page}: {error}") from error
 
 
-def _open(setup: Setup) -> Callable[[Request], Iterator[list[Verdict]]]:
+def _open(setup: RunSettings) -> Callable[[CheckOrder], Iterator[list[Verdict]]]:
     desk = Inkgate(setup.data, setup.zones, setup.codes, claim_pattern=setup.claim_pattern, strictness=setup.strictness)
 
-    def check(request: Request) -> Iterator[list[Verdict]]:
+    def check(request: CheckOrder) -> Iterator[list[Verdict]]:
         if request.explain:
             verdicts = []
             for judgement in desk.examine(request.path, request.claim, setup.kind):
@@ -72,7 +72,7 @@ def _open(setup: Setup) -> Callable[[Request], Iterator[list[Verdict]]]:
     return check
 
 
-def check_files(requests: Iterator[Request], count: int, setup: Setup) -> Iterator[list[Verdict]]:
+def check_files(requests: Iterator[CheckOrder], count: int, setup: RunSettings) -> Iterator[list[Verdict]]:
     """The pages' verdicts for each of `count` requests. Forks, so call it before starting any thread."""
     existing_data_folder(setup.data.expanduser())
     Inkgate(setup.data).close()  # migrate the store once, not in every worker

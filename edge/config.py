@@ -40,11 +40,11 @@ def _has_one_group(pattern: str) -> str:
     return pattern
 
 
-class Table(BaseModel):
+class ConfigSection(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, str_strip_whitespace=True)
 
 
-class SourceConfig(Table):
+class SourceConfig(ConfigSection):
     """The keys that every source of sheets takes."""
 
     kind: Kind = "signature"
@@ -118,7 +118,7 @@ class ControllerConfig(SourceConfig):
     paper_delay_s: float = Field(1, ge=0, le=60)
 
 
-class BarcodeConfig(Table):
+class BarcodeConfig(ConfigSection):
     port: ConfigPath
     baud: int = Field(9600, gt=0)
 
@@ -150,7 +150,7 @@ class StrictnessConfig(Strictness):
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
-class Config(Table):
+class Config(ConfigSection):
     data: ConfigPath
     zones: list[Annotated[tuple[Share, Share, Share, Share], AfterValidator(_on_page)]] = []
     codes: Literal["ids", "prefixed", "off"] = "ids"

@@ -22,7 +22,7 @@ class SplitRule(NamedTuple):
     """Sheets for each document, when splitting by count."""
 
 
-class Marks(NamedTuple):
+class SplitSigns(NamedTuple):
     """What a page, or a sheet, shows that bears on the split."""
 
     codes: frozenset[str] = frozenset()
@@ -34,7 +34,7 @@ class Marks(NamedTuple):
 
 
 @dataclass
-class Part:
+class DocumentSpan:
     """The pages of one document, counted from 0."""
 
     pages: range
@@ -44,7 +44,7 @@ class Part:
 
 class _Sheet(NamedTuple):
     pages: range
-    marks: Marks
+    marks: SplitSigns
     only_separates: bool
     """A separator that came with anything else, as after a double feed, must not take that away unjudged."""
 
@@ -54,11 +54,11 @@ class _Sheet(NamedTuple):
         return self.marks.unreadable and not self.marks.codes and not self.marks.begins_form
 
 
-def split(pages: Sequence[Marks], rule: SplitRule) -> list[Part]:
+def split(pages: Sequence[SplitSigns], rule: SplitRule) -> list[DocumentSpan]:
     """The documents, in order. Only separator sheets, and blank pages where no document has begun, are in none."""
     if rule.by == "count":
         size = rule.sides * rule.sheets
-        parts = [Part(run, "" if len(run) == size else CUT_SHORT) for run in _runs(range(len(pages)), size)]
+        parts = [DocumentSpan(run, "" if len(run) == size else CUT_SHORT) for run in _runs(range(len(pages)), size)]
     else:
         sheets = [_sheet(run, pages) for run in _runs(range(len(pages)), rule.sides)]
         parts = [part for stretch in _between_separators(sheets) for part in _documents(stretch, rule.by)]
@@ -71,9 +71,9 @@ def _runs(pages: range, size: int) -> list[range]:
     return [pages[start : start + size] for start in range(0, len(pages), size)]
 
 
-def _sheet(run: range, pages: Sequence[Marks]) -> _Sheet:
+def _sheet(run: range, pages: Sequence[SplitSigns]) -> _Sheet:
     sides = [pages[index] for index in run]
-    marks = Marks(
+    marks = SplitSigns(
         codes=frozenset(code for side in sides for code in side.codes),
         begins_form=any(side.begins_form for side in sides),
         separator=any(side.separator for side in sides),
@@ -94,7 +94,7 @@ def _between_separators(sheets: Sequence[_Sheet]) -> list[list[_Sheet]]:
     return [stretch for stretch in stretches if stretch]
 
 
-def _documents(sheets: Sequence[_Sheet], by: SplitBy) -> list[Part]:
+def _documents(sheets: Sequence[_Sheet], by: SplitBy) -> list[DocumentSpan]:
     """An unreadable sheet may begin a document or go on with one. So it gets its own verdict, and casts a doubt."""
     if by == "separator":
         return [_part(sheets)]
@@ -129,11 +129,11 @@ def _groups(sheets: Sequence[_Sheet], by: SplitBy) -> list[list[_Sheet]]:
     return groups
 
 
-def _part(sheets: Sequence[_Sheet]) -> Part:
-    return Part(range(sheets[0].pages.start, sheets[-1].pages.stop))
+def _part(sheets: Sequence[_Sheet]) -> DocumentSpan:
+    return DocumentSpan(range(sheets[0].pages.start, sheets[-1].pages.stop))
 
 
-def _within_limit(part: Part) -> list[Part]:
+def _within_limit(part: DocumentSpan) -> list[DocumentSpan]:
     if len(part.pages) <= MOST_PAGES:
         return [part]
-    return [Part(run, TOO_LONG) for run in _runs(part.pages, MOST_PAGES)]
+    return [DocumentSpan(run, TOO_LONG) for run in _runs(part.pages, MOST_PAGES)]

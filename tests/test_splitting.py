@@ -3,21 +3,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edge import splitting
-from edge.splitting import Marks, SplitRule, split
+from edge.splitting import SplitRule, SplitSigns, split
 
 # A capital is a claim code.
 PAGES = {
-    ".": Marks(),
-    "_": Marks(blank=True),
-    "|": Marks(separator=True),
-    "?": Marks(unreadable=True),
-    "1": Marks(begins_form=True),
-    "+": Marks(frozenset("Z"), separator=True),
+    ".": SplitSigns(),
+    "_": SplitSigns(blank=True),
+    "|": SplitSigns(separator=True),
+    "?": SplitSigns(unreadable=True),
+    "1": SplitSigns(begins_form=True),
+    "+": SplitSigns(frozenset("Z"), separator=True),
 }
 
 
 def marks_of(pages):
-    return [PAGES.get(page) or Marks(frozenset(page)) for page in pages]
+    return [PAGES.get(page) or SplitSigns(frozenset(page)) for page in pages]
 
 
 @pytest.mark.parametrize(

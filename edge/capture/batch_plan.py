@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from edge.document.claims import Claim
-from edge.splitting import Marks, Part, SplitRule, split
+from edge.splitting import DocumentSpan, SplitRule, SplitSigns, split
 
 PLAN = "plan.json"
 STOPPED = "The desk stopped during this scan"
@@ -50,21 +50,23 @@ class PlannedDocument(BaseModel):
     can_gain_pages: bool
 
 
-class Plan(BaseModel):
+class BatchPlan(BaseModel):
     """It is saved before the first verdict, so that the split stays the same after a restart."""
 
     pages: int
     documents: list[PlannedDocument]
 
 
-def make_plan(ticket: BatchTicket, files: Sequence[SourceFile], pages: Sequence[Path], marks: Sequence[Marks]) -> Plan:
+def make_plan(
+    ticket: BatchTicket, files: Sequence[SourceFile], pages: Sequence[Path], marks: Sequence[SplitSigns]
+) -> BatchPlan:
     """`pages` are those of all `files` in order, and `marks` has an item for each."""
     places = [(file, number) for file in files for number in range(1, file.pages + 1)]
     parts = []
     for stack in _stacks(files):
         for part in split(marks[stack.start : stack.stop], ticket.rule):
-            parts.append(Part(stack[part.pages.start : part.pages.stop], part.incomplete))
-    parts = parts or [Part(range(1))]  # a file of nothing but blank sheets and separators gets a verdict too
+            parts.append(DocumentSpan(stack[part.pages.start : part.pages.stop], part.incomplete))
+    parts = parts or [DocumentSpan(range(1))]  # a file of nothing but blank sheets and separators gets a verdict too
     parts[-1].incomplete = ticket.incomplete or parts[-1].incomplete
 
     documents = []
@@ -84,7 +86,7 @@ def make_plan(ticket: BatchTicket, files: Sequence[SourceFile], pages: Sequence[
             can_gain_pages=file.can_gain_pages,
         )
         documents.append(document)
-    return Plan(pages=len(pages), documents=documents)
+    return BatchPlan(pages=len(pages), documents=documents)
 
 
 def _stacks(files: Sequence[SourceFile]) -> Iterator[range]:

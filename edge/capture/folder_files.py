@@ -71,7 +71,7 @@ def _is_hidden(name: str) -> bool:
 
 
 @dataclass
-class Listing:
+class FolderListing:
     files: dict[str, Stamp] = field(default_factory=dict)
     """Scans and unfinished uploads, by path."""
     left_alone: int = 0
@@ -80,9 +80,9 @@ class Listing:
     """For each subfolder that cannot be listed, its path and why."""
 
 
-def list_folder(top: str) -> Listing:
+def list_folder(top: str) -> FolderListing:
     """Everything in a folder, at any depth. Raises OSError if the folder itself cannot be listed."""
-    listing = Listing()
+    listing = FolderListing()
     folders = [top]
     while folders:
         folder = folders.pop()

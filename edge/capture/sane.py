@@ -6,7 +6,7 @@ from pathlib import Path
 from edge.capture.batch_plan import BatchTicket
 from edge.capture.device import Device, DeviceError, Order
 from edge.capture.page_height import correct_height
-from edge.capture.sane_setup import Setup, set_up
+from edge.capture.sane_setup import ScannerSetup, set_up
 from edge.capture.scan import Intake
 from edge.capture.scanimage import FAILED, FAULTS, HUNG, NO_PAPER, Scanimage
 from edge.capture.spool import Run, Spool, Ticket
@@ -30,7 +30,7 @@ class Scanner(Device):
     def __init__(self, config: ScannerConfig, intake: Intake, spool: Spool) -> None:
         super().__init__(intake, spool)
         self.config, self._scanimage = config, Scanimage(config.device, config.timeout_s, self._while_waiting)
-        self._setup: Setup | None = None
+        self._setup: ScannerSetup | None = None
         self._empty: Run | None = None
         self._pages = 0
         self._polls_to_next_try = 1
@@ -88,7 +88,7 @@ class Scanner(Device):
             return  # only the next scan can tell
         self.report(None)
 
-    def _may_hold_paper(self, setup: Setup) -> bool:
+    def _may_hold_paper(self, setup: ScannerSetup) -> bool:
         """Without a sensor, only trying tells."""
         if not setup.paper_sensor:
             return True
@@ -98,7 +98,7 @@ class Scanner(Device):
         self._polls_to_next_try = 1
         return False
 
-    def _scan_watched(self, setup: Setup) -> None:
+    def _scan_watched(self, setup: ScannerSetup) -> None:
         """A scan that nobody asked for. Each one that gives no page doubles the pause before the next."""
         try:
             if setup.paper_sensor:
@@ -109,7 +109,7 @@ class Scanner(Device):
             longer = min(2 * self._polls_to_next_try, MOST_POLLS_BETWEEN_TRIES)
             self._polls_to_next_try = 1 if self._pages else longer
 
-    def _scan_or_repeat(self, setup: Setup, order: Order | None) -> None:
+    def _scan_or_repeat(self, setup: ScannerSetup, order: Order | None) -> None:
         try:
             self._scan(setup, order)
         except DeviceError as error:
@@ -126,7 +126,7 @@ class Scanner(Device):
         self._empty = self._empty or self.spool.begin(ticket)
         return self._empty
 
-    def _scan(self, setup: Setup, order: Order | None) -> None:
+    def _scan(self, setup: ScannerSetup, order: Order | None) -> None:
         claims, enrolling = self.claims_for(order), bool(order and order.references)
         size = setup.sides * (self.config.sheets_per_document if setup.feeder and not enrolling else 1)
         rule = self.config.split_rule(setup.sides) if setup.feeder and not enrolling else None

@@ -18,7 +18,7 @@ PAPER_SENSORS = ("page-loaded", "document-loaded", "adf-loaded", "paper-loaded")
 WIDTH_MM, HEIGHT_MM = 216, 297  # covers both Letter and A4
 
 
-class Setup(NamedTuple):
+class ScannerSetup(NamedTuple):
     arguments: list[str]
     """For scanimage."""
     feeder: bool
@@ -65,7 +65,7 @@ class _Choices:
         return bool(self.paper_sensor()) and not (source and source.choice("adf|feeder"))
 
 
-def set_up(config: ScannerConfig, scanimage: Scanimage) -> Setup:
+def set_up(config: ScannerConfig, scanimage: Scanimage) -> ScannerSetup:
     """Ask the scanner what it offers, and choose from that. Raises DeviceError if it cannot do what `config` asks."""
     choices = _Choices(scanimage)
     if unknown := [name for name in config.options if name not in choices.offered]:
@@ -89,7 +89,7 @@ def set_up(config: ScannerConfig, scanimage: Scanimage) -> Setup:
 
     sensor = choices.paper_sensor()
     watched = feeder and (bool(sensor) if config.watch_feeder == "sensor" else config.watch_feeder is True)
-    return Setup(choices.arguments(), feeder, 2 if feed == "duplex" else 1, sensor, watched)
+    return ScannerSetup(choices.arguments(), feeder, 2 if feed == "duplex" else 1, sensor, watched)
 
 
 def _sizes(choices: _Choices, wanted_mm: dict[str, float]) -> dict[str, object]:

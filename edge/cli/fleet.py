@@ -89,10 +89,10 @@ def add_broker(
     folder: Folder = FLEET,
 ) -> None:
     """Make the config of a broker that is bridged to the central one."""
-    from edge.fleet.plan import Broker
+    from edge.fleet.plan import BrokerPlan
 
     with _editing(folder) as opened:
-        opened.add_broker(name, Broker(hosts=hosts, port=port, bind=bind, installed_at=installed_at, sites=sites))
+        opened.add_broker(name, BrokerPlan(hosts=hosts, port=port, bind=bind, installed_at=installed_at, sites=sites))
 
 
 @fleet.command()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from edge.cli.output import print_table, progress_bar
 from edge.errors import InkgateError
-from edge.importing.entries import Entry, entries_of_list, with_contents
+from edge.importing.entries import ImportEntry, entries_of_list, with_contents
 from edge.importing.refused import refused_list
 from edge.importing.run import ENROLLED_BEFORE, Import, import_entries, people_with_misfits
 from edge.importing.tree import read_tree
@@ -42,7 +42,7 @@ def _enrolled_names(data: Path) -> set[str]:
 
 def read_entries(
     source: Path, settings: Import, pattern: str | None, file_column: str | None, name_column: str | None
-) -> list[Entry]:
+) -> list[ImportEntry]:
     """The files in a list or below a folder, each with its person. Raises InkgateError if the whole is unclear."""
     enrolled = _enrolled_names(settings.data)
     if source.is_dir():
@@ -61,7 +61,7 @@ def read_entries(
         return with_contents(entries, progress)
 
 
-def show_plan(entries: Sequence[Entry]) -> None:
+def show_plan(entries: Sequence[ImportEntry]) -> None:
     print_table(("File", "Name", "Refused"), [(entry.file, entry.name, entry.refusal) for entry in entries])
     people = {entry.name for entry in entries if not entry.refusal}
     _tell(f"Nothing was stored. Files: {len(entries)}. People: {len(people)}.")
@@ -72,7 +72,7 @@ def print_enrolments(results: Sequence[Enrolment], heading: str = "Enrolled") ->
     print_table(("File", "Page", "Name", heading, "Reason"), rows)
 
 
-def run_import(entries: Sequence[Entry], settings: Import, refused: Path, as_json: bool) -> bool:
+def run_import(entries: Sequence[ImportEntry], settings: Import, refused: Path, as_json: bool) -> bool:
     """Enrol the entries, print each page's result, and write the refused ones to a list. True if there are none."""
     Database(settings.data).close()  # makes the data folder, where that list goes by default
     unprinted: list[Enrolment] = []

@@ -74,7 +74,7 @@ def check(
     as_json: Json = False,
 ) -> None:
     """Judge files; nothing is recorded or published. The list's columns are file and claim."""
-    from edge.batch import Request, Setup, check_files
+    from edge.batch import CheckOrder, RunSettings, check_files
 
     def claimed() -> Iterator[tuple[str, str]]:
         return _files(files or [], claim, listed)[0]
@@ -83,19 +83,19 @@ def check(
     if explain and count > 1:
         raise InkgateError("--explain takes one file")
     strictness = Strictness.checked(forgeries, id_checks)
-    setup = Setup(data, kind or "signature", strictness=strictness)
+    setup = RunSettings(data, kind or "signature", strictness=strictness)
     if config:
         from edge.config import load_config
 
         desk = load_config(config, data)
         strictness = strictness.over(desk.strictness)
-        setup = Setup(desk.data, kind or desk.kinds()[0], desk.zones, desk.codes, desk.claim_pattern, strictness)
+        setup = RunSettings(desk.data, kind or desk.kinds()[0], desk.zones, desk.codes, desk.claim_pattern, strictness)
 
     if not setup.data.expanduser().exists() and not any(name for _, name in claimed()):
         # Finding signatures needs nobody to be enrolled. A claim does, and then the folder must exist.
         print(f"inkgate: {setup.data} is not a desk's data folder, so nobody is enrolled", file=sys.stderr)
         setup = setup._replace(data=empty_data_folder(context))
-    requests = (Request(file, locate(file, listed), name, explain) for file, name in pairs)
+    requests = (CheckOrder(file, locate(file, listed), name, explain) for file, name in pairs)
     rows: list[tuple[object, ...]] = []
     all_match = True
     with progress_bar("Checking", not as_json) as progress:

@@ -13,7 +13,7 @@ from edge.cli.output import print_table
 from edge.errors import InkgateError
 
 if TYPE_CHECKING:
-    from edge.store.ledger import Entry, Ledger
+    from edge.store.ledger import Ledger, LedgerEntry
 
 commands = typer.Typer()
 ledger = typer.Typer(help="List, export and verify a desk's ledger or the console's audit trail.", no_args_is_help=True)
@@ -33,13 +33,13 @@ def _open(data: Path) -> "Ledger":
     raise InkgateError(f"There is no ledger in {data}")
 
 
-def _as_json(entry: "Entry") -> str:
+def _as_json(entry: "LedgerEntry") -> str:
     fields = entry._asdict()
     del fields["text"]
     return json.dumps(fields | {"body": entry.body})
 
 
-def _summary(entry: "Entry") -> str:
+def _summary(entry: "LedgerEntry") -> str:
     body = entry.body
     if entry.type == "verdict":
         return f"{body.get('id')} {body.get('verdict')} {body.get('claim') or '(no claim)'}: {body.get('reason')}"
@@ -62,7 +62,7 @@ def list_entries(
     else:
         waiting = {e.seq for e in entries if e.type == "verdict" and e.seq > delivered}
         rows = [(e.seq, e.time, e.type + " (not delivered)" * (e.seq in waiting), _summary(e)) for e in entries]
-        print_table(("Entry", "Time", "Type", "What"), rows)
+        print_table(("LedgerEntry", "Time", "Type", "What"), rows)
 
 
 @ledger.command()

@@ -3,7 +3,7 @@
 import time
 from typing import NamedTuple
 
-from edge.console.desks import Desk
+from edge.console.desks import DeskRecord
 from edge.console.store import Store
 from edge.mqtt.messages import Alert, new_id
 from edge.store.ledger import utc_now
@@ -26,7 +26,7 @@ class Alerts:
 
     def add(
         self,
-        desk: Desk,
+        desk: DeskRecord,
         kind: str,
         text: str,
         n: int | None = None,

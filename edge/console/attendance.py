@@ -4,13 +4,13 @@ import threading
 import time
 from collections import defaultdict
 
-from edge.console.cases import QUEUES, Cases
+from edge.console.cases import QUEUES, CaseStore
 
 PRESENT_S = 20  # an open page reports every few seconds
 
 
 class Attendance:
-    def __init__(self, cases: Cases) -> None:
+    def __init__(self, cases: CaseStore) -> None:
         self._cases = cases
         self._lock = threading.RLock()
         self._last_seen: dict[tuple[int, str], float] = {}

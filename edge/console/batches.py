@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from edge.console.desks import Desk
+from edge.console.desks import DeskRecord
 from edge.console.store import Store
 from edge.errors import InkgateError
 from edge.mqtt.topics import Address
@@ -59,12 +59,12 @@ class Batch:
         return next(iter(self.totals))
 
 
-class Batches:
+class ReceivedBatches:
     def __init__(self, store: Store) -> None:
         self._store = store
         store.require("batches", MIGRATIONS)
 
-    def add(self, desk: Desk, n: int, at: int, place: BatchPlace) -> str | None:
+    def add(self, desk: DeskRecord, n: int, at: int, place: BatchPlace) -> str | None:
         """Note that a case belongs to a batch. Returns who has acknowledged that batch, if anybody has."""
         if place.documents == 1:
             return None
@@ -76,7 +76,7 @@ class Batches:
         self._store.rows("INSERT INTO batch_cases VALUES (?, ?, ?)", n, batch, place.number)
         return acknowledged_by
 
-    def end(self, desk: Desk, end: BatchEnd) -> None:
+    def end(self, desk: DeskRecord, end: BatchEnd) -> None:
         duplicates = min(max(end.totals.get("duplicate", 0), 0), end.documents)
         update = "UPDATE batches SET pages = ?, duplicates = ? WHERE desk = ? AND key = ?"
         self._store.rows(update, end.pages, duplicates, desk.id, end.id)

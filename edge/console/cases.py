@@ -9,8 +9,8 @@ from functools import cached_property
 from typing import Any, Literal
 
 from edge.console.alerts import Alerts
-from edge.console.batches import Batches
-from edge.console.desks import Desk
+from edge.console.batches import ReceivedBatches
+from edge.console.desks import DeskRecord
 from edge.console.retries import Retries
 from edge.console.settings import ConsoleSettings
 from edge.console.store import Store
@@ -61,8 +61,8 @@ class Case:
         return VerdictMessage.model_validate_json(self.body)
 
     @property
-    def desk(self) -> Desk:
-        return Desk(self.desk_id, Address(self.site, self.desk_name))
+    def desk(self) -> DeskRecord:
+        return DeskRecord(self.desk_id, Address(self.site, self.desk_name))
 
     @property
     def subject(self) -> str | None:
@@ -106,20 +106,20 @@ def _trusted_time(message: VerdictMessage, now: float) -> int | None:
     return int(stated) if message.time_trusted and 1 <= stated < now + CLOCK_SKEW_S else None
 
 
-class Cases:
+class CaseStore:
     def __init__(self, store: Store, alerts: Alerts, settings: ConsoleSettings) -> None:
         self.store, self.alerts, self.settings = store, alerts, settings
         self.retries = Retries(store, settings.retry_hours)
         self.tallies = Tallies(store)
-        self.batches = Batches(store)
-        self.newly_decided = set[Desk]()
+        self.batches = ReceivedBatches(store)
+        self.newly_decided = set[DeskRecord]()
 
     def get(self, n: int) -> Case:
         if row := self.store.row(f"{SELECT_CASES} WHERE n = ?", n):
             return Case(*row)
         raise InkgateError(f"There is no case {n}")
 
-    def add(self, desk: Desk, message: VerdictMessage, body: str) -> tuple[int, bool]:
+    def add(self, desk: DeskRecord, message: VerdictMessage, body: str) -> tuple[int, bool]:
         """Store a verdict unless it is known. Returns its number, and whether its pictures are still due."""
         # A desk that was restored may use an id again. Another verdict under a known id must not be hidden by it.
         for verdict_id in (message.id, f"{message.id[:180]}~{message.hash[:16]}"):
@@ -164,7 +164,7 @@ class Cases:
             self._flag_parts(desk, n, message.continues)
         return n, due
 
-    def _flag_parts(self, desk: Desk, n: int, earlier_id: str) -> None:
+    def _flag_parts(self, desk: DeskRecord, n: int, earlier_id: str) -> None:
         """An earlier verdict may have covered only the first pages of this document, and must not stand unseen."""
         earlier = self.store.value("SELECT n FROM details WHERE id = ? AND sender = ?", earlier_id, desk.id)
         if not earlier:
@@ -235,7 +235,7 @@ class Cases:
     def expect_no_more_pictures(self, n: int) -> None:
         self.store.rows("UPDATE details SET pictures_due = 0 WHERE n = ?", n)
 
-    def is_open(self, desk: Desk, verdict_id: str) -> bool:
+    def is_open(self, desk: DeskRecord, verdict_id: str) -> bool:
         waiting = "SELECT 1 FROM details JOIN open_cases USING (n) WHERE id = ? AND sender = ?"
         return bool(self.store.value(waiting, verdict_id, desk.id))
 
@@ -321,7 +321,7 @@ class Cases:
             self.store.rows("DELETE FROM proposals WHERE origin = ?", f"case {n}")
         self.store.audit(decision.action, decision.by, case=n, outcome=decision.outcome, note=decision.note)
 
-    def recorded_at(self, desk: Desk, decision: Decision) -> None:
+    def recorded_at(self, desk: DeskRecord, decision: Decision) -> None:
         """The desk has this decision in its ledger. One that is news here was lost with a restore."""
         n = self.store.value("SELECT n FROM details WHERE id = ? AND sender = ?", decision.verdict_id, desk.id)
         if self.store.value("SELECT 1 FROM decisions WHERE id = ?", decision.id):
@@ -329,11 +329,11 @@ class Cases:
         elif n and not self.store.value("SELECT 1 FROM decisions WHERE n = ? AND undelivered_to NOT NULL", n):
             self._apply(n, decision.model_copy(update={"by": f"{decision.by[:100]} (says {desk.address})"}), None)
 
-    def delivered(self, desk: Desk, decision_id: str) -> None:
+    def delivered(self, desk: DeskRecord, decision_id: str) -> None:
         done = "UPDATE decisions SET undelivered_to = NULL WHERE id = ? AND undelivered_to = ?"
         self.store.rows(done, decision_id, desk.id)
 
-    def undelivered(self, desk: Desk) -> list[Decision]:
+    def undelivered(self, desk: DeskRecord) -> list[Decision]:
         rows = self.store.rows("SELECT body FROM decisions WHERE undelivered_to = ? ORDER BY rowid LIMIT 50", desk.id)
         return [Decision.model_validate_json(body) for (body,) in rows]
 

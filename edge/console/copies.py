@@ -5,7 +5,7 @@ import logging
 from typing import Any
 
 from edge.console import imaging
-from edge.console.cases import COPY_FLAG, Cases
+from edge.console.cases import COPY_FLAG, CaseStore
 from edge.console.store import Store
 from edge.errors import InkgateError
 
@@ -14,8 +14,8 @@ log = logging.getLogger(__name__)
 MOST_COMPARED = 500
 
 
-class Copies:
-    def __init__(self, store: Store, cases: Cases) -> None:
+class CopyChecker:
+    def __init__(self, store: Store, cases: CaseStore) -> None:
         self.store, self.cases, self.imaging = store, cases, imaging.Imaging()
 
     def check_some(self) -> int:

@@ -8,10 +8,10 @@ from pathlib import Path
 from edge.console.ages import Ages
 from edge.console.alerts import Alerts
 from edge.console.attendance import Attendance
-from edge.console.cases import Cases
-from edge.console.copies import Copies
+from edge.console.cases import CaseStore
+from edge.console.copies import CopyChecker
 from edge.console.desks import Desks
-from edge.console.enrolment import Enrolment
+from edge.console.enrolment import EnrolmentService
 from edge.console.form_drafts import FormDrafts
 from edge.console.logins import Logins
 from edge.console.settings import ConsoleSettings
@@ -31,16 +31,16 @@ class Console:
         self.settings, self.store = settings, Store(data)
         self.alerts, self.logins = Alerts(self.store), Logins(self.store)
         self.desks, self.streams = Desks(self.store, settings.silent_s), Streams(self.store, self.alerts)
-        self.cases = Cases(self.store, self.alerts, settings)
+        self.cases = CaseStore(self.store, self.alerts, settings)
         self.attendance = Attendance(self.cases)
         self.sites = Sites(self.store)
         self.drafts = FormDrafts(self.store, self.sites)
         self.ages = Ages(self.store)
         key_file = settings.mqtt.key_file()
         self.key = ConsoleKey(key_file) if key_file else None
-        self.enrolment = Enrolment(self.store, self.sites, self.cases, self.logins)
+        self.enrolment = EnrolmentService(self.store, self.sites, self.cases, self.logins)
         self.weak_references = WeakReferences(self.sites, self.enrolment.imaging)
-        self.copies = Copies(self.store, self.cases)
+        self.copies = CopyChecker(self.store, self.cases)
         self.listening_since: float | None = None
         """When the connection to the broker was made; None while there is none."""
         self.problem = "Connecting to the broker"

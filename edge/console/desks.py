@@ -13,14 +13,14 @@ from edge.mqtt.messages import Status
 from edge.mqtt.topics import Address
 
 
-class Desk(NamedTuple):
+class DeskRecord(NamedTuple):
     id: int
     address: Address
 
 
 @dataclass(frozen=True)
 class DeskView:
-    desk: Desk
+    desk: DeskRecord
     status: Status | None
     health_json: str | None
     heard: float
@@ -50,37 +50,38 @@ class Desks:
     def __init__(self, store: Store, silent_s: float) -> None:
         self.store, self.silent_s = store, silent_s
 
-    def at(self, address: Address) -> Desk:
+    def at(self, address: Address) -> DeskRecord:
         """Registers a desk that is new."""
         known = self.store.value("SELECT id FROM desks WHERE site = ? AND name = ?", *address)
         add = "INSERT INTO desks (site, name, heard) VALUES (?, ?, ?) RETURNING id"
-        return Desk(known or self.store.value(add, *address, time.time()), address)
+        return DeskRecord(known or self.store.value(add, *address, time.time()), address)
 
-    def get(self, desk_id: int) -> Desk:
+    def get(self, desk_id: int) -> DeskRecord:
         if row := self.store.row("SELECT site, name FROM desks WHERE id = ?", desk_id):
-            return Desk(desk_id, Address(*row))
+            return DeskRecord(desk_id, Address(*row))
         raise InkgateError("There is no such desk")
 
-    def ever_heard(self) -> list[Desk]:
+    def ever_heard(self) -> list[DeskRecord]:
         """Retired desks too."""
         desks = [
-            Desk(id_, Address(site, name)) for id_, site, name in self.store.rows("SELECT id, site, name FROM desks")
+            DeskRecord(id_, Address(site, name))
+            for id_, site, name in self.store.rows("SELECT id, site, name FROM desks")
         ]
         return sorted(desks, key=lambda desk: natural_order(desk.address))
 
-    def heard(self, desk: Desk) -> None:
+    def heard(self, desk: DeskRecord) -> None:
         self.store.rows("UPDATE desks SET heard = ?, retired = 0 WHERE id = ?", time.time(), desk.id)
 
-    def status(self, desk: Desk) -> Status | None:
+    def status(self, desk: DeskRecord) -> Status | None:
         return _status(self.store.value("SELECT status FROM desks WHERE id = ?", desk.id))
 
-    def set_status(self, desk: Desk, status: Status) -> None:
+    def set_status(self, desk: DeskRecord, status: Status) -> None:
         self.store.rows("UPDATE desks SET status = ? WHERE id = ?", status.model_dump_json(), desk.id)
 
-    def set_health(self, desk: Desk, health: str) -> None:
+    def set_health(self, desk: DeskRecord, health: str) -> None:
         self.store.rows("UPDATE desks SET health = ? WHERE id = ?", health, desk.id)
 
-    def retire(self, desk: Desk, by: str) -> None:
+    def retire(self, desk: DeskRecord, by: str) -> None:
         """Take it off the dashboard until it is heard again."""
         with self.store.transaction():
             self.store.rows("UPDATE desks SET retired = 1 WHERE id = ?", desk.id)
@@ -102,5 +103,5 @@ class Desks:
                 condition = status.state
             elif status and status.alarm:
                 condition = "backlog"
-            views.append(DeskView(Desk(id_, Address(own_site, name)), status, health, heard, condition))
+            views.append(DeskView(DeskRecord(id_, Address(own_site, name)), status, health, heard, condition))
         return sorted(views, key=lambda view: natural_order(view.desk.address))

@@ -11,8 +11,8 @@ from typing import Any, Literal
 from edge import names
 from edge.console import imaging
 from edge.console.case_samples import CaseSamples
-from edge.console.cases import Case, Cases
-from edge.console.desks import Desk
+from edge.console.cases import Case, CaseStore
+from edge.console.desks import DeskRecord
 from edge.console.logins import Login, Logins
 from edge.console.sites import LARGEST_REFERENCE, Sites
 from edge.console.store import Store
@@ -31,8 +31,8 @@ FROM_CASE = "case "
 """How the origin of a proposal starts, before the case's number."""
 
 
-class Enrolment:
-    def __init__(self, store: Store, sites: Sites, cases: Cases, logins: Logins) -> None:
+class EnrolmentService:
+    def __init__(self, store: Store, sites: Sites, cases: CaseStore, logins: Logins) -> None:
         self.store = store
         self.sites = sites
         self.imaging = imaging.Imaging()
@@ -40,7 +40,7 @@ class Enrolment:
         self._logins = logins
         self.samples = CaseSamples(store, sites)
         self._approving = threading.Lock()
-        self.outgoing = deque[tuple[Desk, str, Request]]()
+        self.outgoing = deque[tuple[DeskRecord, str, Request]]()
 
     def is_new(self, site: str, name: str) -> bool:
         """A name that was removed is not new: removing and enrolling again must not get round the approval."""
@@ -214,7 +214,7 @@ class Enrolment:
                     )
         self.store.flush_erased()
 
-    def ask(self, desk: Desk, action: Literal["enrol", "unshared"], request: Request, by: Login) -> None:
+    def ask(self, desk: DeskRecord, action: Literal["enrol", "unshared"], request: Request, by: Login) -> None:
         """Have a desk scan a sheet for enrolment, or hand over the references that only it holds."""
         with self.store.transaction():
             self.store.rows(
@@ -225,7 +225,7 @@ class Enrolment:
         self.outgoing.append((desk, action, request))
         self.store.wake()
 
-    def offered(self, desk: Desk, offer: Offer) -> None:
+    def offered(self, desk: DeskRecord, offer: Offer) -> None:
         request = self.store.row(
             """UPDATE requests SET offers = offers + 1
                WHERE id = ? AND desk = ? AND answer IS NULL AND time > ? AND offers < ? RETURNING *""",
@@ -240,7 +240,7 @@ class Enrolment:
             origin = f"{desk.address}'s own people"
             self._propose(site, offer.name, offer.kind, offer.image, by, origin, unshared=True, signed=offer.signed)
 
-    def answered(self, desk: Desk, response: Response) -> None:
+    def answered(self, desk: DeskRecord, response: Response) -> None:
         detail = response.detail[:500]
         answer = ". ".join(filter(None, ["Done", detail])) if response.ok else detail or "Refused"
         self.store.rows("UPDATE requests SET answer = ? WHERE id = ? AND desk = ?", answer, response.id, desk.id)

@@ -42,14 +42,14 @@ class ShownPage:
 
 
 @dataclass
-class Evidence:
+class CaseEvidence:
     document: Document
     exhibits: list[Exhibit]
     pages: list[ShownPage]
     has_pictures: bool
 
 
-def arranged(document: Document, pictures: Sequence[Placed]) -> Evidence:
+def arranged(document: Document, pictures: Sequence[Placed]) -> CaseEvidence:
     """The deciding page's exhibits come first. Pages are listed only if the desk sent any."""
     findings = document.findings
     exhibits: dict[tuple[int, int | None], Exhibit] = {
@@ -75,15 +75,15 @@ def arranged(document: Document, pictures: Sequence[Placed]) -> Evidence:
     verdicts = {verdict.page: verdict for verdict in document.pages}
     numbers = sorted({*verdicts, *page_pictures}) if page_pictures else []
     pages = [ShownPage(n, verdicts.get(n), page_pictures.get(n), on_page[n]) for n in numbers]
-    return Evidence(document, shown, pages, bool(pictures))
+    return CaseEvidence(document, shown, pages, bool(pictures))
 
 
-def evidence_of(console: Console, case: Case) -> Evidence:
+def evidence_of(console: Console, case: Case) -> CaseEvidence:
     pictures = [Placed(f"/pictures/{id_}", *place) for id_, *place in console.cases.pictures(case.n)]
     return arranged(case.message, pictures)
 
 
-def originals_of(console: Console, case: Case) -> list[tuple[Case, Evidence]]:
+def originals_of(console: Console, case: Case) -> list[tuple[Case, CaseEvidence]]:
     """The earlier cases whose signatures this one repeats, as its desk or the console found."""
     originals = [console.cases.get(n) for n in console.cases.originals(case)[:ORIGINALS_SHOWN]]
     return [(original, evidence_of(console, original)) for original in originals]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from edge.console.desks import Desk
+from edge.console.desks import DeskRecord
 from edge.console.store import Store
 from edge.mqtt.messages import AcceptedSignature, AcceptedWriting, HandBack, VerdictMessage
 from edge.store.documents import LARGEST_EVIDENCE
@@ -11,7 +11,7 @@ from edge.verdict import Verdict
 CASES_AT_ONCE = 200
 
 
-def hand_back(store: Store, desk: Desk, stream: str, after: int) -> HandBack | None:
+def hand_back(store: Store, desk: DeskRecord, stream: str, after: int) -> HandBack | None:
     """The accepted writing from the desk's next cases of other streams than its present one; None when done."""
     if not store.value("SELECT 1 FROM streams WHERE desk = ? AND stream != ?", desk.id, stream):
         return None

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pydantic import BaseModel
 
 from edge.console.core import Console
-from edge.console.desks import Desk
+from edge.console.desks import DeskRecord
 from edge.console.hand_back import hand_back
 from edge.console.inbox import Due, Inbox
 from edge.mqtt.link import Acknowledged, Link, LinkDown, Received
@@ -34,11 +34,11 @@ class Hub:
         self._stopping, self._woken = threading.Event(), threading.Event()
         self._threads = [threading.Thread(target=work, daemon=True) for work in (self._listen, self._tidy)]
         self._alerts_flying: dict[int, int] = {}
-        self._people_sent: dict[Desk, tuple[tuple[str, Position], float]] = {}
-        self._unshared: dict[Desk, int] = {}
-        self._forms_sent: dict[Desk, tuple[FormsStatus, float]] = {}
-        self._unshared_forms: dict[Desk, list[str]] = {}
-        self._without_key = set[Desk]()
+        self._people_sent: dict[DeskRecord, tuple[tuple[str, Position], float]] = {}
+        self._unshared: dict[DeskRecord, int] = {}
+        self._forms_sent: dict[DeskRecord, tuple[FormsStatus, float]] = {}
+        self._unshared_forms: dict[DeskRecord, list[str]] = {}
+        self._without_key = set[DeskRecord]()
         self._turned_at = self._tick_due = time.monotonic()
         self._repeat_due = time.monotonic() + console.settings.repeat_alerts_s
         console.store.wake = self._wake
@@ -118,7 +118,7 @@ class Hub:
             self._send_forms(desk)
             self._hand_back(desk)
 
-    def _with_closed_cases(self, desk: Desk, receipt: Receipt) -> Receipt:
+    def _with_closed_cases(self, desk: DeskRecord, receipt: Receipt) -> Receipt:
         """Tell a desk which of its overdue scans it may delete, once the console has all its verdicts."""
         status = self.console.desks.status(desk)
         if not status or status.stream != receipt.stream or receipt.wanted > receipt.through:
@@ -127,7 +127,7 @@ class Hub:
         closed = [verdict_id for verdict_id in status.overdue if verdict_id not in held]
         return receipt.model_copy(update={"closed": closed, "held": held})
 
-    def _send(self, desk: Desk, leaf: str, message: BaseModel) -> None:
+    def _send(self, desk: DeskRecord, leaf: str, message: BaseModel) -> None:
         """Everything for a desk goes through here. On an open broker, no reference is sent or asked for unsealed."""
         console = self.console
         topic = desk.address.topic(leaf)
@@ -169,11 +169,11 @@ class Hub:
         while console.cases.newly_decided:
             self._send_decisions(console.cases.newly_decided.pop())
 
-    def _send_decisions(self, desk: Desk) -> None:
+    def _send_decisions(self, desk: DeskRecord) -> None:
         for decision in self.console.cases.undelivered(desk):
             self._send(desk, "request/decision", decision)
 
-    def _send_people(self, desk: Desk) -> None:
+    def _send_people(self, desk: DeskRecord) -> None:
         status, now = self.console.desks.status(desk), time.monotonic()
         if not status or not status.online or not status.people:
             return
@@ -190,7 +190,7 @@ class Hub:
                 self.console.alerts.add(desk, "unshared", text)
             self._unshared[desk] = status.unshared
 
-    def _send_forms(self, desk: Desk) -> None:
+    def _send_forms(self, desk: DeskRecord) -> None:
         """Send the next update to a desk whose status asks for forms. That of release 0.1.0 does not."""
         status = self.console.desks.status(desk)
         if not status or not status.online or not status.forms:
@@ -211,7 +211,7 @@ class Hub:
             self.console.alerts.add(desk, "unshared forms", text)
         self._unshared_forms[desk] = unshared
 
-    def _hand_back(self, desk: Desk) -> None:
+    def _hand_back(self, desk: DeskRecord) -> None:
         status = self.console.desks.status(desk)
         if not status or not status.online or status.handed_back is None:
             return

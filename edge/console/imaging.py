@@ -42,9 +42,9 @@ def references_in(
     `waiting` are the person's proposed references, which count as if they were approved.
     """
     from edge.api import Inkgate
-    from edge.document.enrol import Enrolling, advice_of, propose
+    from edge.document.enrol import EnrolmentOrder, advice_of, propose
 
-    enrolling = Enrolling(name, [content for _, content in uploads], kind, most_pages=MOST_PAGES)
+    enrolling = EnrolmentOrder(name, [content for _, content in uploads], kind, most_pages=MOST_PAGES)
     with Inkgate(site_folder) as site, site.judge(kind).gallery.trial() as add_on_trial:
         for image in waiting:
             with suppress(Unreadable, OSError):  # a desk may have sent anything
@@ -66,7 +66,7 @@ def faults_of(site_folder: Path, samples: Sequence[tuple[str, Kind, bytes]]) -> 
     from edge.document import accepted
 
     with Inkgate(site_folder) as site:
-        return accepted.faults_of(site.records, [accepted.Sample(*sample) for sample in samples])
+        return accepted.faults_of(site.records, [accepted.ReferenceSample(*sample) for sample in samples])
 
 
 def disagreeing(site_folder: Path, names: Sequence[str]) -> list[str]:

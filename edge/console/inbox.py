@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json
 
 from edge.console.core import Console
-from edge.console.desks import Desk
+from edge.console.desks import DeskRecord
 from edge.errors import InkgateError
 from edge.mqtt import messages as m
 from edge.mqtt import topics
@@ -30,9 +30,9 @@ _PLACE = TypeAdapter(tuple[m.Short, m.Number])
 class Due:
     """What is to be done once a batch has been committed."""
 
-    receipts: dict[tuple[Desk, str], m.Receipt | None] = field(default_factory=dict)
-    announced: set[Desk] = field(default_factory=set)
-    removals: list[tuple[Desk, m.Change]] = field(default_factory=list)
+    receipts: dict[tuple[DeskRecord, str], m.Receipt | None] = field(default_factory=dict)
+    announced: set[DeskRecord] = field(default_factory=set)
+    removals: list[tuple[DeskRecord, m.Change]] = field(default_factory=list)
 
 
 class Inbox:
@@ -81,7 +81,7 @@ class Inbox:
             raise Unproven("The desk seals its pictures: give the console the same mqtt.console_key")
         return message._replace(payload=self.console.key.open(message.topic, sealed))
 
-    def _set_aside(self, desk: Desk | None, message: Received, error: Exception) -> None:
+    def _set_aside(self, desk: DeskRecord | None, message: Received, error: Exception) -> None:
         reason = (m.complaint(error) if isinstance(error, ValidationError) else str(error))[:500]
         log.warning("Set aside a message on %r: %r", message.topic[:200], reason)
         # Images are not kept here, where removing a person would not find them.
@@ -94,7 +94,7 @@ class Inbox:
         if desk:
             self.console.alerts.add(desk, "set aside", f"A message was set aside (see Desks): {reason}")
 
-    def _dispatch(self, desk: Desk, leaf: str, message: Received, due: Due) -> None:
+    def _dispatch(self, desk: DeskRecord, leaf: str, message: Received, due: Due) -> None:
         console, payload, alive = self.console, message.payload, not message.retained
         if leaf == "status":
             alive &= self._status(desk, m.Status.model_validate_json(payload), due)
@@ -120,7 +120,7 @@ class Inbox:
         if alive:
             console.desks.heard(desk)
 
-    def _status(self, desk: Desk, status: m.Status, due: Due) -> bool:
+    def _status(self, desk: DeskRecord, status: m.Status, due: Due) -> bool:
         console, before = self.console, self.console.desks.status(desk)
         if before and not status.online and status.state != "stopped":
             # A will holds the numbers of when the desk connected.
@@ -134,7 +134,7 @@ class Inbox:
             due.announced.add(desk)
         return status.online
 
-    def _evidence(self, desk: Desk, fields: dict[str, Any], message: Received, due: Due) -> None:
+    def _evidence(self, desk: DeskRecord, fields: dict[str, Any], message: Received, due: Due) -> None:
         if fields.get("type") == "offer":
             self.console.enrolment.offered(desk, m.Offer.model_validate_json(message.payload))
             return
@@ -153,7 +153,7 @@ class Inbox:
         if not self.console.cases.awaits_pictures(n):
             self.console.streams.release(desk, stream, seq)
 
-    def _entry(self, desk: Desk, fields: dict[str, Any], message: Received, due: Due) -> None:
+    def _entry(self, desk: DeskRecord, fields: dict[str, Any], message: Received, due: Due) -> None:
         console, entry, waiting = self.console, m.Envelope.model_validate(fields), None
         if (entry.site, entry.desk) != desk.address:
             raise InkgateError("The message names another desk than its topic does")
@@ -174,7 +174,7 @@ class Inbox:
         if not waiting:
             due.receipts[desk, entry.stream] = None
 
-    def _other(self, desk: Desk, entry: m.Envelope, body: dict[str, Any], due: Due) -> None:
+    def _other(self, desk: DeskRecord, entry: m.Envelope, body: dict[str, Any], due: Due) -> None:
         console, once = self.console, f"{desk.address} {entry.hash}"
         if entry.type == "decision":
             console.cases.recorded_at(desk, m.Decision.model_validate(body))

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from edge.console.desks import Desk
+from edge.console.desks import DeskRecord
 from edge.console.store import Store
 from edge.mqtt.messages import Envelope
 
@@ -49,7 +49,7 @@ class Retries:
         self._window_s = hours * 3600
         store.require("retries", MIGRATIONS)
 
-    def note_nothing_waiting(self, desk: Desk) -> None:
+    def note_nothing_waiting(self, desk: DeskRecord) -> None:
         """The desk says that it has delivered everything, so whatever comes later was handed in later."""
         self._store.rows(
             """INSERT INTO nothing_waiting VALUES (?1, NULL, ?2)
@@ -57,7 +57,7 @@ class Retries:
             *(desk.id, time.time(), MARK_STEP_S),
         )
 
-    def note_uncertain_time(self, desk: Desk, n: int, received: int) -> None:
+    def note_uncertain_time(self, desk: DeskRecord, n: int, received: int) -> None:
         # The later moment may be that of a message which waited in a broker during the same outage.
         earlier = self._store.value("SELECT earlier FROM nothing_waiting WHERE desk = ?", desk.id)
         earliest = min(earlier or received - self._window_s, received)

@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from edge.mqtt.settings import Broker, check_server_tls
+from edge.mqtt.settings import BrokerSettings, check_server_tls
 from edge.runtime.config_file import ConfigPath
 
 
@@ -16,7 +16,7 @@ class ConsoleSettings(BaseModel):
     port: int = Field(default=8470, ge=0, le=65535)
     certificate: ConfigPath | None = None
     key: ConfigPath | None = None
-    mqtt: Broker = Field(default_factory=Broker)
+    mqtt: BrokerSettings = Field(default_factory=BrokerSettings)
     acknowledge_s: float = Field(default=120, gt=0)
     """How long a suspect may go unacknowledged before an alert is published."""
     repeat_alerts_s: float = Field(default=60, gt=0)

@@ -1,7 +1,7 @@
 """How much of each desk's ledger the console holds, and the head of its hash chain."""
 
 from edge.console.alerts import Alerts
-from edge.console.desks import Desk
+from edge.console.desks import DeskRecord
 from edge.console.store import Store
 from edge.mqtt.messages import Envelope, Gap, Receipt, Status
 
@@ -12,7 +12,7 @@ class Streams:
     def __init__(self, store: Store, alerts: Alerts) -> None:
         self.store, self.alerts = store, alerts
 
-    def _note(self, desk: Desk, stream: str, sent: int, last: int) -> int:
+    def _note(self, desk: DeskRecord, stream: str, sent: int, last: int) -> int:
         """Everything through `sent` should have arrived by now. Returns the number held."""
         through: int = self.store.value(
             """INSERT INTO streams (desk, stream, sent, last) VALUES (?1, ?2, ?3, ?4)
@@ -21,7 +21,7 @@ class Streams:
         )
         return through
 
-    def announce(self, desk: Desk, status: Status, before: Status | None) -> None:
+    def announce(self, desk: DeskRecord, status: Status, before: Status | None) -> None:
         self._note(desk, status.stream, status.published, status.last)
         if before and before.stream != status.stream:
             self.store.audit("new ledger", str(desk.address), before=before.stream, stream=status.stream)
@@ -30,7 +30,7 @@ class Streams:
                 text = f"Started a new ledger; the old one held entries that may not have arrived ({lacking})"
                 self.alerts.add(desk, "new ledger", f"{text}. Keep its card.")
 
-    def hold(self, desk: Desk, entry: Envelope, waiting: int | None = None) -> None:
+    def hold(self, desk: DeskRecord, entry: Envelope, waiting: int | None = None) -> None:
         """`waiting` is the verdict whose pictures must still come."""
         if entry.seq > self._note(desk, entry.stream, entry.seq - 1, entry.seq):
             self.store.rows(
@@ -38,29 +38,29 @@ class Streams:
                 *(desk.id, entry.stream, entry.seq, entry.previous, entry.hash, entry.resent, waiting),
             )
 
-    def waiting_for_pictures(self, desk: Desk, stream: str, seq: int) -> int | None:
+    def waiting_for_pictures(self, desk: DeskRecord, stream: str, seq: int) -> int | None:
         """The case of this entry, if pictures of it must still come."""
         waiting: int | None = self.store.value(
             f"SELECT waiting FROM ahead WHERE {_OF_STREAM} AND seq = ?", desk.id, stream, seq
         )
         return waiting
 
-    def release(self, desk: Desk, stream: str, seq: int) -> None:
+    def release(self, desk: DeskRecord, stream: str, seq: int) -> None:
         """The last pictures of an entry have come."""
         self.store.rows(f"UPDATE ahead SET waiting = NULL WHERE {_OF_STREAM} AND seq = ?", desk.id, stream, seq)
 
-    def skip(self, desk: Desk, gap: Gap) -> None:
+    def skip(self, desk: DeskRecord, gap: Gap) -> None:
         self._note(desk, gap.stream, gap.seq, gap.seq)
         if gap.after <= (through := self.receipt(desk, gap.stream).through) < gap.seq:
             self._move(desk, gap.stream, gap.seq, gap.hash)
             text = f"Entries {through + 1} to {gap.seq} are neither here nor at the desk any more"
             self.alerts.add(desk, "entries lost", f"{text}: they are past its retention, or were deleted")
 
-    def _move(self, desk: Desk, stream: str, through: int, head: str) -> None:
+    def _move(self, desk: DeskRecord, stream: str, through: int, head: str) -> None:
         self.store.rows(f"UPDATE streams SET through = ?, head = ? WHERE {_OF_STREAM}", through, head, desk.id, stream)
         self.store.rows(f"DELETE FROM ahead WHERE {_OF_STREAM} AND seq <= ?", desk.id, stream, through)
 
-    def receipt(self, desk: Desk, stream: str) -> Receipt:
+    def receipt(self, desk: DeskRecord, stream: str) -> Receipt:
         """Follow the chain as far as it is whole."""
         key = desk.id, stream
         held = self.store.row(f"SELECT through, head, sent FROM streams WHERE {_OF_STREAM}", *key)

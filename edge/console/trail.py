@@ -8,7 +8,7 @@ from edge import names
 from edge.console.core import Console
 from edge.console.enrolment import FROM_CASE
 from edge.console.search import NEWEST, about_name
-from edge.store.ledger import Entry
+from edge.store.ledger import LedgerEntry
 
 
 class TrailFilters(BaseModel):
@@ -48,10 +48,10 @@ def entry_numbers(console: Console, filters: TrailFilters) -> range | list[int]:
         return [seq for (seq,) in reader.stream(found, *values)]
 
 
-def entries(console: Console, numbers: range | list[int]) -> list[Entry]:
+def entries(console: Console, numbers: range | list[int]) -> list[LedgerEntry]:
     rows = console.store.rows(
         """SELECT seq, time, type, body, previous, hash FROM ledger
            WHERE seq IN (SELECT value FROM json_each(?)) ORDER BY seq DESC""",
         json.dumps(list(numbers)),
     )
-    return [Entry(*row) for row in rows]
+    return [LedgerEntry(*row) for row in rows]

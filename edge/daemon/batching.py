@@ -9,15 +9,15 @@ from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence
 from pathlib import Path
 
-from edge.capture.batch_plan import PLAN, BatchTicket, Plan, PlannedDocument, SourceFile, make_plan
+from edge.capture.batch_plan import PLAN, BatchPlan, BatchTicket, PlannedDocument, SourceFile, make_plan
 from edge.capture.scan import Scan
 from edge.capture.spool import Run, Spool
 from edge.daemon.cutting import Consult, Cutting
 from edge.daemon.jobs import ReadMarks
 from edge.daemon.results import ResultsFolder
 from edge.errors import Unreadable
-from edge.splitting import Marks, SplitBy
-from edge.store.batches import Batches, Settled
+from edge.splitting import SplitBy, SplitSigns
+from edge.store.batches import BatchStore, Settled
 from edge.store.documents import BatchEnd, BatchPlace
 from edge.store.files import write_whole
 from edge.store.ledger import Ledger
@@ -42,7 +42,7 @@ class Batching:
     ) -> None:
         """`judge` takes one document to its verdict, and returns whether its files are put away."""
         self._ledger = ledger
-        self._batches = Batches(ledger.database)
+        self._batches = BatchStore(ledger.database)
         self._cutting = Cutting(spool, self._batches, consult)
         self._results = results
         self._consult = consult
@@ -96,7 +96,7 @@ class Batching:
             if not (run.folder / PLAN).exists():
                 made = yield from self._make_plan(run, ticket)
                 write_whole(run.folder / PLAN, made.model_dump_json())
-            plan = Plan.model_validate_json((run.folder / PLAN).read_bytes())
+            plan = BatchPlan.model_validate_json((run.folder / PLAN).read_bytes())
             _delete_unplanned(run, plan)
             for number, document in enumerate(plan.documents, 1):
                 self.documents_left = len(plan.documents) - number
@@ -107,27 +107,27 @@ class Batching:
             self._close(run, plan)
         run.remove()
 
-    def _make_plan(self, run: Run, ticket: BatchTicket) -> Generator[None, None, Plan]:
+    def _make_plan(self, run: Run, ticket: BatchTicket) -> Generator[None, None, BatchPlan]:
         pages = run.pages()
         files = ticket.files or [SourceFile(label=run.name, pages=len(pages), claims=run.ticket.claims)]
         problems = [file.problem for file in files for _ in range(file.pages)]
         marks = []
         for page, problem in zip(pages, problems, strict=True):
-            marks.append(Marks(unreadable=True) if problem else self._marks_on(page, ticket.rule.by))
+            marks.append(SplitSigns(unreadable=True) if problem else self._marks_on(page, ticket.rule.by))
             yield
         return make_plan(ticket, files, pages, marks)
 
-    def _marks_on(self, page: Path, by: SplitBy) -> Marks:
+    def _marks_on(self, page: Path, by: SplitBy) -> SplitSigns:
         if by == "count":
-            return Marks()
+            return SplitSigns()
         try:
             [marks] = self._consult(ReadMarks(page, by))
         except Unreadable:
-            return Marks(unreadable=True)
-        assert isinstance(marks, Marks)
+            return SplitSigns(unreadable=True)
+        assert isinstance(marks, SplitSigns)
         return marks
 
-    def _close(self, run: Run, plan: Plan) -> None:
+    def _close(self, run: Run, plan: BatchPlan) -> None:
         """Record the totals, and with them the CSV file that is due."""
         with self._ledger.database.transaction():
             settled = self._batches.take_out(run.id)
@@ -144,7 +144,7 @@ def _entry_id(run: Run) -> str:
     return f"batch {run.id}"
 
 
-def _delete_unplanned(run: Run, plan: Plan) -> None:
+def _delete_unplanned(run: Run, plan: BatchPlan) -> None:
     """Separator sheets, and blank pages outside any document."""
     planned = {page for document in plan.documents for page in document.pages}
     for page in run.pages():
@@ -152,7 +152,7 @@ def _delete_unplanned(run: Run, plan: Plan) -> None:
             page.unlink()
 
 
-def _scan_of(run: Run, plan: Plan, number: int, turn: int | None) -> Scan:
+def _scan_of(run: Run, plan: BatchPlan, number: int, turn: int | None) -> Scan:
     """One document, with those of its pages that have not been put away."""
     assert run.ticket.batch
     document = plan.documents[number - 1]

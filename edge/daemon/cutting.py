@@ -13,8 +13,8 @@ from edge.capture.spool import Run, Spool, Ticket
 from edge.daemon.history import content_of, verdict_id_for
 from edge.daemon.jobs import Answer, Cut, Job, ReadMarks
 from edge.errors import DeskFault, DiskFull, Unreadable
-from edge.splitting import Marks
-from edge.store.batches import Batches
+from edge.splitting import SplitSigns
+from edge.store.batches import BatchStore
 from edge.store.files import sync
 
 Consult = Callable[[Job], list[Answer]]
@@ -37,7 +37,7 @@ def copying_faults(file: Path) -> Iterator[None]:
 
 
 class Cutting:
-    def __init__(self, spool: Spool, batches: Batches, consult: Consult) -> None:
+    def __init__(self, spool: Spool, batches: BatchStore, consult: Consult) -> None:
         self._spool = spool
         self._batches = batches
         self._consult = consult
@@ -101,6 +101,6 @@ class Cutting:
     def _is_torn(self, page: Path) -> bool:
         with suppress(Unreadable):
             [marks] = self._consult(ReadMarks(page, "count"))
-            assert isinstance(marks, Marks)
+            assert isinstance(marks, SplitSigns)
             return marks.unreadable
         return True

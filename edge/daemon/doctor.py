@@ -36,7 +36,7 @@ ANSWER_S = 5
 MOST_LISTED = 20
 
 
-class Result(NamedTuple):
+class CheckResult(NamedTuple):
     check: str
     result: Literal["ok", "warn", "FAIL"]
     detail: str
@@ -279,9 +279,9 @@ def _checks(config: Config) -> Iterator[tuple[str, Callable[[], str]]]:
     yield "broker", partial(_broker, config.mqtt)
 
 
-def examine_desk(config: Config) -> Iterator[Result]:
+def examine_desk(config: Config) -> Iterator[CheckResult]:
     for name, check in _checks(config):
         try:
-            yield Result(name, "ok", check())
+            yield CheckResult(name, "ok", check())
         except (InkgateError, OSError, sqlite3.Error) as error:
-            yield Result(name, "warn" if isinstance(error, Concern) else "FAIL", str(error))
+            yield CheckResult(name, "warn" if isinstance(error, Concern) else "FAIL", str(error))

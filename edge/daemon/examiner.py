@@ -7,7 +7,7 @@ from edge.config import Config
 from edge.daemon.cutting import copying_faults, no_room_for
 from edge.daemon.health import free_mb
 from edge.daemon.jobs import Answer, Cut, Examine, Examined, Job, Lift, Load, ReadMarks
-from edge.document.enrol import Enrolling, advice_of, propose
+from edge.document.enrol import EnrolmentOrder, advice_of, propose
 from edge.document.examine import Settings, Submission, examine
 from edge.document.findings import Reason
 from edge.document.page_marks import read_marks
@@ -86,7 +86,7 @@ class Examiner:
 
     def _lift(self, job: Lift) -> Offered:
         """The back of a sheet is usually blank, so one side with references is enough."""
-        results = propose(self._records, Enrolling(job.name, job.files, job.kind, self._config.zones))
+        results = propose(self._records, EnrolmentOrder(job.name, job.files, job.kind, self._config.zones))
         images = [image for result in results for image in result.images]
         if not images:
             raise Refused(results[0].reason)

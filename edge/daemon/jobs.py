@@ -7,7 +7,7 @@ from typing import NamedTuple
 from edge.config import Config
 from edge.document.claims import Claim
 from edge.runtime.worker import Worker
-from edge.splitting import Marks, SplitBy
+from edge.splitting import SplitBy, SplitSigns
 from edge.store.documents import FindingVerdict, Picture
 from edge.store.seen import Accepted
 from edge.verdict import Kind, Offered, Verdict
@@ -62,14 +62,14 @@ class Cut(NamedTuple):
 
 
 class ReadMarks(NamedTuple):
-    """Answered by the `Marks` on one page of a batch."""
+    """Answered by the `SplitSigns` on one page of a batch."""
 
     page: Path
     by: SplitBy
 
 
 Job = Load | Examine | Lift | Cut | ReadMarks
-Answer = Examined | Offered | Path | Marks | None
+Answer = Examined | Offered | Path | SplitSigns | None
 """None is a sign of life."""
 ExaminerProcess = Worker[Job, Answer]
 

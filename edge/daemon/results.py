@@ -10,8 +10,8 @@ from edge.runtime.part import RETRY_S, STEP_S, Fault, Part
 from edge.spreadsheet import BOM, csv_lines
 from edge.store.database import Database
 from edge.store.files import sync
-from edge.store.ledger import Entry
-from edge.store.results import DueResults, Result
+from edge.store.ledger import LedgerEntry
+from edge.store.results import DueResults, ResultFile
 
 AT_ONCE = 20
 LONGEST_STEM = 50  # characters of up to four bytes, in a name of at most 255
@@ -35,7 +35,7 @@ class ResultsFolder(Part):
         with suppress(OSError):  # the first step reports it
             folder.mkdir(parents=True, exist_ok=True)
 
-    def add_verdict(self, entry: Entry) -> None:
+    def add_verdict(self, entry: LedgerEntry) -> None:
         """Call it in the transaction that records the verdict."""
         verdict = entry.body
         verdict.update(seq=entry.seq, time=entry.time)
@@ -62,7 +62,7 @@ class ResultsFolder(Part):
         if not results:
             self.rest(STEP_S)
 
-    def _write(self, results: Sequence[Result]) -> None:
+    def _write(self, results: Sequence[ResultFile]) -> None:
         """A staged file whose hidden name is gone has been renamed. So none comes again after its reader took it."""
         for result in results:
             if not result.staged:
@@ -80,5 +80,5 @@ class ResultsFolder(Part):
         sync(self._folder)
         self._waiting.remove(results)
 
-    def _hidden(self, result: Result) -> Path:
+    def _hidden(self, result: ResultFile) -> Path:
         return self._folder / f".{result.name}.part"

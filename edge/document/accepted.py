@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from edge.document.records import Records
 from edge.errors import InkgateError, Refused, Unreadable
-from edge.judges.signature.scales import Questioned
+from edge.judges.signature.scorer import Questioned
 from edge.page.reference import from_image
 from edge.store.documents import LIFTED, Document
-from edge.store.ledger import Entry, Ledger, utc_now
+from edge.store.ledger import Ledger, LedgerEntry, utc_now
 from edge.verdict import Kind
 
 
-class Sample(NamedTuple):
+class ReferenceSample(NamedTuple):
     """Lifted writing that is meant to become a reference."""
 
     name: str
@@ -20,7 +20,7 @@ class Sample(NamedTuple):
     image: bytes
 
 
-def enrol_accepted(records: Records, verdict_id: str) -> list[Sample]:
+def enrol_accepted(records: Records, verdict_id: str) -> list[ReferenceSample]:
     """Store the writing on a recorded verdict's sheet as references, all or none. A person vouches for the sheet."""
     people = records.people
     if site := people.ledger.fleet():
@@ -42,14 +42,14 @@ def enrol_accepted(records: Records, verdict_id: str) -> list[Sample]:
     return samples
 
 
-def _was_rejected(ledger: Ledger, verdict: Entry) -> bool:
+def _was_rejected(ledger: Ledger, verdict: LedgerEntry) -> bool:
     verdict_id = verdict.body["id"]
     decisions = (entry.body for entry in ledger.entries(verdict.seq) if entry.type == "decision")
     outcomes = [decision.get("outcome") for decision in decisions if decision.get("verdict_id") == verdict_id]
     return outcomes[-1:] == ["rejected"]
 
 
-def _samples_of(ledger: Ledger, verdict: Entry) -> list[Sample]:
+def _samples_of(ledger: Ledger, verdict: LedgerEntry) -> list[ReferenceSample]:
     """The writing that was chosen when the sheet was judged. Raises Refused if there is none."""
     document = Document.model_validate_json(verdict.text)
     chosen = {finding.number: finding for finding in document.findings if finding.may_be_reference}
@@ -62,13 +62,13 @@ def _samples_of(ledger: Ledger, verdict: Entry) -> list[Sample]:
     for picture in ledger.pictures(verdict.seq):
         finding = chosen.get(picture.finding or 0)
         if picture.role in LIFTED and finding and finding.compared_with:
-            samples.append(Sample(finding.compared_with, finding.kind, picture.image))
+            samples.append(ReferenceSample(finding.compared_with, finding.kind, picture.image))
     if not samples:
         raise Refused("The desk has kept no signature of this sheet. If you have its scan, use `inkgate enroll`")
     return samples
 
 
-def faults_of(records: Records, samples: Sequence[Sample]) -> list[str]:
+def faults_of(records: Records, samples: Sequence[ReferenceSample]) -> list[str]:
     """For each sample, why it cannot be a reference, or an empty text. Stores nothing.
 
     Each is checked against the person's references, and against the sound samples before it.
@@ -91,7 +91,7 @@ def faults_of(records: Records, samples: Sequence[Sample]) -> list[str]:
     return faults
 
 
-def _is_duplicate(records: Records, sample: Sample) -> bool:
+def _is_duplicate(records: Records, sample: ReferenceSample) -> bool:
     if sample.kind == "banknote":  # all notes of a value look alike
         return False
     if sample.kind != "signature":

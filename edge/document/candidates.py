@@ -10,7 +10,7 @@ from edge.arrays import Array
 from edge.features.elastic import match
 from edge.inference import shipped_weights
 from edge.judges.signature.looks import signature_logit
-from edge.judges.signature.scales import UNRELATED, Questioned
+from edge.judges.signature.scorer import UNRELATED, Questioned
 from edge.page.ink.context import PLAIN_WRITINGS
 from edge.page.sheet import Lifted
 from edge.page.signatures import Writing
@@ -25,7 +25,7 @@ ONE_HAND = 0.8 * UNRELATED  # a descriptor distance
 FEWEST_SPECIMENS = 4
 
 
-class Candidate:
+class LiftedWriting:
     """A writing that has been lifted. `writing.readings` must not be empty."""
 
     def __init__(self, writing: Writing) -> None:
@@ -65,9 +65,9 @@ def largest_alike(signatures: Sequence[Questioned]) -> list[Questioned]:
     return [signature for signature in signatures if signature in largest]
 
 
-def lifted_among(writings: list[Writing]) -> list[Candidate]:
+def lifted_among(writings: list[Writing]) -> list[LiftedWriting]:
     """Those that a close look confirms as writing."""
-    candidates = [Candidate(writing) for writing in writings if writing.readings]
+    candidates = [LiftedWriting(writing) for writing in writings if writing.readings]
     if len(candidates) >= FEWEST_SPECIMENS:
         alike = largest_alike([candidate.questioned for candidate in candidates])
         specimens = [candidate for candidate in candidates if candidate.questioned in alike]

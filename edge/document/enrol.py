@@ -19,12 +19,12 @@ from edge.page.decode import Source
 from edge.page.forms.fields import field_page, read_field
 from edge.page.limits import MAX_PAGES
 from edge.page.sheet import Lifted, Page, Zone
-from edge.page.signatures import Survey, Writing, in_reading_order, survey
+from edge.page.signatures import PageSurvey, Writing, in_reading_order, survey
 from edge.verdict import Kind
 
 
 @dataclass(frozen=True)
-class Enrolling:
+class EnrolmentOrder:
     """Who is to be enrolled, and from what."""
 
     name: str
@@ -65,7 +65,11 @@ class PageResult(NamedTuple):
 
 
 def enrol(
-    records: Records, enrolling: Enrolling, *, staff: bool = False, on_stored: Callable[[int], None] = lambda _: None
+    records: Records,
+    enrolling: EnrolmentOrder,
+    *,
+    staff: bool = False,
+    on_stored: Callable[[int], None] = lambda _: None,
 ) -> list[PageResult]:
     """Store each page's references. A page that is refused changes nothing.
 
@@ -86,7 +90,7 @@ def enrol(
     return list(_take_pages(records, enrolling, store))
 
 
-def propose(records: Records, enrolling: Enrolling) -> list[PageResult]:
+def propose(records: Records, enrolling: EnrolmentOrder) -> list[PageResult]:
     """What `enrol` would store and say, by the same checks. It stores nothing."""
     with records.judge(enrolling.kind).gallery.trial() as add_on_trial:
 
@@ -105,7 +109,7 @@ def advice_of(results: Sequence[PageResult]) -> str:
 
 
 def _take_pages(
-    records: Records, enrolling: Enrolling, keep: Callable[[str, list[bytes], int], None]
+    records: Records, enrolling: EnrolmentOrder, keep: Callable[[str, list[bytes], int], None]
 ) -> Iterator[PageResult]:
     """Hands each page's references to `keep` before it reads the next, so that later pages are checked against them."""
     judge = records.judge(enrolling.kind)
@@ -140,7 +144,7 @@ def _take_pages(
             del page, reading  # free them before the next is decoded
 
 
-def _recognised(records: Records, pages: Pages, enrolling: Enrolling) -> TaughtPages:
+def _recognised(records: Records, pages: Pages, enrolling: EnrolmentOrder) -> TaughtPages:
     taught_pages = TaughtPages(records.forms)
     if taught_pages.any_taught:
         for _, page in islice(pages, enrolling.most_pages):
@@ -150,7 +154,7 @@ def _recognised(records: Records, pages: Pages, enrolling: Enrolling) -> TaughtP
     return taught_pages
 
 
-def _survey(page: Page, zones: Sequence[Zone] = ()) -> Survey:
+def _survey(page: Page, zones: Sequence[Zone] = ()) -> PageSurvey:
     return survey(without_codes(page, read_codes(page)), zones)
 
 
@@ -158,14 +162,14 @@ class _PageReading:
     """Takes the references from one page."""
 
     def __init__(
-        self, records: Records, page: Page, taught: TaughtPage | None, enrolling: Enrolling, first_number: int
+        self, records: Records, page: Page, taught: TaughtPage | None, enrolling: EnrolmentOrder, first_number: int
     ) -> None:
         self._records = records
         self._page = page
         self._taught = taught
         self._enrolling = enrolling
         is_free_ink = enrolling.kind == "signature" and not taught
-        writings, self._unreadable = _survey(page, enrolling.zones) if is_free_ink else Survey([])
+        writings, self._unreadable = _survey(page, enrolling.zones) if is_free_ink else PageSurvey([])
         self.writings: dict[int, Writing] = dict(enumerate(in_reading_order(writings), first_number))
 
     def references(self, name: str) -> list[bytes]:
@@ -196,7 +200,7 @@ class _PageReading:
 
 
 def _references_in_fields(
-    records: Records, page: Page, taught: TaughtPage, name: str, enrolling: Enrolling
+    records: Records, page: Page, taught: TaughtPage, name: str, enrolling: EnrolmentOrder
 ) -> list[bytes]:
     """From a taught form, only what the claimant had to write is taken."""
     kind = enrolling.kind
@@ -230,7 +234,7 @@ def _signatures_in_fields(page: Page, taught: TaughtPage) -> list[Lifted]:
 def signatures_in(records: Records, file: Source) -> list[Lifted]:
     """The signatures in a file that may be the claimant's. Raises Refused or Unreadable if it has no usable one."""
     pages = Pages([file])
-    taught_pages = _recognised(records, pages, Enrolling("", [file]))
+    taught_pages = _recognised(records, pages, EnrolmentOrder("", [file]))
     found: list[Lifted] = []
     for _, page in pages:
         if isinstance(page, Unreadable):

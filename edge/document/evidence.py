@@ -102,7 +102,7 @@ def _described(number: int, finding: Finding, page: Page) -> FindingVerdict:
     )
 
 
-class Evidence:
+class EvidenceCollector:
     """Collects a document's findings and pictures, page by page. Their size grows no faster than the pages.
 
     With `references_only`, it keeps no picture but the writing that may become a reference.

@@ -10,7 +10,7 @@ from typing import Literal
 from edge.document.claims import Claim, CodePolicy, SheetClaims, agree
 from edge.document.decide import decide, to_remember, without_red
 from edge.document.disputes import findings_for_each_claim
-from edge.document.evidence import Evidence
+from edge.document.evidence import EvidenceCollector
 from edge.document.field_ink import FieldReader
 from edge.document.findings import Circumstances, Finding, PageFindings, Reason, Workings
 from edge.document.free_ink import free_ink_findings
@@ -99,7 +99,7 @@ def examine(records: Records, submission: Submission, settings: Settings) -> Exa
     pages = Pages(submission.files)
     taught_pages = TaughtPages(records.forms)
     originality = Originality(records)
-    evidence = Evidence(records, references_only=settings.pictures == "references")
+    evidence = EvidenceCollector(records, references_only=settings.pictures == "references")
     pictures: list[Picture] = []
     found: list[PageFindings] = []
     desk_strictness = settings.strictness.over(DEFAULT_STRICTNESS)

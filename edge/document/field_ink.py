@@ -17,7 +17,7 @@ from edge.document.weighing import (
     shared_among,
     unweighed,
 )
-from edge.judges.signature.scales import Questioned
+from edge.judges.signature.scorer import Questioned
 from edge.page.forms.fields import field_page, read_field
 from edge.page.forms.form import Field
 from edge.page.sheet import Lifted, Page

@@ -29,7 +29,7 @@ def name_of(source: Source) -> str:
     return "The file" if isinstance(source, bytes) else str(source)
 
 
-class Copies:
+class ParkedPages:
     """Decoded pages, parked in a file."""
 
     def __init__(self, file: IO[bytes], scans: Sequence[Source], pages: int | None) -> None:
@@ -59,10 +59,10 @@ class Copies:
 
 
 @contextmanager
-def sorted_copies(scans: Sequence[Source], pages: int | None, folder: Path) -> Iterator[Copies]:
+def sorted_copies(scans: Sequence[Source], pages: int | None, folder: Path) -> Iterator[ParkedPages]:
     """The scans hold customers' handwriting, so they wait in a nameless file in the data folder."""
     with tempfile.TemporaryFile(dir=folder) as file:
-        yield Copies(file, scans, pages)
+        yield ParkedPages(file, scans, pages)
 
 
 def _pages_per_copy(scans: Sequence[Source], counts: Sequence[int], stated: int | None) -> int:

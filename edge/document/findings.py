@@ -11,7 +11,7 @@ from edge.verdict import Candidate, Kind
 if TYPE_CHECKING:  # the daemon decides on a file that crashed its worker, and must not load numpy
     from edge.arrays import Box, Colour
     from edge.judges.base import Trace
-    from edge.judges.signature.scales import Questioned, Weighing
+    from edge.judges.signature.scorer import Comparison, Questioned
     from edge.page.forms.form import Field
     from edge.store.people import Account
 
@@ -77,7 +77,7 @@ class Workings(NamedTuple):
     sample: Callable[[], bytes] | None = None
     questioned: "Questioned | None" = None
     """For a signature."""
-    weighing: "Weighing | None" = None
+    weighing: "Comparison | None" = None
     """For a signature that was compared with somebody's references."""
     explain: Callable[[], "Colour"] | None = None
     """For the other kinds, the judge's own picture."""

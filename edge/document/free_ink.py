@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edge.document.candidates import LIKELY, POSSIBLE, SURE, Candidate, lifted_among, worth_a_look
+from edge.document.candidates import LIKELY, POSSIBLE, SURE, LiftedWriting, lifted_among, worth_a_look
 from edge.document.findings import Circumstances, Finding, Reason
 from edge.document.records import Records
 from edge.document.weighing import (
@@ -24,7 +24,7 @@ from edge.document.weighing import (
     unweighed,
     with_doubt,
 )
-from edge.judges.signature.scales import IMITATION, Enrolled, Questioned, Scales, Weighing
+from edge.judges.signature.scorer import IMITATION, Comparison, EnrolledPerson, Questioned, SignatureScorer
 from edge.page.sheet import Lifted, Page, Zone
 from edge.page.signatures import Writing, in_reading_order, likely_signatures, survey
 from edge.strictness import Strictness
@@ -82,9 +82,9 @@ def _set_aside(finding: Finding, text: str = "") -> Finding:
 class _Weighed:
     """A candidate against the signer whom it fits best."""
 
-    candidate: Candidate
+    candidate: LiftedWriting
     finding: Finding
-    weighing: Weighing
+    weighing: Comparison
 
     @property
     def signer(self) -> str:
@@ -100,13 +100,13 @@ class _Weighed:
 class _Claim:
     """Weighs the writings of one page against the people who may sign it."""
 
-    def __init__(self, scales: Scales, page: Page, people: Sequence[Enrolled], required: int) -> None:
+    def __init__(self, scales: SignatureScorer, page: Page, people: Sequence[EnrolledPerson], required: int) -> None:
         self._scales = scales
         self._page = page
         self._people = people
         self._required = required
 
-    def findings(self, candidates: Sequence[Candidate], further: list[Writing]) -> dict[Writing, Finding]:
+    def findings(self, candidates: Sequence[LiftedWriting], further: list[Writing]) -> dict[Writing, Finding]:
         """`further` are unlikely writings, which are lifted only before a signer is missed or accused."""
         weighed = [self._weigh(candidate) for candidate in candidates]
         by_staff = [one for one in weighed if self._is_staffs(one)]
@@ -125,7 +125,7 @@ class _Claim:
             findings += [(one, self._unrelated(one)) for one in others if not self._shows_through(one)]
         return {one.candidate.writing: finding for one, finding in findings}
 
-    def _weigh(self, candidate: Candidate) -> _Weighed:
+    def _weigh(self, candidate: LiftedWriting) -> _Weighed:
         def weigh_reading(reading: Lifted, tries: int) -> Finding:
             signature = candidate.questioned if reading is candidate.lifted else Questioned.of(reading)
             return claim_finding(self._page, shared_among(best_fit(self._scales, signature, self._people), tries))
@@ -179,7 +179,9 @@ class _Claim:
         return replace(one.finding, reason=Reason.STRANGER) if one.finding.reason == Reason.DIFFERS else one.finding
 
 
-def _search(scales: Scales, page: Page, candidates: list[Candidate], staff: Sequence[str]) -> dict[Writing, Finding]:
+def _search(
+    scales: SignatureScorer, page: Page, candidates: list[LiftedWriting], staff: Sequence[str]
+) -> dict[Writing, Finding]:
     """Every signature counts but the staff's. An unlikely writing counts only if it fits somebody."""
     findings = {}
     for candidate in candidates:

@@ -10,7 +10,7 @@ from edge.document.findings import Doubt, DoubtCode, Finding, Reason
 from edge.document.records import Records
 from edge.errors import Unreadable
 from edge.judges.base import Trace
-from edge.judges.signature.copies import MOST_ALIGNED, Strokes, copy_key, cosines, likely_copies
+from edge.judges.signature.copies import MOST_ALIGNED, CopyShape, copy_key, cosines, likely_copies
 from edge.runtime.worker import still_working
 from edge.verdict import Kind
 
@@ -53,9 +53,9 @@ class Originality:
         strokes = None
         is_copy: IsCopy
         if signature and finding.sample:
-            strokes = own_strokes = Strokes(signature.ink)
+            strokes = own_strokes = CopyShape(signature.ink)
             trace = Trace(strokes.key, finding.sample)
-            is_copy = lambda image: own_strokes.is_copy_of(Strokes.of_file(image))  # noqa: E731
+            is_copy = lambda image: own_strokes.is_copy_of(CopyShape.of_file(image))  # noqa: E731
         elif finding.trace and finding.workings.is_copy_of:
             trace = finding.trace
             is_copy = finding.workings.is_copy_of
@@ -111,7 +111,7 @@ class Originality:
         except (Unreadable, OSError):
             return None
 
-    def _among_references(self, finding: Finding, strokes: Strokes | None) -> Doubt | None:
+    def _among_references(self, finding: Finding, strokes: CopyShape | None) -> Doubt | None:
         """For signatures. The other kinds' judges have looked there themselves."""
         weighing = finding.workings.weighing
         if weighing and (original := self._records.signature_judge.copied_reference(weighing, strokes)):

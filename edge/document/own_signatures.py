@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 
-from edge.document.candidates import LIKELY, SURE, Candidate, largest_alike, lifted_among, worth_a_look
+from edge.document.candidates import LIKELY, SURE, LiftedWriting, largest_alike, lifted_among, worth_a_look
 from edge.document.free_ink import MOST_LIFTED, MOST_SIGNATURES, NO_SIGNATURE, TOO_MANY
 from edge.errors import Refused
 from edge.judges.signature.copies import same_strokes
 from edge.judges.signature.judge import SignatureJudge
-from edge.judges.signature.scales import MISFIT, Questioned, Scales
+from edge.judges.signature.scorer import MISFIT, Questioned, SignatureScorer
 from edge.page.sheet import Lifted
 from edge.page.signatures import Writing, likely_signatures
 
@@ -16,7 +16,7 @@ CARD_MAJORITY = 0.7  # the share of a card's signatures that must be alike; the 
 HOW_TO_CHOOSE = "See them with --preview, and then give --pick N, or --all"
 
 
-def _own(scales: Scales, signatures: Sequence[Questioned], name: str) -> list[Questioned]:
+def _own(scales: SignatureScorer, signatures: Sequence[Questioned], name: str) -> list[Questioned]:
     """Those of a page's signatures that are this person's."""
     person = scales.enrolled(name)
     odds = {signature: scales.weigh(signature, person).log10_lr if person else -math.inf for signature in signatures}
@@ -33,7 +33,7 @@ def _own(scales: Scales, signatures: Sequence[Questioned], name: str) -> list[Qu
     raise Refused(f"The page holds {len(signatures)} signatures that differ, and which is {name}'s? {HOW_TO_CHOOSE}")
 
 
-def likely_among(writings: Sequence[Writing]) -> list[Candidate]:
+def likely_among(writings: Sequence[Writing]) -> list[LiftedWriting]:
     """The writings that are likely signatures, after a close look. Raises Refused if there are too many."""
     if len(likely_signatures(writings)) > MOST_SIGNATURES:
         raise Refused(TOO_MANY)

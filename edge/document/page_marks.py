@@ -14,7 +14,7 @@ from edge.page.decode import read_pages
 from edge.page.level import levelled, resized
 from edge.page.quality import too_dark
 from edge.page.sheet import Page
-from edge.splitting import SEPARATOR_CODE, Marks, SplitBy
+from edge.splitting import SEPARATOR_CODE, SplitBy, SplitSigns
 
 BLANK_SIDE = 1200  # pixels along the page, when it is searched for ink
 RIM = 0.02  # of each side, where the edge of the sheet casts a shadow
@@ -22,12 +22,12 @@ FAINTEST_INK = 225  # a grey level on white paper
 MOST_DUST = 0.00005  # of the page: 3 square millimetres of A4, a tenth of a small signature
 
 
-def read_marks(records: Records, file: Path, by: SplitBy, settings: Settings) -> Marks:
+def read_marks(records: Records, file: Path, by: SplitBy, settings: Settings) -> SplitSigns:
     """The marks on the page in this file."""
     try:
         page = next(read_pages(file))
     except (Unreadable, StopIteration):
-        return Marks(unreadable=True)
+        return SplitSigns(unreadable=True)
     texts = [code.text for code in read_codes(page)]
     claims = [
         text.strip()
@@ -36,7 +36,7 @@ def read_marks(records: Records, file: Path, by: SplitBy, settings: Settings) ->
         and parse_code(text, "", settings.claim_pattern).name
     ]
     begins_form = by == "form" and _is_first_page(records, page)
-    return Marks(
+    return SplitSigns(
         codes=frozenset(claims),
         begins_form=begins_form,
         separator=SEPARATOR_CODE in texts,

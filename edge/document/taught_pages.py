@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 SAME_PLACE = 0.01  # boxes whose sides differ by less than this share of the page are one field
 
 
-class Choice(NamedTuple):
+class PageChoice(NamedTuple):
     key: PageKey
     doubt: str = ""
     """Names a look-alike with other fields that the page may be as well."""
@@ -57,7 +57,7 @@ def _asks_the_same(one: PageKey, other: PageKey, forms: Mapping[str, Form]) -> b
     return same_here and same_terms and _same_fields(ours.fields, theirs.fields)
 
 
-def choose(candidates: Mapping[int, Sequence[PageKey]], forms: Mapping[str, Form]) -> dict[int, Choice]:
+def choose(candidates: Mapping[int, Sequence[PageKey]], forms: Mapping[str, Form]) -> dict[int, PageChoice]:
     """Settle what each page is, given by its number all the taught pages that it looks like, best first.
 
     Among look-alikes, the form that most pages of the document agree with wins. Within that form, the page is taken
@@ -76,7 +76,7 @@ def choose(candidates: Mapping[int, Sequence[PageKey]], forms: Mapping[str, Form
             taken[chosen] += 1
         rival = next((key for key in rivals if not _asks_the_same(chosen, key, forms)), None)
         doubt = f"This may be page {rival.page} of {rival.form}, whose fields differ" if rival else ""
-        choices[number] = Choice(chosen, doubt)
+        choices[number] = PageChoice(chosen, doubt)
     return choices
 
 
@@ -90,7 +90,7 @@ class TaughtPages:
         self._placements: dict[int, Sequence[Placement]] = {}
         self._kindred: dict[int, PageKey] = {}
         self._forms: dict[str, Form] = {}
-        self._choices: dict[int, Choice] = {}
+        self._choices: dict[int, PageChoice] = {}
 
     @property
     def any_taught(self) -> bool:

@@ -9,7 +9,7 @@ from edge.errors import Unreadable
 from edge.judges.base import PageJudge
 from edge.judges.odds import ranked, search_reason
 from edge.judges.signature import explanation
-from edge.judges.signature.scales import Enrolled, Questioned, Scales, Weighing
+from edge.judges.signature.scorer import Comparison, EnrolledPerson, Questioned, SignatureScorer
 from edge.page.sheet import Lifted, Page
 from edge.verdict import Outcome
 
@@ -23,18 +23,18 @@ REASONS: dict[Outcome, Reason] = {
 }
 
 
-def enrolled_among(scales: Scales, names: Sequence[str]) -> list[Enrolled]:
+def enrolled_among(scales: SignatureScorer, names: Sequence[str]) -> list[EnrolledPerson]:
     """Those of these people who have signature references."""
     return [person for person in map(scales.enrolled, names) if person]
 
 
-def best_fit(scales: Scales, signature: Questioned, people: Sequence[Enrolled]) -> Weighing:
+def best_fit(scales: SignatureScorer, signature: Questioned, people: Sequence[EnrolledPerson]) -> Comparison:
     """The signature against whichever of these people it fits best."""
     weighings = [scales.weigh_any_way_up(signature, person) for person in people]
     return max(weighings, key=lambda weighing: weighing.log10_lr)
 
 
-def shared_among(weighing: Weighing, tries: float) -> Weighing:
+def shared_among(weighing: Comparison, tries: float) -> Comparison:
     """Divide favourable odds by the number of tries, so that more tries give a forger no more chances."""
     if weighing.log10_lr <= 0 or tries <= 1:
         return weighing
@@ -74,7 +74,7 @@ def unweighed(page: Page, signature: Questioned, reason: Reason, text: str) -> F
     return Finding(reason, text, boxes=(page.in_file(signature.box),), workings=Workings(signature.image, signature))
 
 
-def _weighed(page: Page, best: Weighing, outcome: Outcome, text: str, compared: Sequence[Weighing]) -> Finding:
+def _weighed(page: Page, best: Comparison, outcome: Outcome, text: str, compared: Sequence[Comparison]) -> Finding:
     candidates = ranked({weighing.person.name: weighing.log10_lr for weighing in compared})
     return Finding(
         REASONS[outcome],
@@ -86,12 +86,12 @@ def _weighed(page: Page, best: Weighing, outcome: Outcome, text: str, compared: 
     )
 
 
-def claim_finding(page: Page, weighing: Weighing) -> Finding:
+def claim_finding(page: Page, weighing: Comparison) -> Finding:
     """The finding on a signature that should be this person's."""
     return _weighed(page, weighing, weighing.outcome, explanation.reason(weighing), [weighing])
 
 
-def search_finding(page: Page, signature: Questioned, found: Sequence[Weighing], scales: Scales) -> Finding:
+def search_finding(page: Page, signature: Questioned, found: Sequence[Comparison], scales: SignatureScorer) -> Finding:
     """The finding on a signature for which `scales.search` gave `found`, best first."""
     candidates = ranked({weighing.person.name: weighing.log10_lr for weighing in found})
     outcome = scales.thresholds().of_search(candidates, scales.gallery.size())

@@ -8,7 +8,7 @@ import numpy as np
 
 from edge.arrays import Array
 from edge.errors import InkgateError
-from edge.evaluation.cases import FORGED, GENUINE, Cases, Hand, draw_cases
+from edge.evaluation.cases import FORGED, GENUINE, Hand, Trials, draw_cases
 from edge.evaluation.fit import FITTED_DRAWS, fit_cases, held_back_odds, rates_reached
 from edge.fitting.measures import cllr
 from edge.inference import Network, shipped
@@ -42,7 +42,7 @@ class Refit:
         return has_gained and self.refitted.forged_matched <= max(self.in_force.forged_matched, TOLERATED)
 
 
-def _performance(cases: Cases, odds: Array, table: RateTable) -> Performance:
+def _performance(cases: Trials, odds: Array, table: RateTable) -> Performance:
     forged = odds[cases.truth == FORGED]
     return Performance(cllr(odds[cases.truth == GENUINE], forged), float(np.mean(forged > table.thresholds().match)))
 

@@ -49,7 +49,7 @@ class Draw(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Cases:
+class Trials:
     """N comparisons of a questioned signature with a set of references."""
 
     features: Array  # (N, len(FEATURES))
@@ -58,16 +58,16 @@ class Cases:
     references: Array  # how many
     later: Mask  # whether this writer's genuine signatures are from other sittings than the references
 
-    def where(self, chosen: Mask) -> "Cases":
-        return Cases(*(getattr(self, column.name)[chosen] for column in fields(self)))
+    def where(self, chosen: Mask) -> "Trials":
+        return Trials(*(getattr(self, column.name)[chosen] for column in fields(self)))
 
 
-def joined(parts: Sequence[Cases]) -> Cases:
+def joined(parts: Sequence[Trials]) -> Trials:
     """All these cases, with the writers of each part kept apart."""
-    columns = {column.name: [getattr(part, column.name) for part in parts] for column in fields(Cases)}
+    columns = {column.name: [getattr(part, column.name) for part in parts] for column in fields(Trials)}
     firsts = np.cumsum([0, *(part.writer.max(initial=0) + 1 for part in parts[:-1])])
     columns["writer"] = [part.writer + first for part, first in zip(parts, firsts, strict=True)]
-    return Cases(**{name: np.concatenate(arrays) for name, arrays in columns.items()})
+    return Trials(**{name: np.concatenate(arrays) for name, arrays in columns.items()})
 
 
 def _split(hand: Hand, draw: Draw, rng: Generator) -> tuple[list[Specimen], list[Specimen]]:
@@ -84,7 +84,7 @@ def _split(hand: Hand, draw: Draw, rng: Generator) -> tuple[list[Specimen], list
     return references, [specimen for specimen in specimens if specimen.sitting not in used]
 
 
-def draw_cases(hands: Sequence[Hand], draws: Iterable[Draw], seed: int = 0) -> Cases:
+def draw_cases(hands: Sequence[Hand], draws: Iterable[Draw], seed: int = 0) -> Trials:
     """For each writer and draw: a set of references, and their other signatures, forgeries and strangers against it.
 
     A draw for which a writer has too few signatures is left out.
@@ -110,4 +110,4 @@ def draw_cases(hands: Sequence[Hand], draws: Iterable[Draw], seed: int = 0) -> C
                 rows += [(profile.evidence(signature)[0], *about) for signature in signatures]
     features = np.array([row[0] for row in rows], np.float32).reshape(-1, len(FEATURES))
     truths, writers, counts, later = np.array([row[1:] for row in rows], int).reshape(-1, 4).T
-    return Cases(features, truths, writers, counts, later.astype(bool))
+    return Trials(features, truths, writers, counts, later.astype(bool))

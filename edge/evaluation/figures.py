@@ -6,7 +6,7 @@ import numpy as np
 
 from edge.arrays import Array
 from edge.errors import InkgateError
-from edge.evaluation.cases import FORGED, GENUINE, STRANGER, Cases
+from edge.evaluation.cases import FORGED, GENUINE, STRANGER, Trials
 from edge.fitting.measures import cllr, equal_error_rate, informativeness
 from edge.judges.signature.evidence import FEATURES
 from edge.judges.signature.rates import RateTable
@@ -28,7 +28,7 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class Choice:
+class StrictnessEffect:
     """What one choice of strictness would do: of `match` for a rate of forgeries, of `suspect` for one of ID checks."""
 
     rate: float
@@ -39,13 +39,13 @@ class Choice:
 
 @dataclass(frozen=True)
 class Evaluation:
-    cases: Cases
+    cases: Trials
     scores: Array
     strictness: Strictness
     figures: dict[str, Figure]
     """At that strictness."""
-    forgery_choices: list[Choice]
-    id_check_choices: list[Choice]
+    forgery_choices: list[StrictnessEffect]
+    id_check_choices: list[StrictnessEffect]
     features: list[tuple[str, float]]
     """By informativeness, best first. Empty where there are no forgeries."""
 
@@ -70,7 +70,7 @@ def _figures(truth: Array, scores: Array, table: RateTable, strictness: Strictne
     return figures
 
 
-def _with_intervals(cases: Cases, scores: Array, table: RateTable, strictness: Strictness) -> dict[str, Figure]:
+def _with_intervals(cases: Trials, scores: Array, table: RateTable, strictness: Strictness) -> dict[str, Figure]:
     """Intervals come from resampling whole writers, because one writer's cases are not independent."""
     rng = np.random.default_rng(0)
     rows_of = [np.flatnonzero(cases.writer == writer) for writer in np.unique(cases.writer)]
@@ -85,7 +85,7 @@ def _with_intervals(cases: Cases, scores: Array, table: RateTable, strictness: S
     return {name: Figure(figures[name], low, high) for name, low, high in zip(figures, lows, highs, strict=True)}
 
 
-def _ranked_features(cases: Cases) -> list[tuple[str, float]]:
+def _ranked_features(cases: Trials) -> list[tuple[str, float]]:
     genuine = cases.features[cases.truth == GENUINE]
     forged = cases.features[cases.truth == FORGED]
     ranked = [
@@ -97,18 +97,18 @@ def _ranked_features(cases: Cases) -> list[tuple[str, float]]:
     return sorted(ranked, key=lambda item: -item[1])
 
 
-def evaluate(cases: Cases, scores: Array, table: RateTable, strictness: Strictness = DEFAULT_STRICTNESS) -> Evaluation:
+def evaluate(cases: Trials, scores: Array, table: RateTable, strictness: Strictness = DEFAULT_STRICTNESS) -> Evaluation:
     """The figures for cases with these log10 odds. Forgeries are optional. Raises InkgateError if there is no case."""
     if GENUINE not in cases.truth:
         raise InkgateError(
             "No writer in the list has more genuine signatures than references, outside the references' sittings"
         )
 
-    def choice(rate: float, chosen: Strictness, outcome: str) -> Choice:
+    def choice(rate: float, chosen: Strictness, outcome: str) -> StrictnessEffect:
         genuine = _verdict_shares(scores[cases.truth == GENUINE], table, chosen)[outcome]
         if FORGED not in cases.truth:
-            return Choice(rate, genuine, None)
-        return Choice(rate, genuine, _verdict_shares(scores[cases.truth == FORGED], table, chosen)[outcome])
+            return StrictnessEffect(rate, genuine, None)
+        return StrictnessEffect(rate, genuine, _verdict_shares(scores[cases.truth == FORGED], table, chosen)[outcome])
 
     return Evaluation(
         cases,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from edge.arrays import Array
-from edge.evaluation.cases import FORGED, GENUINE, STRANGER, Cases, Draw
+from edge.evaluation.cases import FORGED, GENUINE, STRANGER, Draw, Trials
 from edge.fitting.decision import DecisionNetwork, fit_decision
 from edge.judges.signature.caution import kept_share
 from edge.judges.signature.evidence import FEATURES
@@ -28,7 +28,7 @@ DECAY_FACTORS = {
 }
 
 
-def case_weights(cases: Cases) -> Array:
+def case_weights(cases: Trials) -> Array:
     """How much each case counts. A writer's weight does not depend on how many signatures they gave."""
     _, group, sizes = np.unique(cases.writer * 3 + cases.truth, return_inverse=True, return_counts=True)
     by_truth = np.where(cases.truth == STRANGER, STRANGER_WEIGHT, 1)
@@ -39,12 +39,12 @@ def _decay(feature: str) -> float:
     return WEIGHT_DECAY * next(factor for words, factor in DECAY_FACTORS.items() if words in feature)
 
 
-def fit_cases(cases: Cases) -> DecisionNetwork:
+def fit_cases(cases: Trials) -> DecisionNetwork:
     decays = np.array([_decay(feature) for feature in FEATURES])
     return fit_decision(cases.features, cases.truth == GENUINE, case_weights(cases), decay=decays)
 
 
-def held_back_odds(cases: Cases) -> Array:
+def held_back_odds(cases: Trials) -> Array:
     """The log10 odds of each case, as a desk would give them, by a network that was fitted without its writer."""
     odds = np.empty(len(cases.truth))
     folds = np.unique(cases.writer, return_inverse=True)[1] % FOLDS
@@ -54,7 +54,7 @@ def held_back_odds(cases: Cases) -> Array:
     return odds * kept_share(cases.features)
 
 
-def rates_reached(cases: Cases, odds: Array) -> RateTable:
+def rates_reached(cases: Trials, odds: Array) -> RateTable:
     """The thresholds at which these cases, with these odds, make each rate of errors."""
     weights = case_weights(cases)
     honest = cases.truth == GENUINE

@@ -14,7 +14,7 @@ from edge.document.records import Records
 from edge.errors import InkgateError, Refused, Unreadable
 from edge.evaluation.cases import Hand, Specimen
 from edge.features.elastic import match
-from edge.judges.signature.scales import UNRELATED, Questioned
+from edge.judges.signature.scorer import UNRELATED, Questioned
 from edge.judges.signature.traits import Traits, traits_of
 from edge.lists import FileList, locate
 from edge.synthetic.pens import with_another_pen
@@ -31,7 +31,7 @@ class Labelled:
     """Files and why."""
 
 
-class _Scan(NamedTuple):
+class _LabelledScan(NamedTuple):
     file: str
     is_genuine: bool
     signatures: list[Specimen]
@@ -61,7 +61,7 @@ def _specimen(signature: Questioned, sitting: str, other_pen: np.random.Generato
     return Specimen(signature.traits, traits_of(ink, signature.dpi and signature.dpi * zoom), sitting)
 
 
-def _writers_own(scan: _Scan, scans: Sequence[_Scan]) -> Specimen:
+def _writers_own(scan: _LabelledScan, scans: Sequence[_LabelledScan]) -> Specimen:
     """Of several signatures on a sheet, the one like the writer's lone ones. Raises Refused if there is none."""
     if len(scan.signatures) == 1:
         return scan.signatures[0]
@@ -103,7 +103,7 @@ def read_labelled(
         sitting = names.tidy(row["sitting"]).casefold()
         signatures = [_specimen(Questioned.of(lifted), sitting, other_pen) for lifted in found]
         is_genuine = row["label"].lower() == "genuine"
-        scans_of[names.tidy(row["name"])].append(_Scan(row["file"], is_genuine, signatures))
+        scans_of[names.tidy(row["name"])].append(_LabelledScan(row["file"], is_genuine, signatures))
 
     for scans in scans_of.values():
         hand = Hand()

@@ -9,7 +9,7 @@ import jinja2
 import numpy as np
 
 from edge.evaluation.cases import FORGED, GENUINE
-from edge.evaluation.figures import Choice, Evaluation, reliability
+from edge.evaluation.figures import Evaluation, StrictnessEffect, reliability
 from edge.fitting.measures import error_curve
 
 PLOT_SIDE = 320  # in the units of the template's SVG
@@ -17,7 +17,7 @@ DET_PERCENTS = (0.1, 0.5, 1, 2, 5, 10, 20, 40, 60)
 TEMPLATE = Path(__file__).with_name("report.html")
 
 
-class Table(NamedTuple):
+class ReportTable(NamedTuple):
     columns: tuple[str, ...]
     rows: list[tuple[str, ...]]
 
@@ -32,26 +32,26 @@ class Plot(NamedTuple):
     points: list[tuple[float, float]]
 
 
-def figure_table(evaluation: Evaluation) -> Table:
+def figure_table(evaluation: Evaluation) -> ReportTable:
     rows: list[tuple[str, ...]] = [
         (name, f"{figure.value:.2f}", f"{figure.low:.2f} to {figure.high:.2f}")
         for name, figure in evaluation.figures.items()
     ]
-    return Table(("Figure", "Value", "95% interval"), rows)
+    return ReportTable(("Figure", "Value", "95% interval"), rows)
 
 
-def _choice_row(choice: Choice) -> tuple[str, ...]:
+def _choice_row(choice: StrictnessEffect) -> tuple[str, ...]:
     forged = "" if choice.forged_percent is None else f"{choice.forged_percent:.1f}"
     return f"{choice.rate:g}" if choice.rate else "0 (never red)", f"{choice.genuine_percent:.1f}", forged
 
 
-def choice_tables(evaluation: Evaluation) -> list[Table]:
+def choice_tables(evaluation: Evaluation) -> list[ReportTable]:
     """What each choice of the two rates would do."""
     passing = "Forgeries per thousand", "Genuine: match %", "Forged: match %"
     accused = "ID checks per hundred", "Genuine: suspect %", "Forged: suspect %"
     return [
-        Table(passing, [_choice_row(choice) for choice in evaluation.forgery_choices]),
-        Table(accused, [_choice_row(choice) for choice in evaluation.id_check_choices]),
+        ReportTable(passing, [_choice_row(choice) for choice in evaluation.forgery_choices]),
+        ReportTable(accused, [_choice_row(choice) for choice in evaluation.id_check_choices]),
     ]
 
 
@@ -96,6 +96,8 @@ def report(evaluation: Evaluation, model: str, skipped: Sequence[tuple[str, str]
         plots=_plots(evaluation),
         figures=figure_table(evaluation),
         choices=choice_tables(evaluation),
-        features=Table(("Feature", "Informativeness"), [(name, f"{value:.2f}") for name, value in evaluation.features]),
-        skipped=Table(("File", "Why"), list(skipped)),
+        features=ReportTable(
+            ("Feature", "Informativeness"), [(name, f"{value:.2f}") for name, value in evaluation.features]
+        ),
+        skipped=ReportTable(("File", "Why"), list(skipped)),
     )

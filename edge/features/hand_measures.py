@@ -36,7 +36,7 @@ MEASURES = (
 
 
 @dataclass(frozen=True)
-class Survey:
+class HandGeometry:
     lines: list[Line]
     """In pixels of the shrunken picture."""
     angle: float
@@ -53,7 +53,7 @@ def _busiest(profile: Array, length: int) -> int:
     return int(np.convolve(profile, np.ones(min(length // LINE_SHRINK, len(profile))), "valid").argmax())
 
 
-def survey(mask: Mask, pen: float) -> Survey:
+def survey(mask: Mask, pen: float) -> HandGeometry:
     """The mask must hold some ink."""
     # Any ink in a square counts, so that thin strokes stay connected.
     square = np.ones((LINE_SHRINK, LINE_SHRINK), np.uint8)
@@ -64,7 +64,7 @@ def survey(mask: Mask, pen: float) -> Survey:
     top = _busiest(small.sum(1), EXCERPT[0])
     left = _busiest(small[top : top + EXCERPT[0] // LINE_SHRINK].sum(0), EXCERPT[1])
     excerpt = mask[top * LINE_SHRINK :, left * LINE_SHRINK :][: EXCERPT[0], : EXCERPT[1]]
-    return Survey(lines, angle, code_strokes(excerpt.astype(np.float32), pen), complex(left, top) * LINE_SHRINK)
+    return HandGeometry(lines, angle, code_strokes(excerpt.astype(np.float32), pen), complex(left, top) * LINE_SHRINK)
 
 
 def _log_mean(lengths: Array, usual: float) -> float:
@@ -109,6 +109,6 @@ def _of_strokes(strokes: Strokes, angle: float) -> list[float]:
     ]
 
 
-def measures(found: Survey) -> Array:
+def measures(found: HandGeometry) -> Array:
     """In the order of MEASURES."""
     return np.array(_of_lines(found.lines, found.angle) + _of_strokes(found.strokes, found.angle), np.float32)

@@ -12,7 +12,7 @@ KEYPOINT = np.dtype([("bits", "<u8", 4), ("xy", "<f2", 2), ("angle", "u1")])
 _SLACK = 4.0  # pixels: notes are creased
 
 
-class Alignment(NamedTuple):
+class KeypointFit(NamedTuple):
     matrix: Array
     """(3, 3), from the reference's pixels to the questioned picture's."""
     inliers: int
@@ -47,7 +47,7 @@ def descriptor_bytes(keypoints: Array) -> Array:
     return np.ascontiguousarray(keypoints["bits"]).view(np.uint8)
 
 
-def align(questioned: Array, reference: Array) -> Alignment | None:
+def align(questioned: Array, reference: Array) -> KeypointFit | None:
     """The affine map that most pairs of like keypoints agree on, if a flat sheet could be seen that way."""
     if min(len(questioned), len(reference)) < 4:
         return None
@@ -71,11 +71,11 @@ def align(questioned: Array, reference: Array) -> Alignment | None:
     for estimate, fewest in ((cv2.estimateAffine2D, 10), (cv2.estimateAffinePartial2D, 4)):
         matrix, fits = estimate(source, target, ransacReprojThreshold=_SLACK, maxIters=300)
         if matrix is not None and fits.sum() >= fewest and _plausible(matrix):
-            return Alignment(np.vstack([matrix, [0, 0, 1]]), int(fits.sum()))
+            return KeypointFit(np.vstack([matrix, [0, 0, 1]]), int(fits.sum()))
     return None
 
 
-def with_perspective(alignment: Alignment, questioned: Array, reference: Array) -> Alignment:
+def with_perspective(alignment: KeypointFit, questioned: Array, reference: Array) -> KeypointFit:
     """Pair the keypoints anew, now by place as well, and fit a homography where they span enough of the sheet."""
     if alignment.inliers < 12:
         return alignment

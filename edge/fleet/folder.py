@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from edge.errors import InkgateError
 from edge.fleet import mosquitto
 from edge.fleet.authority import Authority, Credentials
-from edge.fleet.plan import CENTRAL, Broker, Member, Plan
+from edge.fleet.plan import CENTRAL, BrokerPlan, FleetPlan, Member
 from edge.mqtt.messages import complaint
 from edge.mqtt.settings import BUNDLE_FILE
 from edge.mqtt.topics import label
@@ -30,7 +30,7 @@ def _toml(table: dict[str, object]) -> str:
 class Fleet:
     """Changes take effect on disk with `save`."""
 
-    def __init__(self, folder: Path, plan: Plan, authority: Authority) -> None:
+    def __init__(self, folder: Path, plan: FleetPlan, authority: Authority) -> None:
         self.folder, self.plan, self.authority = folder, plan, authority
         self._files: dict[Path, bytes] = {}
         self._obsolete: list[Path] = []
@@ -50,7 +50,7 @@ class Fleet:
         self.keep(member.folder, "own", credentials)
         self.plan.members.append(member)
 
-    def add_broker(self, name: str, broker: Broker) -> None:
+    def add_broker(self, name: str, broker: BrokerPlan) -> None:
         if name in self.plan.brokers:
             raise InkgateError(f"There is a broker {name} already")
         if taken := {*broker.sites} & {site for other in self.plan.brokers.values() for site in other.sites}:
@@ -68,7 +68,7 @@ class Fleet:
         self.add(member)
         web: dict[str, object] = {}
         if host:
-            hosts = Broker(hosts=[host], installed_at="/").hosts
+            hosts = BrokerPlan(hosts=[host], installed_at="/").hosts
             self.keep(member.folder, "web", self.authority.issue("console pages", hosts))
             web = {"host": "0.0.0.0", "certificate": "web.crt", "key": "web.key"}
         self._files[member.folder / "console.toml"] = f'{_toml(web)}\n[mqtt]\nbundle = "."\n'.lstrip().encode()
@@ -134,7 +134,7 @@ def editing(folder: Path, central: dict[str, Any] | None = None) -> Iterator[Fle
         lock = os.open(folder, os.O_RDONLY)
         try:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            fleet = _created(folder, Broker(**central)) if central else _loaded(folder)
+            fleet = _created(folder, BrokerPlan(**central)) if central else _loaded(folder)
             yield fleet
             fleet.save()
         finally:
@@ -145,8 +145,8 @@ def editing(folder: Path, central: dict[str, Any] | None = None) -> Iterator[Fle
         raise InkgateError(f"Cannot use the fleet folder: {error}") from error
 
 
-def _created(folder: Path, central: Broker) -> Fleet:
-    fleet = Fleet(folder, Plan(), Authority.create())
+def _created(folder: Path, central: BrokerPlan) -> Fleet:
+    fleet = Fleet(folder, FleetPlan(), Authority.create())
     fleet.keep(Path("authority"), "ca", fleet.authority.own)
     fleet.add_broker(CENTRAL, central)
     return fleet
@@ -154,4 +154,4 @@ def _created(folder: Path, central: Broker) -> Fleet:
 
 def _loaded(folder: Path) -> Fleet:
     files = [(folder / "authority" / name).read_bytes() for name in ("ca.crt", "ca.key")]
-    return Fleet(folder, Plan.model_validate_json((folder / PLAN_FILE).read_bytes()), Authority.load(*files))
+    return Fleet(folder, FleetPlan.model_validate_json((folder / PLAN_FILE).read_bytes()), Authority.load(*files))

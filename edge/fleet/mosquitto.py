@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from edge.fleet.plan import CENTRAL, Member, Plan
+from edge.fleet.plan import CENTRAL, FleetPlan, Member
 from edge.mqtt.messages import LARGEST_MESSAGE
 from edge.mqtt.topics import EVERY_DESK, FOR_DASHBOARDS, FROM_DESK, TO_DESK, Address
 
@@ -16,13 +16,13 @@ def _topics(addresses: Sequence[Address], leaves: Iterable[str]) -> list[str]:
     return [address.topic(leaf) for leaf in leaves for address in addresses]
 
 
-def _discovery(plan: Plan, addresses: Sequence[Address]) -> list[str]:
+def _discovery(plan: FleetPlan, addresses: Sequence[Address]) -> list[str]:
     desks = [member.address for member in plan.active("desk")] if plan.home_assistant else []
     own = [desk for desk in desks if {desk, Address(desk.site, "+"), EVERY_DESK} & {*addresses}]
     return [f"homeassistant/+/{desk.discovery_node}/+/config" for desk in own]
 
 
-def _rights(plan: Plan, member: Member) -> dict[str, list[str]]:
+def _rights(plan: FleetPlan, member: Member) -> dict[str, list[str]]:
     scope = [member.address] if member.role == "desk" else [Address(site, "+") for site in member.sites] or [EVERY_DESK]
     upward = _topics(scope, FROM_DESK)
     match member.role:
@@ -41,7 +41,7 @@ def _rights(plan: Plan, member: Member) -> dict[str, list[str]]:
             return {"read": seen + _discovery(plan, scope), "write": asked}
 
 
-def acl(plan: Plan, broker: str) -> str:
+def acl(plan: FleetPlan, broker: str) -> str:
     """What is not listed is denied."""
     lines = [HEADER]
     for member in plan.active():
@@ -51,7 +51,7 @@ def acl(plan: Plan, broker: str) -> str:
     return "\n".join(lines) + "\n"
 
 
-def config(plan: Plan, name: str, acl_by_plugin: bool = False) -> str:
+def config(plan: FleetPlan, name: str, acl_by_plugin: bool = False) -> str:
     """The config of the broker `name`. Mosquitto 2.0 has no ACL plugin; 2.1 deprecates the option that it replaces."""
     broker = plan.brokers[name]
     here = broker.installed_at.rstrip("/")

@@ -13,7 +13,7 @@ Host = Annotated[str, Field(pattern=r"^[A-Za-z0-9:][A-Za-z0-9.:-]*$", max_length
 Role = Literal["console", "desk", "dashboard", "bridge"]
 
 
-class Broker(BaseModel):
+class BrokerPlan(BaseModel):
     hosts: list[Host] = Field(min_length=1)
     """Clients use the first."""
     port: int = Field(default=8883, ge=1, le=65535)
@@ -49,10 +49,10 @@ class Member(BaseModel):
         return Path(folders[self.role], self.title)
 
 
-class Plan(BaseModel):
+class FleetPlan(BaseModel):
     format: Literal[1] = 1
     home_assistant: bool = False
-    brokers: dict[Label, Broker] = {}
+    brokers: dict[Label, BrokerPlan] = {}
     members: list[Member] = []
 
     def active(self, role: Role | None = None) -> list[Member]:

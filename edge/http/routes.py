@@ -16,19 +16,19 @@ from edge.errors import InkgateError
 from edge.http.refusals import Refusal, described
 from edge.http.schemas import (
     KEY_PATTERN,
+    DocumentForm,
     Enrolled,
-    Enrolling,
-    Evidence,
-    Health,
+    EnrolmentForm,
+    HealthReport,
     Patience,
     PictureLink,
+    PictureList,
     RecordedVerdict,
-    Submission,
     Waiting,
 )
 from edge.http.source import HttpSource, Progress
 from edge.http.uploads import Uploads
-from edge.store.ledger import Entry
+from edge.store.ledger import LedgerEntry
 
 BINARY = {"schema": {"type": "string", "format": "binary"}}
 FILE_BODY = {
@@ -66,14 +66,14 @@ VerdictId = Annotated[str, Path(description="A verdict's `id`, from any of the d
 router = APIRouter(prefix="/v1", dependencies=[Depends(HTTPBearer(auto_error=False)), Depends(_each_parameter_once)])
 
 
-def _entry(source: HttpSource, verdict_id: str) -> Entry:
+def _entry(source: HttpSource, verdict_id: str) -> LedgerEntry:
     entry = source.people.ledger.find(verdict_id)
     if not entry or entry.type != "verdict":
         raise Refusal("not_found", "The desk holds no verdict with this id")
     return entry
 
 
-def _recorded(entry: Entry) -> RecordedVerdict:
+def _recorded(entry: LedgerEntry) -> RecordedVerdict:
     if "damaged" in entry.body:
         raise Refusal("desk_fault", "This verdict is damaged in the ledger: run `inkgate ledger verify`")
     return RecordedVerdict.model_validate(entry.body | {"seq": entry.seq, "time": entry.time})
@@ -102,7 +102,7 @@ async def submit_document(
         str,
         Header(alias="Idempotency-Key", pattern=KEY_PATTERN, description="Your own id for this handing in."),
     ],
-    submission: Annotated[Submission, Query()],
+    submission: Annotated[DocumentForm, Query()],
     request: Request,
     source: TheSource,
     uploads: TheUploads,
@@ -137,14 +137,14 @@ def get_verdict(verdict_id: VerdictId, source: TheSource) -> RecordedVerdict:
 
 
 @router.get("/verdicts/{verdict_id}/evidence", responses=described("not_found"))
-def get_evidence(verdict_id: VerdictId, source: TheSource) -> Evidence:
+def get_evidence(verdict_id: VerdictId, source: TheSource) -> PictureList:
     """The pictures behind a verdict."""
     pictures = source.people.ledger.pictures(_entry(source, verdict_id).seq)
     links = [
         PictureLink(role=role, page=page, finding=finding, path=f"/v1/verdicts/{verdict_id}/evidence/{number}")
         for number, (role, _, page, finding) in enumerate(pictures, 1)
     ]
-    return Evidence(pictures=links)
+    return PictureList(pictures=links)
 
 
 @router.get(
@@ -169,16 +169,18 @@ def get_picture(verdict_id: VerdictId, number: Annotated[int, Path(ge=1)], sourc
     responses=described("forbidden", "too_slow", "not_a_file", "refused", "busy"),
     openapi_extra=FILE_BODY,
 )
-async def enrol(enrolling: Annotated[Enrolling, Query()], request: Request, uploads: TheUploads) -> Enrolled:
+async def enrol(enrolling: Annotated[EnrolmentForm, Query()], request: Request, uploads: TheUploads) -> Enrolled:
     """Add what a file holds to a person's references. A file that is sent again is refused as a duplicate."""
     return await uploads.enrol(enrolling, request)
 
 
 @router.get("/health", responses=described())
-def get_health(source: TheSource) -> Health:
+def get_health(source: TheSource) -> HealthReport:
     """The desk's state and measurements. The status is 200 whatever the state."""
     state, detail = source.host.state()
-    return Health.model_validate(source.host.health() | {"state": state, "detail": detail, "version": __version__})
+    return HealthReport.model_validate(
+        source.host.health() | {"state": state, "detail": detail, "version": __version__}
+    )
 
 
 async def _refuse(_: Request, error: Exception) -> Response:

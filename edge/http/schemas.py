@@ -35,13 +35,13 @@ class Patience(Parameters):
     wait_s: float = Field(30, ge=0, le=LONGEST_WAIT_S, description="How long to wait for the verdict.")
 
 
-class Submission(Patience):
+class DocumentForm(Patience):
     claim: Name | None = Field(None, description="The person or account. Codes on the sheet are claims too.")
     kind: Kind | None = Field(None, description="By default, what a code on the sheet or the desk's config says.")
     file: Name | None = Field(None, description="What the verdict calls the document; by default, the key.")
 
 
-class Enrolling(Parameters):
+class EnrolmentForm(Parameters):
     name: Name = Field(description="The person or, for banknotes, the value.")
     kind: Kind = "signature"
 
@@ -68,7 +68,7 @@ class PictureLink(BaseModel):
     path: str = Field(description="Where to get the image.")
 
 
-class Evidence(BaseModel):
+class PictureList(BaseModel):
     pictures: list[PictureLink] = Field(description="Empty where they were erased, or dropped to make room.")
 
 
@@ -79,7 +79,7 @@ class Enrolled(BaseModel):
     advice: str = Field(description="That a reference does not fit, or that more are needed.")
 
 
-class Health(BaseModel):
+class HealthReport(BaseModel):
     """With the further measurements of the MQTT topic `health`."""
 
     model_config = ConfigDict(extra="allow")

@@ -15,7 +15,7 @@ from edge.document.claims import Claim
 from edge.errors import Refused, Unreadable
 from edge.http.guard import too_large
 from edge.http.refusals import Refusal
-from edge.http.schemas import Enrolled, Enrolling, Submission
+from edge.http.schemas import DocumentForm, Enrolled, EnrolmentForm
 from edge.http.source import ARRIVING, SOURCE, HttpSource, Progress, fingerprint_of
 from edge.verdict import Offered
 
@@ -36,7 +36,7 @@ class Uploads:
         self._arriving = 0
         self._enrolling = asyncio.Lock()
 
-    async def submit(self, key: str, submission: Submission, request: Request) -> Progress:
+    async def submit(self, key: str, submission: DocumentForm, request: Request) -> Progress:
         """Take in a document, or find that it was taken in before."""
         _require_bare_file(request)
         claims = [Claim(ORIGIN, submission.claim, submission.kind)] if submission.claim or submission.kind else []
@@ -60,7 +60,7 @@ class Uploads:
         latest = await run_in_threadpool(self._source.progress, key)
         return latest.verdict_id if latest else None
 
-    async def enrol(self, enrolling: Enrolling, request: Request) -> Enrolled:
+    async def enrol(self, enrolling: EnrolmentForm, request: Request) -> Enrolled:
         if not self._config.may_enrol:
             raise Refusal("forbidden", "This desk's config says http.may_enrol = false")
         try:
@@ -83,7 +83,7 @@ class Uploads:
                 raise Refusal("refused", str(refusal)) from None
         return Enrolled(name=enrolling.name, kind=enrolling.kind, added=len(offered.images), advice=offered.advice)
 
-    def _store(self, enrolling: Enrolling, offered: Offered) -> None:
+    def _store(self, enrolling: EnrolmentForm, offered: Offered) -> None:
         people = self._source.people
         with people.database.transaction():
             for image in offered.images:

@@ -18,7 +18,7 @@ MOST_NAMES_TOLD = 5
 OTHER_COLUMNS = ". For other headings, give --file-column and --name-column"
 
 
-class Entry(NamedTuple):
+class ImportEntry(NamedTuple):
     file: str
     """As the user knows it."""
     path: Path
@@ -28,7 +28,7 @@ class Entry(NamedTuple):
     """Why the file is not even opened."""
     sha256: str = ""
 
-    def doubted(self, reason: str) -> "Entry":
+    def doubted(self, reason: str) -> "ImportEntry":
         return self._replace(name="", refusal=reason)
 
 
@@ -37,12 +37,12 @@ def either(people: set[str]) -> str:
     return " or ".join(sorted(people)[:MOST_NAMES_TOLD])
 
 
-def entries_of_list(listed: Path, file_column: str, name_column: str) -> list[Entry]:
+def entries_of_list(listed: Path, file_column: str, name_column: str) -> list[ImportEntry]:
     """An entry for each row. Raises InkgateError if the list has a fault."""
     entries = []
     for row in FileList(listed, (file_column, name_column), OTHER_COLUMNS):
         name = names.tidy(as_typed(row[name_column]))
-        entry = Entry(row[file_column], locate(row[file_column], listed), name)
+        entry = ImportEntry(row[file_column], locate(row[file_column], listed), name)
         if ROUNDED_NUMBER.fullmatch(name):
             entry = entry.doubted(f"A spreadsheet has rounded the name to {name}: format that column as text")
         elif SPREADSHEET_ERROR.fullmatch(name):
@@ -51,7 +51,7 @@ def entries_of_list(listed: Path, file_column: str, name_column: str) -> list[En
     return entries
 
 
-def _with_sha256(entry: Entry) -> Entry:
+def _with_sha256(entry: ImportEntry) -> ImportEntry:
     if entry.refusal:
         return entry
     try:
@@ -67,7 +67,7 @@ def _with_sha256(entry: Entry) -> Entry:
         return entry._replace(refusal=f"Cannot read the file: {error.strerror}")
 
 
-def with_contents(entries: Sequence[Entry], progress: Callable[[float], None]) -> list[Entry]:
+def with_contents(entries: Sequence[ImportEntry], progress: Callable[[float], None]) -> list[ImportEntry]:
     """The entries with their files' SHA-256. A file that is given for several people is taken for none of them."""
     hashed = []
     owners = defaultdict[str, set[str]](set)

@@ -6,11 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from edge.document.enrol import Enrolling, enrol
+from edge.document.enrol import EnrolmentOrder, enrol
 from edge.document.records import Records
 from edge.document.soundness import desk_faults
 from edge.errors import Unreadable
-from edge.importing.entries import Entry
+from edge.importing.entries import ImportEntry
 from edge.runtime.worker import Worker
 from edge.store.database import Database
 from edge.store.imported import Imported, ImportedFile
@@ -42,7 +42,7 @@ class _Importer:
         self._records = Records(Database(settings.data))
         self._imported = Imported(self._records.people)
 
-    def outcomes(self, entry: Entry) -> list[PageOutcome]:
+    def outcomes(self, entry: ImportEntry) -> list[PageOutcome]:
         settings = self._settings
         file = ImportedFile(entry.name, settings.kind, entry.sha256)
         done = self._imported.pages(file)
@@ -52,7 +52,7 @@ class _Importer:
         if self._imported.is_whole(file):
             return outcomes
 
-        enrolling = Enrolling(entry.name, [entry.path], settings.kind, take_all=settings.take_all, skipped=done)
+        enrolling = EnrolmentOrder(entry.name, [entry.path], settings.kind, take_all=settings.take_all, skipped=done)
         note_page = partial(self._imported.note_page, file)
         for result in enrol(self._records, enrolling, staff=settings.staff, on_stored=note_page):
             outcomes.append(PageOutcome(result.page, bool(result.images), result.remark))
@@ -61,11 +61,11 @@ class _Importer:
         return sorted(outcomes)
 
 
-def _start(settings: Import) -> Callable[[Entry], Iterator[list[PageOutcome]]]:
+def _start(settings: Import) -> Callable[[ImportEntry], Iterator[list[PageOutcome]]]:
     with desk_faults():
         importer = _Importer(settings)
 
-    def work(entry: Entry) -> Iterator[list[PageOutcome]]:
+    def work(entry: ImportEntry) -> Iterator[list[PageOutcome]]:
         with desk_faults():
             yield importer.outcomes(entry)
 
@@ -79,7 +79,7 @@ def people_with_misfits(data: Path, people: Iterable[str]) -> list[str]:
         return [name for name in sorted(people) if judge.has_misfit(name)]
 
 
-def import_entries(entries: Sequence[Entry], settings: Import) -> Iterator[list[PageOutcome]]:
+def import_entries(entries: Sequence[ImportEntry], settings: Import) -> Iterator[list[PageOutcome]]:
     """What became of each entry's pages, in order. Forks, so call it with no thread running and no database open.
 
     A worker does the reading, or a file that crashes the decoder would stop every run at the same place.

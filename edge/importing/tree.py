@@ -10,7 +10,7 @@ from edge import names
 from edge.capture.folder_files import list_folder
 from edge.document.claims import as_kind
 from edge.errors import InkgateError
-from edge.importing.entries import Entry, either
+from edge.importing.entries import ImportEntry, either
 from edge.importing.pattern import NamePattern
 from edge.verdict import Kind
 
@@ -22,7 +22,7 @@ COUNTER = re.compile(r"\d{1,4}")  # a file of this name is numbered, even if som
 
 
 class Tree(NamedTuple):
-    entries: list[Entry]
+    entries: list[ImportEntry]
     left_alone: int
     """Hidden files, links, and what scanners write beside their scans."""
 
@@ -86,8 +86,8 @@ def _require_plain_subfolders(top: Path, paths: Sequence[PurePosixPath], kind: K
         )
 
 
-def _entry(top: Path, path: PurePosixPath, pattern: NamePattern) -> Entry:
-    entry = Entry(str(top / path), top / path, "")
+def _entry(top: Path, path: PurePosixPath, pattern: NamePattern) -> ImportEntry:
+    entry = ImportEntry(str(top / path), top / path, "")
     readings = pattern.readings(path)
     if not readings:
         return entry.doubted(f"The path does not fit --names '{pattern.text}'")

@@ -20,7 +20,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from pydantic import BaseModel
 
 from edge.errors import InkgateError
-from edge.mqtt.settings import Broker
+from edge.mqtt.settings import BrokerSettings
 
 KEEPALIVE_S = 20
 READS_AT_ONCE = 200
@@ -42,7 +42,7 @@ class Acknowledged(NamedTuple):
 
 
 class Link:
-    def __init__(self, broker: Broker, name: str) -> None:
+    def __init__(self, broker: BrokerSettings, name: str) -> None:
         self.broker, self._context = broker, broker.tls_context()
         # Whoever knows a client id can throw its owner off the broker, so it depends on the owner's secret.
         secret = broker.key.read_bytes() if broker.key else b""

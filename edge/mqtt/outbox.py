@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from edge.mqtt.messages import Evidence, EvidencePicture, Gap, Receipt, new_id
 from edge.mqtt.topics import Address
 from edge.store.documents import LARGEST_EVIDENCE
-from edge.store.ledger import Entry, Ledger
+from edge.store.ledger import Ledger, LedgerEntry
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ class Outbox:
         self._last_part = (0, 0)
         self._last_part_at = 0.0
 
-    def _send(self, entry: Entry, resent: bool) -> int:
+    def _send(self, entry: LedgerEntry, resent: bool) -> int:
         fields, stream = entry.body if entry.type == "verdict" else {"body": entry.body}, self.delivery.stream
         envelope = {"type": entry.type, "seq": entry.seq, "time": entry.time, "stream": stream, "resent": resent}
         envelope |= {"previous": entry.previous, "hash": entry.hash, **self.address._asdict()}

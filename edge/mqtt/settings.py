@@ -35,7 +35,7 @@ def check_server_tls(host: str, certificate: Path | None, key: Path | None, serv
         raise ValueError(f"{host} is not loopback, so {server} needs TLS: give `certificate` and `key`")
 
 
-class Broker(BaseModel):
+class BrokerSettings(BaseModel):
     """How to reach the broker."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
@@ -112,7 +112,7 @@ class Broker(BaseModel):
         return context
 
 
-class MqttSettings(Broker):
+class MqttSettings(BrokerSettings):
     """A desk's place in the topic tree, and what it keeps."""
 
     site: Label = "main"

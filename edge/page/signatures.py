@@ -52,7 +52,7 @@ class Writing:
         return list(found) if found and found[0].is_writing else []
 
 
-class Survey(NamedTuple):
+class PageSurvey(NamedTuple):
     writings: list[Writing]
     """The likeliest signature first."""
     unreadable: str = ""
@@ -124,14 +124,14 @@ def _may_be_a_close_up(layout: Layout) -> bool:
     return marks < FEW_MARKS and cv2.boundingRect(inked)[2] > CLOSE_UP * inked.shape[1]
 
 
-def _alone(lifted: Lifted) -> Survey:
-    return Survey([Writing(lifted.box, 1, lambda: [lifted])])
+def _alone(lifted: Lifted) -> PageSurvey:
+    return PageSurvey([Writing(lifted.box, 1, lambda: [lifted])])
 
 
-def survey(page: Page, zones: Sequence[Zone] = ()) -> Survey:
+def survey(page: Page, zones: Sequence[Zone] = ()) -> PageSurvey:
     """All handwriting on a page, or in its zones if there are any. Zones do not apply to a crop."""
     if min(page.grey.shape) < SMALLEST_PICTURE:
-        return Survey([])
+        return PageSurvey([])
     sheet = flattened(page.grey)
     dpi = None if sheet.is_cut_out else tagged_dpi(page)
     is_small = math.prod(sheet.size) <= CROP_PIXELS and not (dpi and min(sheet.size) > 5 * dpi)
@@ -154,7 +154,7 @@ def survey(page: Page, zones: Sequence[Zone] = ()) -> Survey:
         middles = np.array([group.edges[:2] + group.edges[2:] for group in seen.groups]) / 2
         writings = _in_zones(writings, middles / layout.size, zones)
     unreadable = too_dark(page.grey) or too_coarse(layout.dpi if layout.trusted else None)
-    return Survey(sorted(writings, key=lambda writing: -writing.signature), unreadable)
+    return PageSurvey(sorted(writings, key=lambda writing: -writing.signature), unreadable)
 
 
 def in_reading_order(writings: Sequence[Writing]) -> list[Writing]:

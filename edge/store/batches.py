@@ -31,7 +31,7 @@ class Settled(NamedTuple):
     reason: str
 
 
-class Batches:
+class BatchStore:
     def __init__(self, database: Database) -> None:
         self.database = database
         database.require("batches", MIGRATIONS)

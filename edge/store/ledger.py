@@ -74,7 +74,7 @@ def chain_hash(previous: str, seq: int, time: str, entry_type: str, text: str) -
     return hashlib.sha256(f"{previous}\n{seq}\n{time}\n{entry_type}\n{text}".encode()).hexdigest()
 
 
-class Entry(NamedTuple):
+class LedgerEntry(NamedTuple):
     seq: int
     time: str
     type: str
@@ -147,21 +147,21 @@ class Ledger:
                 )
         return seq
 
-    def _select(self, rest: str, *values: object) -> list[Entry]:
+    def _select(self, rest: str, *values: object) -> list[LedgerEntry]:
         rows = self.database.rows(f"SELECT seq, time, type, body, previous, hash FROM ledger {rest}", *values)
-        return [Entry(*row) for row in rows]
+        return [LedgerEntry(*row) for row in rows]
 
-    def find(self, entry_id: str) -> Entry | None:
+    def find(self, entry_id: str) -> LedgerEntry | None:
         return next(iter(self._select("WHERE id = ?", entry_id)), None)
 
-    def after(self, seq: int, count: int, verdicts_only: bool = False) -> list[Entry]:
+    def after(self, seq: int, count: int, verdicts_only: bool = False) -> list[LedgerEntry]:
         only = "AND type = 'verdict'" if verdicts_only else ""
         return self._select(f"WHERE seq > ? {only} ORDER BY seq LIMIT ?", seq, count)
 
-    def newest(self, count: int, entry_type: str | None = None) -> list[Entry]:
+    def newest(self, count: int, entry_type: str | None = None) -> list[LedgerEntry]:
         return self._select("WHERE ?1 IS NULL OR type = ?1 ORDER BY seq DESC LIMIT ?2", entry_type, count)
 
-    def entries(self, seq: int = 0) -> Iterator[Entry]:
+    def entries(self, seq: int = 0) -> Iterator[LedgerEntry]:
         """All that follow `seq`, read in pieces so that a running desk is not held up."""
         while batch := self.after(seq, 500):
             yield from batch

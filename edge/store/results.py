@@ -11,7 +11,7 @@ MIGRATIONS = [
 ]
 
 
-class Result(NamedTuple):
+class ResultFile(NamedTuple):
     id: int
     name: str
     text: str
@@ -26,13 +26,13 @@ class DueResults:
     def add(self, name: str, text: str) -> None:
         self._database.rows("INSERT INTO results VALUES (NULL, ?, ?, 0)", name, text)
 
-    def oldest(self, count: int) -> list[Result]:
+    def oldest(self, count: int) -> list[ResultFile]:
         rows = self._database.rows("SELECT id, name, text, staged FROM results ORDER BY id LIMIT ?", count)
-        return [Result(*row) for row in rows]
+        return [ResultFile(*row) for row in rows]
 
-    def mark_staged(self, results: Sequence[Result]) -> None:
+    def mark_staged(self, results: Sequence[ResultFile]) -> None:
         """`results` are from `oldest`, here and in `remove`."""
         self._database.rows("UPDATE results SET staged = 1 WHERE id <= ?", results[-1].id)
 
-    def remove(self, results: Sequence[Result]) -> None:
+    def remove(self, results: Sequence[ResultFile]) -> None:
         self._database.rows("DELETE FROM results WHERE id <= ?", results[-1].id)

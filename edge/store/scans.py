@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from edge.store.batches import Batches
+from edge.store.batches import BatchStore
 from edge.store.documents import Document
 from edge.store.people import People
 from edge.verdict import Kind
@@ -49,7 +49,7 @@ class Scans:
     def __init__(self, people: People) -> None:
         self.database = people.database
         self.database.require("scans", MIGRATIONS)
-        self.batches = Batches(self.database)
+        self.batches = BatchStore(self.database)
 
     def _newest(self, count: int, where: str, *values: object) -> list[Known]:
         select = f"SELECT verdict_id, key, outcome, claim, kind FROM scans WHERE {where} ORDER BY id DESC LIMIT ?"

@@ -9,7 +9,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from edge.document.claims import Claim
-from edge.document.evidence import LARGEST_REDUCED_PAGE, REDUCED_PAGE_PX, Evidence
+from edge.document.evidence import LARGEST_REDUCED_PAGE, REDUCED_PAGE_PX, EvidenceCollector
 from edge.document.examine import Settings, Submission, examine
 from edge.document.findings import Circumstances, Finding, PageFindings, Reason
 from edge.page.sheet import Page
@@ -121,7 +121,7 @@ def test_sheets_that_could_not_be_judged_enter_the_queue(console):
 
 def test_every_page_of_a_long_document_is_kept_and_a_late_one_that_fails_is_not_reduced():
     grain = np.random.default_rng(1).integers(0, 256, (1300, 900), np.uint8)
-    evidence = Evidence(records=None)
+    evidence = EvidenceCollector(records=None)
     for number, reason in enumerate([Reason.EMPTY] * 29 + [Reason.POOR_SCAN], 1):
         evidence.add(Page(grain, number=number), PageFindings(number, (Finding(reason, ""),)))
     _, pictures = evidence.finish(Circumstances())

@@ -20,7 +20,7 @@ from edge.document.claims import Claim
 from edge.errors import DeskFault
 from edge.page.decode import read_pages
 from edge.store import kept_scans
-from edge.store.batches import Batches
+from edge.store.batches import BatchStore
 from edge.store.database import Database
 from edge.store.ledger import Ledger
 from edge.store.results import DueResults
@@ -274,7 +274,7 @@ class Killed(BaseException):
 @pytest.mark.parametrize(
     ("owner", "name", "call"),
     [
-        (Batches, "note_files", 1),
+        (BatchStore, "note_files", 1),
         (batching.Batching, "_deleted", 2),
         (batching, "_delete_unplanned", 1),
         (kept_scans, "_move", 2),

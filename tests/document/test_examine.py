@@ -8,7 +8,7 @@ from PIL import Image
 
 from edge.document import pages
 from edge.document.claims import Claim
-from edge.document.enrol import Enrolling, propose
+from edge.document.enrol import EnrolmentOrder, propose
 from edge.document.examine import Settings, Submission, examine
 from edge.document.findings import Reason
 from edge.synthetic.forms import form, saved
@@ -117,7 +117,7 @@ def test_a_single_sheet_is_decoded_once(desk, monkeypatch, page_count, decodings
 
 def test_proposing_says_what_enrolling_would_and_stores_nothing(desk):
     files = [genuine(8, 0), genuine(8, 1), saved(Signer(8).sign(0), file_format="JPEG"), genuine(1, 0), b"junk"]
-    proposed = propose(desk.records, Enrolling("c-8", files))
+    proposed = propose(desk.records, EnrolmentOrder("c-8", files))
     assert (desk.people.find("c-8"), desk.check(genuine(8, 5), "c-8")[0].verdict) == (None, "unknown")
     enrolled = [result for file in files for result in desk.enroll("c-8", file)]
     assert [result.enrolled for result in enrolled] == [True, True, False, False, False]

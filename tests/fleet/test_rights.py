@@ -11,7 +11,7 @@ from edge.errors import InkgateError
 from edge.fleet.folder import editing
 from edge.fleet.plan import Member
 from edge.mqtt.probe import round_trip
-from edge.mqtt.settings import Broker, MqttSettings
+from edge.mqtt.settings import BrokerSettings, MqttSettings
 from tests.support.console import png
 from tests.support.fleet import LocalFleet
 from tests.support.mosquitto import Subscriber, version, wait_until
@@ -70,7 +70,7 @@ def test_a_dashboard_sees_verdicts_and_discovery_but_no_images_and_writes_nothin
 
 def test_a_site_broker_cannot_speak_for_another_site(fleet):
     own, central = fleet.folder / "brokers/e", fleet.bundle("console")
-    as_bridge = Broker(port=central.port, ca=central.ca, certificate=own / "own.crt", key=own / "own.key")
+    as_bridge = BrokerSettings(port=central.port, ca=central.ca, certificate=own / "own.crt", key=own / "own.key")
     with Subscriber(as_bridge) as bridge:
         for topic in ("north/a/verdict", "east/a/people"):
             assert bridge.publish(f"{ROOT}/{topic}", "{}") == "Not authorized"

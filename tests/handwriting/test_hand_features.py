@@ -12,7 +12,7 @@ from edge.judges.characters.cells import described
 from edge.judges.characters.row import cells_of
 from edge.judges.handwriting.judge import script_of
 from edge.judges.writers.fuzzy import in_words, memberships
-from edge.judges.writers.lifting import Writing
+from edge.judges.writers.lifting import LiftedText
 from edge.judges.writers.tables import shipped_tables
 from edge.synthetic.writing import Writer
 
@@ -64,7 +64,7 @@ def test_grades_in_words():
 
 @given(arrays(bool, st.tuples(st.integers(1, 12), st.integers(1, 30))), st.integers(1, 25))
 def test_any_ink_gives_finite_features(blocks, size):
-    writing = Writing(np.kron(blocks, np.ones((size, size), bool)), True)
+    writing = LiftedText(np.kron(blocks, np.ones((size, size), bool)), True)
     if script := script_of(writing):
         assert np.isfinite(script.hand["measures"]).all()
         assert np.isfinite(script.hand["lengths"]).all()

@@ -11,7 +11,7 @@ from edge.errors import InkgateError
 from edge.mqtt import sealing
 from edge.mqtt.messages import Change, Changes, Decision, FormChange, FormsUpdate, Position, Receipt
 from edge.mqtt.sealing import Challenges, ConsoleKey, Unproven
-from edge.mqtt.settings import Broker
+from edge.mqtt.settings import BrokerSettings
 from edge.store.documents import LARGEST_EVIDENCE, Picture
 from tests.support.console import Feeder, LedgerDesk, alert_types, enrol, png, stored_ids
 from tests.support.mosquitto import Mosquitto, Subscriber, wait_until
@@ -152,7 +152,7 @@ def test_the_key_file_is_checked(key):
 
 
 def test_a_key_is_used_wherever_the_broker_cannot_tell_clients_apart(tmp_path):
-    assert Broker().key_file() and Broker(host="localhost", tls=True).key_file()
-    assert not Broker(username="desk").key_file()
-    assert not Broker(ca="ca.crt", certificate="own.crt", key="own.key").key_file()
-    assert Broker(username="desk", console_key=tmp_path / "key").key_file() == tmp_path / "key"
+    assert BrokerSettings().key_file() and BrokerSettings(host="localhost", tls=True).key_file()
+    assert not BrokerSettings(username="desk").key_file()
+    assert not BrokerSettings(ca="ca.crt", certificate="own.crt", key="own.key").key_file()
+    assert BrokerSettings(username="desk", console_key=tmp_path / "key").key_file() == tmp_path / "key"

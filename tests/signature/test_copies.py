@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from edge.features.ink import coverage
-from edge.judges.signature.copies import Strokes
+from edge.judges.signature.copies import CopyShape
 from edge.synthetic.strokes import Signer
 from tests.support.copies import rippled, turned
 
@@ -13,7 +13,7 @@ SEEDS = range(1, 7)
 
 
 def strokes(pixels, dpi=300):
-    return Strokes(coverage(pixels), dpi)
+    return CopyShape(coverage(pixels), dpi)
 
 
 @pytest.mark.parametrize("wavelength", [50, 80, 130, 250])
@@ -33,7 +33,7 @@ def test_signing_again_is_no_copy_at_any_resolution(dpi, tag):
 
 
 def test_blank_paper_is_no_copy_and_has_none():
-    blank = Strokes(np.zeros((50, 50), np.float32))
+    blank = CopyShape(np.zeros((50, 50), np.float32))
     signature = strokes(Signer(1).sign(0))
     assert not blank.is_copy_of(signature)
     assert not signature.is_copy_of(blank)

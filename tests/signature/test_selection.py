@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from edge.judges.signature.caution import kept_share
 from edge.judges.signature.evidence import FEATURES
-from edge.judges.signature.scales import Questioned
+from edge.judges.signature.scorer import Questioned
 from edge.judges.signature.selection import in_use
 from edge.page.decode import read_pages
 from edge.page.signatures import find_signatures

@@ -6,7 +6,7 @@ from edge.console.server import Server
 from edge.console.settings import ConsoleSettings
 from edge.fleet import plan
 from edge.fleet.folder import editing
-from edge.mqtt.settings import Broker, MqttSettings
+from edge.mqtt.settings import BrokerSettings, MqttSettings
 from tests.support.console import LedgerDesk
 from tests.support.mosquitto import Mosquitto, free_port, wait_until
 
@@ -26,7 +26,7 @@ class LocalFleet(ExitStack):
             fleet.plan.home_assistant = home_assistant
             fleet.add_console()
             for name, sites in (bridged or {}).items():
-                fleet.add_broker(name, plan.Broker(**self._place(name), sites=sites))
+                fleet.add_broker(name, plan.BrokerPlan(**self._place(name), sites=sites))
             for site, name in (desk.split("/") for desk in desks):
                 fleet.add(plan.Member(role="desk", name=name, sites=[site]))
             fleet.add(plan.Member(role="dashboard", name="wall"))
@@ -46,7 +46,7 @@ class LocalFleet(ExitStack):
         return self
 
     def bundle(self, path):
-        return Broker(bundle=self.folder / path)
+        return BrokerSettings(bundle=self.folder / path)
 
     def settings(self, desk, /, **more):
         return MqttSettings(bundle=self.folder / "desks" / desk, **more)

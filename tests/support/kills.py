@@ -54,7 +54,7 @@ def original_sheets(data):
         sheet = saved(Signer(1).sign(attempt), compress_level=1)
         with Inkgate(data) as api:
             [finding] = api.examination(sheet, "c-1").findings[0].findings
-        strokes = copies.Strokes.of_file(finding.sample)
+        strokes = copies.CopyShape.of_file(finding.sample)
         with patch.multiple(copies, **WITH_A_MARGIN):
             is_original = not any(strokes.is_copy_of(other) or other.is_copy_of(strokes) for other in earlier)
         if is_original:

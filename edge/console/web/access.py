@@ -14,7 +14,7 @@ from edge.errors import InkgateError
 routes = Routes()
 
 
-class Credentials(BaseModel):
+class LoginForm(BaseModel):
     name: str = ""
     password: str = ""
     new: str = ""
@@ -46,13 +46,13 @@ def _enter(visit: Visit, name: str, path: str, *notes: str) -> Response:
 @routes.add("GET", "/login", None)
 def login_form(visit: Visit) -> Response:
     visit.login = visit.login._replace(csrf=visit.login.csrf or secrets.token_urlsafe(24))
-    page = visit.page("login.html", nobody=not visit.console.logins.all(), next=visit.fields(Credentials).next)
+    page = visit.page("login.html", nobody=not visit.console.logins.all(), next=visit.fields(LoginForm).next)
     return _with_cookie(visit, page, "inkgate_login", visit.login.csrf)
 
 
 @routes.add("POST", "/login", None)
 def log_in(visit: Visit) -> Response:
-    given = visit.fields(Credentials)
+    given = visit.fields(LoginForm)
     try:
         return _enter(visit, visit.console.logins.verify(given.name, given.password, visit.address), given.next)
     except InkgateError as error:
@@ -73,7 +73,7 @@ def logins(visit: Visit) -> Response:
 
 @routes.add("POST", "/password", "viewer")
 def change_password(visit: Visit) -> Response:
-    given, store = visit.fields(Credentials), visit.console.logins
+    given, store = visit.fields(LoginForm), visit.console.logins
     name = store.verify(visit.login.name, given.password, visit.address)
     if given.new != given.again:
         raise InkgateError("The two new passwords differ")

@@ -21,16 +21,16 @@ from edge.strictness import Strictness
 routes = Routes()
 
 
-class Listing(BaseModel):
+class FormsQuery(BaseModel):
     site: Label | None = None
 
 
-class Named(BaseModel):
+class FormQuery(BaseModel):
     site: Label
     name: Annotated[str, AfterValidator(names.checked)]
 
 
-class Upload(Named):
+class Upload(FormQuery):
     filled_in: bool = False
     pages: int | None = Field(default=None, ge=1, le=MAX_FORM_PAGES, title="Pages in one copy")
     replace: bool = False
@@ -54,7 +54,7 @@ def list_forms(visit: Visit) -> Response:
     console = visit.console
     if not (sites := console.sites.names()):
         return visit.page("forms.html", sites=sites)
-    site = visit.site(visit.fields(Listing).site or sites[0])
+    site = visit.site(visit.fields(FormsQuery).site or sites[0])
     forms = console.sites.forms(site)
     newest_change = forms.change_id(forms.revision()) or ""
     desks: dict[str, list[str]] = {"current": [], "behind": [], "apart": []}
@@ -84,7 +84,7 @@ def upload(visit: Visit) -> Response:
 
 @routes.add("POST", "/forms/edit", "admin")
 def edit(visit: Visit) -> Response:
-    given = visit.fields(Named)
+    given = visit.fields(FormQuery)
     forms = visit.console.sites.forms(visit.site(given.site))
     with forms.database.transaction():
         form = forms.require(given.name)
@@ -96,7 +96,7 @@ def edit(visit: Visit) -> Response:
 
 @routes.add("POST", "/forms/remove", "admin")
 def remove(visit: Visit) -> Response:
-    given = visit.fields(Named)
+    given = visit.fields(FormQuery)
     visit.console.sites.forms(visit.site(given.site)).remove(given.name, visit.login.name)
     return visit.go(link("/forms", site=given.site), f"The form {given.name} is removed.")
 

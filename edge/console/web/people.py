@@ -23,23 +23,23 @@ routes = Routes()
 ON_FILE_SHOWN = 6
 
 
-class Named(BaseModel):
+class PersonQuery(BaseModel):
     site: Label
     name: Annotated[str, AfterValidator(names.checked)]
     kind: Kind = "signature"
     reference: str = Field(default="", max_length=64)
 
 
-class Listing(BaseModel):
+class PeopleQuery(BaseModel):
     site: Label | None = None
     q: str = ""
 
 
-class Scan(Named):
+class ScanForm(PersonQuery):
     desk: int = Field(ge=0, lt=2**62)
 
 
-class Edit(Named):
+class Edit(PersonQuery):
     change: Literal["staff", "remove", "remove reference", "account", "remove account"]
     staff: bool = False
     signers: str = ""
@@ -48,7 +48,7 @@ class Edit(Named):
     """The account is meant to be a new one."""
 
 
-class Waiting(BaseModel):
+class WaitingQuery(BaseModel):
     site: Label | None = None
     name: str | None = None
 
@@ -72,7 +72,7 @@ def _stranded_without(people: People, name: str) -> list[str]:
 
 @routes.add("GET", "/people", "viewer")
 def people(visit: Visit) -> Response:
-    given, console = visit.fields(Listing), visit.console
+    given, console = visit.fields(PeopleQuery), visit.console
     if not (sites := console.sites.names()):
         return visit.page("people.html", sites=sites)
     site = visit.site(given.site or sites[0])
@@ -96,7 +96,7 @@ def people(visit: Visit) -> Response:
 
 @routes.add("GET", "/person", "viewer")
 def person(visit: Visit) -> Response:
-    given, console = visit.fields(Named), visit.console
+    given, console = visit.fields(PersonQuery), visit.console
     store = console.sites.people(visit.site(given.site))
     return visit.page(
         "person.html",
@@ -113,14 +113,14 @@ def person(visit: Visit) -> Response:
 
 @routes.add("GET", "/reference", "viewer")
 def reference(visit: Visit) -> Response:
-    given = visit.fields(Named)
+    given = visit.fields(PersonQuery)
     database = visit.console.sites.people(visit.site(given.site)).database
     return picture_response(database.value("SELECT image FROM refs WHERE digest = ?", given.reference))
 
 
 @routes.add("POST", "/people/upload", "reviewer", LARGEST_UPLOAD)
 def upload(visit: Visit) -> Response:
-    given = visit.fields(Named)
+    given = visit.fields(PersonQuery)
     notes = visit.console.enrolment.upload(visit.site(given.site), given.name, given.kind, visit.files(), visit.login)
     return visit.go(link("/approvals", site=given.site, name=given.name), *notes)
 
@@ -136,7 +136,7 @@ def _ask(visit: Visit, desk_id: int, action: Literal["enrol", "unshared"], reque
 
 @routes.add("POST", "/people/scan", "reviewer")
 def scan(visit: Visit) -> Response:
-    given = visit.fields(Scan)
+    given = visit.fields(ScanForm)
     return _ask(visit, given.desk, "enrol", Request(claim=given.name, kind=given.kind))
 
 
@@ -189,7 +189,7 @@ def _with_context(visit: Visit, row: Any) -> _Proposed:
 
 @routes.add("GET", "/approvals", "reviewer")
 def approvals(visit: Visit) -> Response:
-    given, console = visit.fields(Waiting), visit.console
+    given, console = visit.fields(WaitingQuery), visit.console
     waiting = "FROM proposals WHERE ?1 IS NULL OR (site = ?1 AND name = ?2)"
     paging = visit.paging(console.store.value(f"SELECT count(*) {waiting}", given.site, given.name))
     # Those from one's own decisions come last, for another login must approve them.

@@ -7,11 +7,11 @@ import numpy as np
 
 from edge.arrays import Array, Colour
 from edge.judges.banknote.evidence import laid_over
-from edge.judges.banknote.reading import Reading
+from edge.judges.banknote.reading import NoteRecognition
 from edge.judges.picture import BLUE, RED, Panel, fitted, side_by_side
 
 
-def draw_readings(picture: Array, outlines: Sequence[Array], readings: Sequence[Reading]) -> Colour:
+def draw_readings(picture: Array, outlines: Sequence[Array], readings: Sequence[NoteRecognition]) -> Colour:
     """The page with what was found; beside it each note, its nearest reference and the print that differs."""
     page, zoom = fitted(picture, 420, 590)
     cv2.polylines(page, [(outline * zoom).round().astype(np.int32) for outline in outlines], True, BLUE, 2)
@@ -19,7 +19,7 @@ def draw_readings(picture: Array, outlines: Sequence[Array], readings: Sequence[
     return side_by_side([[("Page", page)], *columns])
 
 
-def _panels(reading: Reading) -> list[Panel]:
+def _panels(reading: NoteRecognition) -> list[Panel]:
     best = reading.best
     if not best.verified:
         return [("Like no enrolled note", reading.note.colour)]

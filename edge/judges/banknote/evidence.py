@@ -8,7 +8,7 @@ import numpy as np
 
 from edge.arrays import Array, Colour, Mask
 from edge.features.keypoint_index import KeypointIndex
-from edge.features.keypoints import Alignment, align, with_perspective
+from edge.features.keypoints import KeypointFit, align, with_perspective
 from edge.features.note_features import ten_features
 from edge.features.note_outline import frame
 from edge.features.overlay import Overlay, overlay
@@ -23,12 +23,12 @@ _CHANCE_AGREEMENT, _CHANCE_INLIERS = 0.15, 5
 
 
 @dataclass(frozen=True)
-class Comparison:
+class NoteComparison:
     """A note against the reference of one value that fits it best."""
 
     value: str
     reference: Note
-    alignment: Alignment
+    alignment: KeypointFit
     overlay: Overlay
     gaps: Array
     """For each of the ten features, from -0.5 (alike) to 0.5; 0 where a grey picture cannot tell."""
@@ -48,7 +48,7 @@ class Album:
     index: KeypointIndex
     note: Callable[[int], Note]
 
-    def compare(self, note: Note, also: str | None = None, among: Mask | None = None) -> list[Comparison]:
+    def compare(self, note: Note, also: str | None = None, among: Mask | None = None) -> list[NoteComparison]:
         """With the likeliest few values, and with `also`. `among` leaves references out."""
         ranked = self._ranked(note, among, probes=1)
         values = self.values[ranked]
@@ -82,26 +82,28 @@ class Album:
         ranked = np.argsort(-self.index.votes(note.keypoints, probes), kind="stable")
         return ranked if among is None else ranked[among[ranked]]
 
-    def _with(self, note: Note, position: int, alignment: Alignment | None) -> Comparison:
+    def _with(self, note: Note, position: int, alignment: KeypointFit | None) -> NoteComparison:
         value, reference = str(self.values[position]), self.note(position)
         if alignment:
             alignment = with_perspective(alignment, note.keypoints, self.keypoints[position])
         else:
-            alignment = Alignment(cv2.getPerspectiveTransform(frame(reference.grey), frame(note.grey)), 0)
+            alignment = KeypointFit(cv2.getPerspectiveTransform(frame(reference.grey), frame(note.grey)), 0)
         gaps = ten_features(laid_over(note, reference, alignment)) - ten_features(reference.colour)
         gaps = np.tanh(np.abs(gaps) / (2 * _USUAL_GAP)) - 0.5
         if note.is_grey or reference.is_grey:
             gaps[:9] = 0
-        return Comparison(value, reference, alignment, overlay(note.relief, reference.relief, alignment.matrix), gaps)
+        return NoteComparison(
+            value, reference, alignment, overlay(note.relief, reference.relief, alignment.matrix), gaps
+        )
 
 
-def laid_over(note: Note, reference: Note, alignment: Alignment) -> Colour:
+def laid_over(note: Note, reference: Note, alignment: KeypointFit) -> Colour:
     """The note, turned and scaled to lie as the reference does."""
     size, flags = reference.grey.shape[::-1], cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpPerspective(note.colour, alignment.matrix, size, None, flags, cv2.BORDER_REPLICATE)
 
 
-def anfis_inputs(comparisons: Sequence[Comparison]) -> Array:
+def anfis_inputs(comparisons: Sequence[NoteComparison]) -> Array:
     """float32 (values, 17). For each value: how well the print fits, its lead over the others, and the ten gaps."""
     rows = []
     for own in comparisons:

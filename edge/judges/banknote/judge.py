@@ -12,7 +12,7 @@ from edge.features.note_outline import cut, find_outlines, frame, is_note_shaped
 from edge.judges.banknote.drawing import draw_readings
 from edge.judges.banknote.learnt import RECIPE, LearntStore
 from edge.judges.banknote.note import PIXELS, TEMPLATE_VERSION, Note
-from edge.judges.banknote.reading import Reading, read
+from edge.judges.banknote.reading import NoteRecognition, read
 from edge.judges.base import Judgement, PageJudge, Progress
 from edge.judges.odds import ranked
 from edge.page.sheet import Page
@@ -71,7 +71,7 @@ class BanknoteJudge(PageJudge):
     def check(self, page: Page, claim: str | None) -> Judgement:
         picture = _picture(page)
         found = find_outlines(picture)
-        outlines, readings = [frame(picture)] if found is None else found, list[Reading]()
+        outlines, readings = [frame(picture)] if found is None else found, list[NoteRecognition]()
         outcome: Outcome
         if not outlines:
             outcome, reason = "missing", "There is no note on the page"
@@ -117,9 +117,9 @@ def _region(page: Page, picture: Array, outline: Array) -> Region:
     return Region(box=page.in_file((left, top, right - left, bottom - top)))
 
 
-def _apart(readings: list[Reading]) -> list[Reading]:
+def _apart(readings: list[NoteRecognition]) -> list[NoteRecognition]:
     """Without those that lie within a note already read: a pale or torn note can be found as several things."""
-    kept: list[Reading] = []
+    kept: list[NoteRecognition] = []
     for reading in sorted(readings, key=lambda reading: (bool(reading.doubt), -reading.ranked[0][0])):
         centre = reading.outline.mean(axis=0).tolist()
         if not any(k.best.verified and cv2.pointPolygonTest(k.whole_outline, centre, False) > 0 for k in kept):
@@ -127,7 +127,7 @@ def _apart(readings: list[Reading]) -> list[Reading]:
     return kept
 
 
-def _decide(readings: Sequence[Reading], claim: str | None) -> tuple[Outcome, str]:
+def _decide(readings: Sequence[NoteRecognition], claim: str | None) -> tuple[Outcome, str]:
     if not any(reading.best.verified for reading in readings):
         return "unknown", "This is like no enrolled note"
     named = [reading.best.value if not reading.doubt else "one not recognised" for reading in readings]

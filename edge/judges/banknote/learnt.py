@@ -23,7 +23,7 @@ RECIPE = f"{TEMPLATE_VERSION}+anfis-1"
 
 
 @dataclass(frozen=True)
-class Learnt:
+class LearntNotes:
     album: Album
     anfis: Network
 
@@ -40,9 +40,11 @@ class LearntStore:
         self.gallery = gallery
         self._cache = BanknoteCache(gallery.database)
         self._revision = -1
-        self._learnt: Learnt | None = None
+        self._learnt: LearntNotes | None = None
 
-    def current(self, progress: Progress = lambda _: still_working(), patience_s: float = math.inf) -> Learnt | None:
+    def current(
+        self, progress: Progress = lambda _: still_working(), patience_s: float = math.inf
+    ) -> LearntNotes | None:
         """Loaded, or learnt first if that is due; None while no note is enrolled."""
         if self._revision != self.gallery.people.revision("banknote"):
             deadline, self._revision, self._learnt = time.monotonic() + patience_s, -1, None
@@ -53,7 +55,7 @@ class LearntStore:
                     parts = self._learn(references, progress, deadline)
             if parts:
                 vocabulary, words, anfis = parts
-                self._learnt = Learnt(self._album(references, vocabulary, words), Network(anfis))
+                self._learnt = LearntNotes(self._album(references, vocabulary, words), Network(anfis))
             self._revision = references.revision
         return self._learnt
 

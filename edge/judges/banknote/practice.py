@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from edge.arrays import Array, Colour
-from edge.judges.banknote.evidence import Album, Comparison, anfis_inputs
+from edge.judges.banknote.evidence import Album, NoteComparison, anfis_inputs
 from edge.judges.banknote.note import Note
 
 Rng = np.random.Generator
@@ -52,7 +52,7 @@ def sibling(note: Colour, rng: Rng) -> Colour:
     return np.where(kept[..., None], note, note[::-1])
 
 
-def exercises(album: Album, count: int, rng: Rng) -> Iterator[tuple[list[Comparison], str | None]]:
+def exercises(album: Album, count: int, rng: Rng) -> Iterator[tuple[list[NoteComparison], str | None]]:
     """Comparisons, and the true value; None for a note that is not enrolled."""
     _, value_of, sizes = np.unique(album.values, return_inverse=True, return_counts=True)
     chances = sizes[value_of] ** -0.5  # rare values get more than their share
@@ -70,7 +70,7 @@ def exercises(album: Album, count: int, rng: Rng) -> Iterator[tuple[list[Compari
             yield album.compare(note, value, among), value
 
 
-def labelled(comparisons: list[Comparison], value: str | None) -> Iterator[tuple[Array, bool]]:
+def labelled(comparisons: list[NoteComparison], value: str | None) -> Iterator[tuple[Array, bool]]:
     """Rows of inputs and their truth: as the note was judged, and as if its value had never been enrolled."""
     others = [comparison for comparison in comparisons if comparison.value != value]
     yield from ((row, False) for row in anfis_inputs(others))

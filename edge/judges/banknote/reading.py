@@ -8,8 +8,8 @@ import numpy as np
 from edge.arrays import Array
 from edge.features.note_outline import cut, frame, is_note_shaped, lying, sides
 from edge.inference import Network
-from edge.judges.banknote.evidence import Comparison, anfis_inputs
-from edge.judges.banknote.learnt import Learnt
+from edge.judges.banknote.evidence import NoteComparison, anfis_inputs
+from edge.judges.banknote.learnt import LearntNotes
 from edge.judges.banknote.note import PIXELS, Note
 
 MATCH_FROM = 1.0
@@ -20,15 +20,15 @@ _BOUND = 4.0  # a few hundred practice notes cannot support more
 
 
 @dataclass(frozen=True)
-class Reading:
+class NoteRecognition:
     note: Note
     placement: Array
     """(3, 3), from the note to the page's picture."""
-    ranked: list[tuple[float, Comparison]]
+    ranked: list[tuple[float, NoteComparison]]
     """Each value's log10 likelihood ratio, best first; never empty."""
 
     @property
-    def best(self) -> Comparison:
+    def best(self) -> NoteComparison:
         return self.ranked[0][1]
 
     @property
@@ -57,7 +57,7 @@ class Reading:
         return cv2.perspectiveTransform(frame(self.best.reference.grey)[None], to_page)[0]
 
 
-def read(picture: Array, outline: Array | None, learnt: Learnt, claim: str | None) -> Reading:
+def read(picture: Array, outline: Array | None, learnt: LearntNotes, claim: str | None) -> NoteRecognition:
     """Without an outline, the note may be anywhere in the picture."""
     cluttered = outline is None and not is_note_shaped(frame(picture))
     corners = lying(frame(picture)) if outline is None else outline
@@ -73,13 +73,13 @@ def read(picture: Array, outline: Array | None, learnt: Learnt, claim: str | Non
     return second if second.best.verified else first
 
 
-def _read(picture: Array, corners: Array, pixels: int, learnt: Learnt, claim: str | None) -> Reading:
+def _read(picture: Array, corners: Array, pixels: int, learnt: LearntNotes, claim: str | None) -> NoteRecognition:
     cutting, placement = cut(picture, corners, pixels)
     note = Note(cutting)
-    return Reading(note, placement, weigh(learnt.album.compare(note, claim), learnt.anfis))
+    return NoteRecognition(note, placement, weigh(learnt.album.compare(note, claim), learnt.anfis))
 
 
-def weigh(comparisons: list[Comparison], anfis: Network) -> list[tuple[float, Comparison]]:
+def weigh(comparisons: list[NoteComparison], anfis: Network) -> list[tuple[float, NoteComparison]]:
     """Each with its log10 likelihood ratio, best first."""
     odds = anfis(anfis_inputs(comparisons))[0][:, 0] / np.log(10)
     # The ANFIS has met few notes that share next to nothing with a reference, and must not speak for one.

@@ -33,7 +33,7 @@ CELL = np.dtype(
 )
 
 
-class Reading(NamedTuple):
+class CellMeasures(NamedTuple):
     """A cell before anything fitted is applied."""
 
     outline: Outline
@@ -55,15 +55,17 @@ class Reading(NamedTuple):
         }
 
 
-def read(mask: Mask) -> Reading | None:
+def read(mask: Mask) -> CellMeasures | None:
     outline = trace(mask, STEP, STROKE)[0]
     if len(outline) < 16:
         return None
     pattern = glyphs.pattern(mask, Spread.of(glyphs.ink_points(mask)).placement())
-    return Reading(outline, Spread.of(outline.points).standard(outline.points), glyphs.moments(outline.points), pattern)
+    return CellMeasures(
+        outline, Spread.of(outline.points).standard(outline.points), glyphs.moments(outline.points), pattern
+    )
 
 
-def raw_features(reading: Reading, tables: Tables) -> dict[str, Array]:
+def raw_features(reading: CellMeasures, tables: Tables) -> dict[str, Array]:
     outline, every = reading.outline, np.arange(len(reading.outline), dtype=np.int32)
     features = {
         "direction": glyphs.direction_index(outline, reading.standard),
@@ -77,7 +79,7 @@ def raw_features(reading: Reading, tables: Tables) -> dict[str, Array]:
     return features
 
 
-def bare_cell(reading: Reading, features: dict[str, Array], true_size: bool) -> Array:
+def bare_cell(reading: CellMeasures, features: dict[str, Array], true_size: bool) -> Array:
     """A CELL record that still lacks its style."""
     cell = np.zeros((), CELL)
     cell["direction"], cell["wigner"] = quantised(features["direction"]), quantised(features["wigner"])

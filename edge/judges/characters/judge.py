@@ -18,8 +18,8 @@ from edge.judges.characters.row import Cell, cells_of, masks_in, strip_of
 from edge.judges.odds import Thresholds, counted
 from edge.judges.picture import RED, Panel, fitted
 from edge.judges.signature.copies import same_strokes
-from edge.judges.writers.judge import SHORTLIST, Weighing, WriterJudge
-from edge.judges.writers.lifting import Writing, from_reference, to_reference
+from edge.judges.writers.judge import SHORTLIST, WriterComparison, WriterJudge
+from edge.judges.writers.lifting import LiftedText, from_reference, to_reference
 from edge.judges.writers.tables import shipped_tables
 from edge.page.quality import is_writing
 from edge.store.gallery import Template
@@ -86,7 +86,7 @@ class CharactersJudge(WriterJudge[Row]):
     def advice(self, name: str) -> str:
         return "Add another row for firmer verdicts." if len(self._cells(name)) < ENOUGH else ""
 
-    def describe(self, writing: Writing, claim: str | None) -> Row | None:
+    def describe(self, writing: LiftedText, claim: str | None) -> Row | None:
         tables, found = shipped_tables(self.kind)[0], cells_of(writing)
         cells, masks = described([cell.mask for cell in found], tables, writing.trusted)
         if not len(cells):
@@ -115,7 +115,7 @@ class CharactersJudge(WriterJudge[Row]):
             return ""
         return "There is too little writing: a stroke or two tell nothing"
 
-    def weigh(self, sample: Row, names: Sequence[str]) -> dict[str, Weighing]:
+    def weigh(self, sample: Row, names: Sequence[str]) -> dict[str, WriterComparison]:
         people = {name: cells for name in names if len(cells := self._cells(name))}
         if not people:
             return {}
@@ -125,7 +125,7 @@ class CharactersJudge(WriterJudge[Row]):
         ratios = ratios * np.interp(sample.cells["familiarity"].mean(), [0.79, 0.82], [UNFAMILIAR, 1])
         shared, size = (likeness(ours, theirs).max(2) >= SAME_CHARACTER).sum(1), _size(sample.cells)
         return {
-            name: Weighing(
+            name: WriterComparison(
                 float(ratio),
                 size - _size(cells),
                 bool(cells["true_size"].all()),

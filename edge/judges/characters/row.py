@@ -7,7 +7,7 @@ import numpy as np
 
 from edge.arrays import Array, Mask
 from edge.features.ink import cut
-from edge.judges.writers.lifting import Writing, extent
+from edge.judges.writers.lifting import LiftedText, extent
 
 MOST_CELLS = 24
 GAP = 130  # pixels. Blank paper this wide always parts two cells; references are laid out with it.
@@ -27,7 +27,7 @@ def _runs(inked: Mask, gap: float) -> Array:
     return np.c_[edges[np.r_[True, parted], 0], edges[np.r_[parted, True], 1]]
 
 
-def _main_row(writing: Writing) -> Writing:
+def _main_row(writing: LiftedText) -> LiftedText:
     """The row that is written in boxes or, without any, the one with most ink."""
     ink = np.count_nonzero(writing.mask, axis=1)
     boxed = np.zeros(len(ink), bool) if writing.sides is None else _boxed_rows(writing.sides)
@@ -45,7 +45,7 @@ def _boxed_rows(sides: Mask) -> Mask:
     return np.asarray(np.count_nonzero(sides[:, 1:] > sides[:, :-1], axis=1) > 2)
 
 
-def _spans(row: Writing) -> Array:
+def _spans(row: LiftedText) -> Array:
     inked = np.asarray(row.mask.any(0))
     if row.sides is not None and (standing := np.count_nonzero(row.sides, axis=0) > 0.4 * len(row.mask)).any():
         cuts = np.r_[0, _runs(standing, 1).mean(1).astype(int), len(inked)]
@@ -57,7 +57,7 @@ def _spans(row: Writing) -> Array:
     return _runs(inked, min(np.clip(0.6 * widest, 0.45 * height, 1.3 * height), GAP))
 
 
-def cells_of(writing: Writing) -> list[Cell]:
+def cells_of(writing: LiftedText) -> list[Cell]:
     """From left to right. Empty where the writing is no row of characters."""
     row, cells = _main_row(writing), []
     for left, right in _spans(row):

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from edge.arrays import Array, Mask
-from edge.features.hand_measures import EXCERPT, LINE_SHRINK, Survey
+from edge.features.hand_measures import EXCERPT, LINE_SHRINK, HandGeometry
 from edge.features.trapezoids import outlines
 from edge.judges.picture import BLUE, GREY, RED, Panel, fitted
 
@@ -16,7 +16,7 @@ def _pixel(point: complex) -> tuple[int, int]:
     return round(point.real), round(point.imag)
 
 
-def _lines(mask: Mask, found: Survey) -> Array:
+def _lines(mask: Mask, found: HandGeometry) -> Array:
     picture, zoom = fitted(np.where(mask, np.uint8(60), np.uint8(255)), WIDTH, 700)
     for line in found.lines:
         ends = np.array([x + 1j * (line.slope * x + line.intercept) for x in (line.left, line.right)])
@@ -27,7 +27,7 @@ def _lines(mask: Mask, found: Survey) -> Array:
     return picture
 
 
-def _strokes(mask: Mask, found: Survey) -> Array:
+def _strokes(mask: Mask, found: HandGeometry) -> Array:
     left, top = _pixel(found.corner)
     excerpt, strokes = mask[top:, left:][: EXCERPT[0], : EXCERPT[1]], found.strokes
     picture, zoom = fitted(np.where(excerpt, np.uint8(200), np.uint8(255)), WIDTH, 400)
@@ -39,7 +39,7 @@ def _strokes(mask: Mask, found: Survey) -> Array:
     return picture
 
 
-def panels(mask: Mask, found: Survey) -> list[Panel]:
+def panels(mask: Mask, found: HandGeometry) -> list[Panel]:
     return [
         ("Lines (red), letter height (blue)", _lines(mask, found)),
         ("Trapezoids (blue), junctions (red), stroke ends (green)", _strokes(mask, found)),

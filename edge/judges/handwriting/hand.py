@@ -6,7 +6,7 @@ import numpy as np
 
 from edge.arrays import Array, Mask
 from edge.features.contours import Outline, hinges, surroundings, trace
-from edge.features.hand_measures import MEASURES, Survey, measures, survey
+from edge.features.hand_measures import MEASURES, HandGeometry, measures, survey
 from edge.features.junctions import junction_histogram
 from edge.features.vlad import DIMENSIONS, Codebook, quantised, unit
 from edge.judges.writers.tables import Tables
@@ -33,12 +33,12 @@ HAND = np.dtype(
 )
 
 
-class Reading(NamedTuple):
+class PageMeasures(NamedTuple):
     """A page before anything fitted is applied."""
 
     outline: Outline
     chosen: Array
-    survey: Survey
+    survey: HandGeometry
 
     def surroundings(self, style: str) -> Array:
         return surroundings(self.outline, self.chosen, CELLS[style])
@@ -49,7 +49,7 @@ class Spots(NamedTuple):
     places: Array
 
 
-def read(mask: Mask) -> Reading | None:
+def read(mask: Mask) -> PageMeasures | None:
     outline, pen = trace(mask, STEP, STROKE)
     if len(outline) < ANCHORS:
         return None
@@ -57,10 +57,10 @@ def read(mask: Mask) -> Reading | None:
     found = survey(mask, pen)
     # Directions count from the line, so that a sheet may be fed askew. A word or two give no line to go by.
     angle = np.clip(found.angle, -0.2, 0.2) * np.interp(mask.shape[1], [400, 900], [0, 1])
-    return Reading(outline.turned(-angle), chosen, found)
+    return PageMeasures(outline.turned(-angle), chosen, found)
 
 
-def raw_styles(reading: Reading, tables: Tables) -> tuple[dict[str, Array], Spots]:
+def raw_styles(reading: PageMeasures, tables: Tables) -> tuple[dict[str, Array], Spots]:
     outline = reading.outline
     every = np.arange(0, len(outline), 1 + len(outline) // (2 * MOST_POINTS), dtype=np.int32)
     styles = {"hinges": unit(np.concatenate([hinges(outline, every, leg) for leg in LEGS]))}
@@ -85,7 +85,7 @@ def with_styles(hands: Array, raw: dict[str, Array], tables: Tables) -> Array:
     return hands
 
 
-def bare_hand(reading: Reading, spots: Spots, tables: Tables, true_size: bool) -> Array:
+def bare_hand(reading: PageMeasures, spots: Spots, tables: Tables, true_size: bool) -> Array:
     """A HAND record that still lacks its styles."""
     hand, anchors = np.zeros((), HAND), np.linspace(0, len(spots.places) - 1, ANCHORS).astype(int)
     hand["amount"], hand["true_size"], hand["measures"] = len(reading.outline), true_size, measures(reading.survey)

@@ -8,7 +8,7 @@ import numpy as np
 
 from edge.arrays import Array, Mask
 from edge.errors import Unreadable
-from edge.features.hand_measures import MEASURES, Survey
+from edge.features.hand_measures import MEASURES, HandGeometry
 from edge.features.vlad import unit
 from edge.inference import shipped
 from edge.judges.handwriting import evidence, explanation
@@ -17,8 +17,8 @@ from edge.judges.handwriting.hand import HAND, Spots, bare_hand, key_of, raw_sty
 from edge.judges.odds import Thresholds
 from edge.judges.picture import Panel
 from edge.judges.writers.fuzzy import remarks
-from edge.judges.writers.judge import Weighing, WriterJudge
-from edge.judges.writers.lifting import Writing, from_reference, to_reference
+from edge.judges.writers.judge import WriterComparison, WriterJudge
+from edge.judges.writers.lifting import LiftedText, from_reference, to_reference
 from edge.judges.writers.tables import shipped_tables
 from edge.store.gallery import Template
 
@@ -31,10 +31,10 @@ ANCHORED = np.dtype([(name, HAND[name]) for name in ("anchors", "places")])
 
 @dataclass(frozen=True)
 class Script:
-    writing: Writing
+    writing: LiftedText
     hand: Array
     spots: Spots
-    survey: Survey
+    survey: HandGeometry
     hinges: Array
 
     @property
@@ -56,7 +56,7 @@ def _between_lines(mask: Mask, share: float) -> int:
     return end - int(profile[end : max(end - 130, end // 2) : -1].argmin())
 
 
-def script_of(writing: Writing) -> Script | None:
+def script_of(writing: LiftedText) -> Script | None:
     tables, reading = shipped_tables("handwriting")[0], read(writing.mask)
     if not reading:
         return None
@@ -81,7 +81,7 @@ class HandwritingJudge(WriterJudge[Script]):
         script = self.sample_in(image)
         return Template(script.key.tobytes(), script.hand.tobytes())
 
-    def describe(self, writing: Writing, claim: str | None) -> Script | None:
+    def describe(self, writing: LiftedText, claim: str | None) -> Script | None:
         script = script_of(writing)
         return script if script and script.hand["amount"] >= LEAST else None
 
@@ -94,7 +94,7 @@ class HandwritingJudge(WriterJudge[Script]):
     def advice(self, name: str) -> str:
         return "Add a few more lines for firmer verdicts." if self._hands(name)["amount"].sum() < ENOUGH else ""
 
-    def weigh(self, sample: Script, names: Sequence[str]) -> dict[str, Weighing]:
+    def weigh(self, sample: Script, names: Sequence[str]) -> dict[str, WriterComparison]:
         people = {name: hands for name in names if len(hands := self._hands(name))}
         if not people:
             return {}
@@ -108,7 +108,7 @@ class HandwritingJudge(WriterJudge[Script]):
         unlikeness = ((differences[:, selected] - usual) / (rare - usual)).clip(0, 1)
         growth = ours.measures[0, HEIGHT] - theirs.measures[:, HEIGHT]
         return {
-            name: Weighing(
+            name: WriterComparison(
                 float(ratios[at]),
                 float(growth[at]),
                 bool(hands["true_size"].all()),

@@ -92,14 +92,14 @@ def _drawn(ink: Ink, to_canvas: Array, width: int, height: int) -> Ink:
 
 
 def same_strokes(one: Ink, other: Ink) -> bool:
-    """Whether one is the other, scaled or turned. Unlike `Strokes`, this also suits shapes as simple as a character."""
+    """Whether one is the other, scaled or turned. This also suits shapes as simple as a character."""
     target = _sketch(one)
     sketch = _sketch(other)
     alignment = _alignment(target, sketch)
     return alignment is not None and _coincide(target, sketch, alignment)
 
 
-class Strokes:
+class CopyShape:
     """A signature as it is compared with its possible copies. It depends on no model."""
 
     def __init__(self, ink: Ink, dpi: float | None = None) -> None:
@@ -156,8 +156,8 @@ class Strokes:
 
 
 def copy_key(sample: bytes) -> bytes:
-    return Strokes.of_file(sample).key
+    return CopyShape.of_file(sample).key
 
 
 def is_copy(sample: bytes, other: bytes) -> bool:
-    return Strokes.of_file(sample).is_copy_of(Strokes.of_file(other))
+    return CopyShape.of_file(sample).is_copy_of(CopyShape.of_file(other))

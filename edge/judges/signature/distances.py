@@ -14,7 +14,7 @@ DISTANCES = ("descriptors", *GROUPS, *(f"local {name}" for name in LOCAL_GROUPS)
 FARTHEST_MEASURE = 5  # times a measure's usual change; one odd measure must not outweigh its group
 
 
-class Pairing(NamedTuple):
+class CellPairs(NamedTuple):
     """One signature's cells, each paired with a cell of another."""
 
     distances: Array
@@ -32,10 +32,10 @@ def _group_means(values: Array, groups: dict[str, int]) -> Array:
     return np.asarray(np.add.reduceat(values, sizes.cumsum() - sizes) / sizes)
 
 
-def pair(one: Traits, other: Traits) -> Pairing:
+def pair(one: Traits, other: Traits) -> CellPairs:
     """Match two signatures elastically, and compare their strokes as wholes and at the places that were paired."""
     found = match(one.cells, other.cells)
     whole = np.minimum(np.abs(one.measures - other.measures) / tables()["scales"], FARTHEST_MEASURE)
     local = one.cells.weight @ np.abs(one.local - other.local[found.partners])
     distances = np.concatenate([[found.distance], _group_means(whole, GROUPS), _group_means(local, LOCAL_GROUPS)])
-    return Pairing(distances, found.cost, found.partners, found.partners_back)
+    return CellPairs(distances, found.cost, found.partners, found.partners_back)

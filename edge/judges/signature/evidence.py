@@ -10,7 +10,7 @@ from edge.arrays import Array
 from edge.features.signature_measures import CROSSINGS, INK_LENGTH
 from edge.hopfield.local_recall import not_recalled
 from edge.hopfield.recall import recall
-from edge.judges.signature.distances import DISTANCES, Pairing, pair
+from edge.judges.signature.distances import DISTANCES, CellPairs, pair
 from edge.judges.signature.traits import Traits, tables
 
 FEATURES = (
@@ -62,7 +62,7 @@ class Profile:
     """One person's references, given on so many different `days`, and how much they differ among themselves."""
 
     def __init__(
-        self, references: Sequence[Traits], days: int = 1, pairer: Callable[[Traits, Traits], Pairing] = pair
+        self, references: Sequence[Traits], days: int = 1, pairer: Callable[[Traits, Traits], CellPairs] = pair
     ) -> None:
         self.references = references
         self.patterns = np.array([reference.pattern for reference in references])

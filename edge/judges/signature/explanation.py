@@ -10,7 +10,7 @@ from edge.features.ink import to_grey
 from edge.judges.odds import counted
 from edge.judges.picture import BLUE, RED, Panel, fitted
 from edge.judges.signature.evidence import FEATURES
-from edge.judges.signature.scales import Weighing
+from edge.judges.signature.scorer import Comparison
 from edge.page.reference import from_image
 from edge.store.gallery import Gallery
 
@@ -20,7 +20,7 @@ WIDTH, HEIGHT = 480, 270  # pixels, the most that a signature takes
 OVERLAY_MARGIN = 20  # pixels, for a reference that reaches further
 
 
-def reason(weighing: Weighing) -> str:
+def reason(weighing: Comparison) -> str:
     """The verdict on one signature, in a sentence."""
     count = len(weighing.person.ids)
     references = "the one reference" if count == 1 else f"the {count} references"
@@ -35,7 +35,7 @@ def reason(weighing: Weighing) -> str:
     return "; ".join([f"Stroke shapes agree only in part with {references}", *signs, *more])
 
 
-def differences(weighing: Weighing) -> Colour:
+def differences(weighing: Comparison) -> Colour:
     """The questioned signature, red where no reference has strokes like these."""
     shown, zoom = fitted(to_grey(weighing.questioned.ink), WIDTH, HEIGHT)
     traits = weighing.questioned.traits
@@ -50,7 +50,7 @@ def differences(weighing: Weighing) -> Colour:
     return cv2.blendLinear(cv2.merge([np.full(ink.shape, level, np.uint8) for level in RED]), shown, red, 1 - red)
 
 
-def overlay(weighing: Weighing, reference: bytes) -> Colour:
+def overlay(weighing: Comparison, reference: bytes) -> Colour:
     """The questioned signature in black over a reference in blue, which is moved, turned and stretched to fit it."""
     shown, zoom = fitted(to_grey(weighing.questioned.ink), WIDTH, HEIGHT)
     shown = np.pad(shown, [(OVERLAY_MARGIN,) * 2, (OVERLAY_MARGIN,) * 2, (0, 0)], constant_values=255)
@@ -64,13 +64,13 @@ def overlay(weighing: Weighing, reference: bytes) -> Colour:
     return np.minimum(shown, blue.astype(np.uint8))
 
 
-def nearest_references(weighing: Weighing, gallery: Gallery) -> list[bytes]:
+def nearest_references(weighing: Comparison, gallery: Gallery) -> list[bytes]:
     """Image files, the nearest first."""
     nearest = [weighing.person.ids[index] for index in np.argsort(weighing.distances)[:MOST_SHOWN]]
     return [image for image in map(gallery.image, nearest) if image]
 
 
-def columns(weighing: Weighing, gallery: Gallery, title: str = "Questioned") -> list[list[Panel]]:
+def columns(weighing: Comparison, gallery: Gallery, title: str = "Questioned") -> list[list[Panel]]:
     """Two columns of a picture: the signature with its differences, and the references nearest to it."""
     shown, _ = fitted(to_grey(weighing.questioned.ink), WIDTH, HEIGHT)
     questioned = [

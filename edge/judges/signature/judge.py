@@ -7,9 +7,9 @@ from edge.features.elastic import match
 from edge.inference import read_shipped, shipped
 from edge.judges.base import Judge
 from edge.judges.odds import counted
-from edge.judges.signature.copies import Strokes
+from edge.judges.signature.copies import CopyShape
 from edge.judges.signature.evidence import Profile
-from edge.judges.signature.scales import MISFIT, UNRELATED, Enrolled, Scales, Weighing, template_of
+from edge.judges.signature.scorer import MISFIT, UNRELATED, Comparison, EnrolledPerson, SignatureScorer, template_of
 from edge.judges.signature.selection import MOST_REFERENCES
 from edge.judges.signature.traits import TABLES, Traits, traits_version
 from edge.store.gallery import Template
@@ -36,7 +36,7 @@ class SignatureJudge(Judge):
     def __init__(self, people: People) -> None:
         read_shipped(TABLES.name)  # raises if they are damaged
         super().__init__(people)
-        self.scales = Scales(self.gallery)
+        self.scales = SignatureScorer(self.gallery)
 
     def template_version(self) -> str:
         return f"{traits_version()}-{shipped('page-finder').version}"
@@ -47,7 +47,7 @@ class SignatureJudge(Judge):
     def template(self, image: bytes) -> Template:
         return template_of(image)
 
-    def copied_reference(self, weighing: Weighing, strokes: Strokes | None = None) -> bytes | None:
+    def copied_reference(self, weighing: Comparison, strokes: CopyShape | None = None) -> bytes | None:
         """The image of the person's reference, however old, whose very strokes the signature has; if there is one.
 
         `strokes` are the signature's own, if the caller has them already.
@@ -68,8 +68,8 @@ class SignatureJudge(Judge):
         bent = _nearest(outline_distances, COPY_OUTLINE_DISTANCE)
         for reference in {*plain, *bent}:
             if image := self.gallery.image(reference):
-                strokes = strokes or Strokes(weighing.questioned.ink)
-                original = Strokes.of_file(image)
+                strokes = strokes or CopyShape(weighing.questioned.ink)
+                original = CopyShape.of_file(image)
                 if (reference in plain or strokes.has_layout_of(original)) and strokes.is_copy_of(original):
                     return image
         return None
@@ -97,7 +97,7 @@ class SignatureJudge(Judge):
         person = self.scales.enrolled(name)
         return person is not None and self._misfit(person) is not None
 
-    def _misfit(self, person: Enrolled) -> int | None:
+    def _misfit(self, person: EnrolledPerson) -> int | None:
         """The index of the reference that lies farthest from the others, if it does not fit them."""
         references = person.profile.references
         total_distances = person.profile.among[..., 0].sum(1)

@@ -14,7 +14,7 @@ from edge.judges.base import Judgement, PageJudge, Trace
 from edge.judges.odds import Thresholds, ranked, search_reason
 from edge.judges.picture import Panel, fitted, side_by_side, with_boxes
 from edge.judges.writers.fuzzy import in_words
-from edge.judges.writers.lifting import Writing, lift
+from edge.judges.writers.lifting import LiftedText, lift
 from edge.judges.writers.tables import shipped_tables
 from edge.page.reference import from_image
 from edge.page.sheet import Page
@@ -27,18 +27,18 @@ ALWAYS_NOTABLE = 3.3  # a log10 ratio that no search, however large, puts down t
 OTHER_SCALE = 0.25  # log of the ratio of sizes from which an unknown resolution may be to blame
 
 
-class Sample(Protocol):
+class WritingSample(Protocol):
     @property
     def key(self) -> Array: ...
 
     def image(self) -> bytes: ...
 
 
-S = TypeVar("S", bound=Sample)
+S = TypeVar("S", bound=WritingSample)
 
 
 @dataclass(frozen=True)
-class Weighing:
+class WriterComparison:
     log10_lr: float
     size_change: float
     """The log of the writing's size over the references'."""
@@ -56,7 +56,7 @@ class WriterJudge(PageJudge, Generic[S]):
     """The reason for `missing`."""
 
     @abstractmethod
-    def describe(self, writing: Writing, claim: str | None) -> S | None:
+    def describe(self, writing: LiftedText, claim: str | None) -> S | None:
         """None where there is nothing of this kind. With an empty claim it is meant as a reference."""
 
     @abstractmethod
@@ -64,7 +64,7 @@ class WriterJudge(PageJudge, Generic[S]):
         """The sample whose `image` this is. Raises Unreadable if it holds none."""
 
     @abstractmethod
-    def weigh(self, sample: S, names: Sequence[str]) -> dict[str, Weighing]:
+    def weigh(self, sample: S, names: Sequence[str]) -> dict[str, WriterComparison]:
         """Against each of these people who has references."""
 
     @abstractmethod
@@ -120,17 +120,19 @@ class WriterJudge(PageJudge, Generic[S]):
                 sample = turned
         return [sample.image()]
 
-    def _weighed(self, sample: S, claim: str | None) -> dict[str, Weighing]:
+    def _weighed(self, sample: S, claim: str | None) -> dict[str, WriterComparison]:
         return self.weigh(sample, [claim] if claim else self.gallery.nearest(sample.key, SHORTLIST))
 
     @staticmethod
-    def _best(weighings: dict[str, Weighing]) -> float:
+    def _best(weighings: dict[str, WriterComparison]) -> float:
         return max((weighing.log10_lr for weighing in weighings.values()), default=0)
 
-    def _fits_better(self, turned: dict[str, Weighing], upright: dict[str, Weighing]) -> bool:
+    def _fits_better(self, turned: dict[str, WriterComparison], upright: dict[str, WriterComparison]) -> bool:
         return self._best(turned) - UPSIDE_DOWN > max(self._best(upright), 0)
 
-    def _either_way_up(self, writing: Writing, sample: S, claim: str | None) -> tuple[S, dict[str, Weighing]]:
+    def _either_way_up(
+        self, writing: LiftedText, sample: S, claim: str | None
+    ) -> tuple[S, dict[str, WriterComparison]]:
         weighings = self._weighed(sample, claim)
         doubtful = (
             weighings
@@ -151,7 +153,7 @@ class WriterJudge(PageJudge, Generic[S]):
         return self.thresholds.of_search(candidates, searched)
 
     def _guarded(
-        self, outcome: Outcome, writing: Writing, sample: S, name: str, weighing: Weighing
+        self, outcome: Outcome, writing: LiftedText, sample: S, name: str, weighing: WriterComparison
     ) -> tuple[Outcome, str] | None:
         """What overrules the ratio."""
         if outcome in ("match", "review") and self.is_copy(sample, name):
@@ -203,7 +205,7 @@ class WriterJudge(PageJudge, Generic[S]):
             judgement.is_copy_of = partial(self.has_strokes_of, sample)
         return judgement
 
-    def _picture(self, page: Page, writing: Writing, sample: S, name: str | None) -> Array:
+    def _picture(self, page: Page, writing: LiftedText, sample: S, name: str | None) -> Array:
         images = [self.gallery.image(reference) for reference in list(self.gallery.templates(name or ""))[-3:]]
         greys = [(255 - 255 * from_image(image)[0]).astype("u1") for image in images if image]
         references = [("Reference", fitted(grey, 520, 300)[0]) for grey in greys]

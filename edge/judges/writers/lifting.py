@@ -26,7 +26,7 @@ MOST_PIECES = 200_000  # runs of ink on every eighth row; a page of dense print 
 
 
 @dataclass(frozen=True)
-class Writing:
+class LiftedText:
     """Its lines run across, though it may lie upside down."""
 
     mask: Mask
@@ -41,14 +41,14 @@ class Writing:
     fault: Callable[[], str] = str
     """Why the scan is too poor to enrol or to accuse anybody on, or nothing."""
 
-    def _mapped(self, change: Callable[[Mask], Mask]) -> "Writing":
+    def _mapped(self, change: Callable[[Mask], Mask]) -> "LiftedText":
         lost, sides = (None if mask is None else change(mask) for mask in (self.lost, self.sides))
         return replace(self, mask=np.ascontiguousarray(change(self.mask)), lost=lost, sides=sides)
 
-    def upside_down(self) -> "Writing":
+    def upside_down(self) -> "LiftedText":
         return self._mapped(lambda mask: cv2.flip(mask.view(np.uint8), -1).view(bool))
 
-    def within(self, box: Box) -> "Writing":
+    def within(self, box: Box) -> "LiftedText":
         return self._mapped(lambda mask: cut(mask, box))
 
 
@@ -56,9 +56,9 @@ def to_reference(mask: Mask, trusted: bool) -> bytes:
     return to_image(mask.view(np.uint8), DPI if trusted else None, bits=1)
 
 
-def from_reference(image: bytes) -> Writing:
+def from_reference(image: bytes) -> LiftedText:
     ink, dpi = from_image(image)
-    return Writing(ink > 0.5, dpi is not None)
+    return LiftedText(ink > 0.5, dpi is not None)
 
 
 def extent(mask: Mask, margin: int = 0) -> Box:
@@ -136,7 +136,7 @@ def _keep_handwriting(mask: Mask, boxed: bool) -> bool:
     return bool(by_hand.any())
 
 
-def lift(page: Page, boxed: bool = False) -> Writing | None:
+def lift(page: Page, boxed: bool = False) -> LiftedText | None:
     """None where no hand has written. With `boxed`, the short sides of boxes are found too."""
     dpi, trusted = _resolution(page)
     if dpi < LOWEST_DPI:
@@ -161,4 +161,4 @@ def lift(page: Page, boxed: bool = False) -> Writing | None:
         is_small = max(ink.shape) / zoom < FEWEST_PIXELS  # as a single character may well be
         return "" if is_small else too_poor(cut(cut(grey, outer), inner), ink, dpi, zoom)
 
-    return Writing(mask, trusted, lost, sides, (x, y, width, height), fault).within(extent(mask, 8))
+    return LiftedText(mask, trusted, lost, sides, (x, y, width, height), fault).within(extent(mask, 8))

@@ -8,7 +8,7 @@ import numpy as np
 
 from edge.arrays import Array, Box, Grey
 from edge.page.forms.blank import BLANK_DPI, VIEW_SHRINK, Blank
-from edge.page.forms.landmarks import SCAN_SIZES, Pairing, find_landmarks
+from edge.page.forms.landmarks import SCAN_SIZES, LandmarkPairs, find_landmarks
 from edge.page.forms.register import Bend, bend_through, tracked
 from edge.page.geometry import box_around, corners_of, magnification, mapped, resizing, window_on
 from edge.page.outline import flattened
@@ -89,7 +89,7 @@ def _simplest_map(start: Array, end: Array, tolerance: float) -> Array | None:
     return np.vstack([affine, [0, 0, 1]])
 
 
-def rough_map(pairing: Pairing) -> tuple[Array, int]:
+def rough_map(pairing: LandmarkPairs) -> tuple[Array, int]:
     """The map from the blank to the overview that most pairs agree on, and their number."""
     on_blank, on_scan = pairing.on_blank, pairing.on_scan
     if len(on_blank) < FEWEST_PAIRS:

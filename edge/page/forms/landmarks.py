@@ -34,7 +34,7 @@ BLANK_SIZES = Sizes(1.17, 1.17, 7)
 SCAN_SIZES = Sizes(1, 1.4, 3)
 
 
-class Pairing(NamedTuple):
+class LandmarkPairs(NamedTuple):
     """Landmarks of a scan that resemble those of one indexed page."""
 
     page: int
@@ -93,7 +93,7 @@ class LandmarkIndex:
         entries = np.repeat(firsts - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())
         return np.repeat(np.arange(sizes.size) // WORDS, sizes), self._sorted.take(entries)
 
-    def pairings(self, landmarks: Array, most: int) -> list[Pairing]:
+    def pairings(self, landmarks: Array, most: int) -> list[LandmarkPairs]:
         """For the `most` pages that share the most landmarks with the scan, best first."""
         bits = np.ascontiguousarray(landmarks["bits"])
         ours, theirs = self._sharing_a_word(bits)
@@ -112,4 +112,6 @@ class LandmarkIndex:
         pages = self._pages[theirs]
         votes = np.bincount(pages, weight)
         best = [int(page) for page in np.argsort(-votes, kind="stable")[:most] if votes[page] > 0]
-        return [Pairing(page, self._xy[theirs[pages == page]], landmarks["xy"][ours[pages == page]]) for page in best]
+        return [
+            LandmarkPairs(page, self._xy[theirs[pages == page]], landmarks["xy"][ours[pages == page]]) for page in best
+        ]

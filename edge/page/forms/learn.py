@@ -30,7 +30,7 @@ OWN_INK = 600  # pixels that a filled-in copy has and the others lack; a signatu
 HANDWRITING = 0.3  # the chance from which a group of the recovered print is looked at for pen strokes
 
 
-class Learnt(NamedTuple):
+class LearntBlank(NamedTuple):
     blank: bytes
     copies: list[Page]
     """The copies, laid on the blank."""
@@ -111,7 +111,7 @@ def _differ(copies: Sequence[Grey], common: Grey) -> bool:
     return bool(np.median([np.count_nonzero(bare & (copy < INKED)) for copy in copies]) > OWN_INK)
 
 
-def learn_page(copies: Iterable[Page]) -> Learnt:
+def learn_page(copies: Iterable[Page]) -> LearntBlank:
     """From the same page of FEWEST_COPIES or more filled-in copies. Raises Refused if they differ or are one sheet."""
     sheets = [_upright(page) for page, _ in zip(copies, range(MOST_COPIES), strict=False)]
     first = Blank(sheets[0])
@@ -122,4 +122,4 @@ def learn_page(copies: Iterable[Page]) -> Learnt:
     blank = _without_handwriting(common)
     if np.count_nonzero(blank != common) > OWN_INK and not _differ(sheets, common):
         raise Refused("The copies all show the same handwriting: use copies that different people filled in")
-    return Learnt(encoded(blank), [Page(sheet, BLANK_DPI) for sheet in sheets])
+    return LearntBlank(encoded(blank), [Page(sheet, BLANK_DPI) for sheet in sheets])

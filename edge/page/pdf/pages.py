@@ -18,7 +18,7 @@ from edge.page import limits
 from edge.page.pdf.document import listed_pages, open_for_drawing, without_padding
 from edge.page.pdf.images import check_image, layers_of, plain_pixels, size_of
 from edge.page.pdf.resolution import POINTS_PER_INCH, Size, scale_for, visible_objects
-from edge.page.pdf.survey import Survey
+from edge.page.pdf.survey import ContentWalker
 from edge.page.sheet import Page
 
 BAND_ROWS = 444
@@ -37,7 +37,7 @@ def _page_or_fault(file: BinaryIO, description: pikepdf.Page, number: int) -> Pa
     try:
         # Opened anew for each page, because a document keeps every image that it has read.
         with open_for_drawing(file) as document:
-            survey = Survey(description)
+            survey = ContentWalker(description)
             if survey.annotated:
                 _draw_form_fields(document)
             return _page(document[number - 1], survey, number)
@@ -52,7 +52,7 @@ def _draw_form_fields(document: pypdfium2.PdfDocument) -> None:
     document.formenv = pypdfium2.PdfFormEnv(raw.FPDFDOC_InitFormFillEnvironment(document, config), config)
 
 
-def _page(sheet: pypdfium2.PdfPage, survey: Survey, number: int) -> Page:
+def _page(sheet: pypdfium2.PdfPage, survey: ContentWalker, number: int) -> Page:
     layers = [layer for image in survey.images for layer in layers_of(image)]
     for layer in layers:
         limits.check_pixels(*size_of(layer))
@@ -72,7 +72,7 @@ def _page(sheet: pypdfium2.PdfPage, survey: Survey, number: int) -> Page:
     return Page(grey, round(scale * POINTS_PER_INCH, 1), colour, number, (shrink, shrink))
 
 
-def _sizes_with_masks(survey: Survey) -> dict[Size, Size]:
+def _sizes_with_masks(survey: ContentWalker) -> dict[Size, Size]:
     """PDFium tells an image's size but not its mask's. This finds the finer of the two by the former."""
     sizes: dict[Size, Size] = {}
     for image in survey.images:
@@ -81,7 +81,7 @@ def _sizes_with_masks(survey: Survey) -> dict[Size, Size]:
     return sizes
 
 
-def _is_one_plain_scan(sheet: pypdfium2.PdfPage, survey: Survey) -> bool:
+def _is_one_plain_scan(sheet: pypdfium2.PdfPage, survey: ContentWalker) -> bool:
     """Whether the page shows just one image, upright, whole and from edge to edge."""
     objects = list(itertools.islice(visible_objects(sheet), 2))
     if len(objects) != 1 or len(survey.images) != 1 or survey.annotated or sheet.get_rotation():

@@ -21,7 +21,7 @@ FOOTER_SHARE = 0.05  # of the page's height, at the top and bottom, where scanni
 Size = tuple[int, int]
 
 
-class _Scan(NamedTuple):
+class _PlacedImage(NamedTuple):
     scale: float
     """Pixels for each point of the page."""
     share: float
@@ -59,7 +59,7 @@ def scale_for(sheet: pypdfium2.PdfPage, with_masks: Mapping[Size, Size], annotat
     return finest.scale if is_fine or not has_more else drawn_scale
 
 
-def _as_scan(image: pypdfium2.PdfObject, with_masks: Mapping[Size, Size], page_area: float) -> _Scan | None:
+def _as_scan(image: pypdfium2.PdfObject, with_masks: Mapping[Size, Size], page_area: float) -> _PlacedImage | None:
     """None for an image that is small, or stretched as a shaded background is."""
     size = image.get_px_size()
     limits.check_pixels(*size)  # the survey does not see images that stand inline
@@ -72,7 +72,7 @@ def _as_scan(image: pypdfium2.PdfObject, with_masks: Mapping[Size, Size], page_a
     if finer >= limits.MAX_PIXEL_ASPECT * coarser:
         return None
     is_square = finer < 1.01 * coarser
-    return _Scan(math.sqrt(coarser * finer) if is_square else finer, share)
+    return _PlacedImage(math.sqrt(coarser * finer) if is_square else finer, share)
 
 
 def _on_page(drawn: pypdfium2.PdfObject) -> pypdfium2.PdfMatrix:

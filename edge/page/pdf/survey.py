@@ -21,7 +21,7 @@ MARK = re.compile(rb"[\s\])>](?:[fFSsBbWq'\"]|[fBbW]\*|T[jJ]|Do|sh|BI)(?![^\s\[(
 NAMED_USE = re.compile(rb"(/[^\s/\[\]()<>]+)\s+(Do|scn|SCN|gs)\b")
 
 
-class Survey:
+class ContentWalker:
     """Walks one page and all that it calls. Raises Unreadable as soon as that passes a limit."""
 
     def __init__(self, page: pikepdf.Page) -> None:

@@ -5,7 +5,7 @@ import pickle
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from edge.evaluation.cases import Cases, joined
+from edge.evaluation.cases import Trials, joined
 from edge.inference import SHIPPED, shipped
 from models.training.checksums import write_checksums
 from models.training.signature import decision, descriptors, export, tables, writers
@@ -36,13 +36,13 @@ def _install(corpora: Corpora, left_out: Collection[str], members: Members, work
     write_checksums()
 
 
-def _foreign_cases(corpora: Corpora, work: Path) -> Cases:
+def _foreign_cases(corpora: Corpora, work: Path) -> Trials:
     cache = work / "foreign-cases.pickle"
     if not cache.exists():
         _install(corpora, FOREIGN_CORPORA, STAND_IN, work / "stand-in")
         cases = joined([decision.unseen_cases(name, FOREIGN_CORPORA) for name in FOREIGN_CORPORA])
         cache.write_bytes(pickle.dumps(cases))
-    loaded: Cases = pickle.loads(cache.read_bytes())
+    loaded: Trials = pickle.loads(cache.read_bytes())
     return loaded
 
 

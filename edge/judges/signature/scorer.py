@@ -60,7 +60,7 @@ class Questioned:
 
 
 @dataclass(frozen=True)
-class Enrolled:
+class EnrolledPerson:
     name: str
     ids: tuple[int, ...]
     profile: Profile
@@ -73,9 +73,9 @@ class Enrolled:
 
 
 @dataclass(frozen=True)
-class Weighing:
+class Comparison:
     questioned: Questioned
-    person: Enrolled
+    person: EnrolledPerson
     log10_lr: float
     features: Array
     distances: Array  # to each reference
@@ -112,17 +112,17 @@ def _site_network(onnx: bytes) -> Network:
     return Network(onnx)
 
 
-def _outline_distance(pattern: Array, person: Enrolled) -> float:
+def _outline_distance(pattern: Array, person: EnrolledPerson) -> float:
     return float(np.bitwise_count(person.profile.patterns ^ pattern).sum(1).mean())
 
 
-class Scales:
+class SignatureScorer:
     def __init__(self, gallery: Gallery) -> None:
         self.gallery, self.calibrations = gallery, Calibrations(gallery.people, traits_version())
         self._profile = lru_cache(maxsize=48)(self._load)
         self._strictness = DEFAULT_STRICTNESS
 
-    def at(self, strictness: Strictness) -> "Scales":
+    def at(self, strictness: Strictness) -> "SignatureScorer":
         """The same references and models, judged by this strictness."""
         other = copy.copy(self)
         other._strictness = strictness
@@ -135,7 +135,7 @@ class Scales:
         onnx = self.calibrations.current()
         return _site_network(onnx) if onnx else shipped("signature-decision")
 
-    def _load(self, name: str, ids: tuple[int, ...]) -> Enrolled | None:
+    def _load(self, name: str, ids: tuple[int, ...]) -> EnrolledPerson | None:
         templates = self.gallery.templates(name)
         signed = self.gallery.days(name)
         usable = [id_ for id_, template in templates.items() if template.body and id_ in signed]
@@ -144,19 +144,19 @@ class Scales:
         keys = np.array([np.frombuffer(templates[id_].key, np.int8) for id_ in usable])
         chosen = [usable[index] for index in in_use(keys, [signed[id_] for id_ in usable])]
         references = [Traits.from_bytes(templates[id_].body) for id_ in chosen]
-        return Enrolled(name, tuple(chosen), Profile(references, days=len({signed[id_] for id_ in chosen})))
+        return EnrolledPerson(name, tuple(chosen), Profile(references, days=len({signed[id_] for id_ in chosen})))
 
-    def enrolled(self, name: str) -> Enrolled | None:
+    def enrolled(self, name: str) -> EnrolledPerson | None:
         return self._profile(name, self.gallery.ids(name))
 
     def log10_lr(self, features: Array) -> float:
         return float(odds_by(self.network(), features[None])[0])
 
-    def weigh(self, questioned: Questioned, person: Enrolled) -> Weighing:
+    def weigh(self, questioned: Questioned, person: EnrolledPerson) -> Comparison:
         features, distances = person.profile.evidence(questioned.traits)
-        return Weighing(questioned, person, self.log10_lr(features), features, distances, self.thresholds())
+        return Comparison(questioned, person, self.log10_lr(features), features, distances, self.thresholds())
 
-    def weigh_any_way_up(self, questioned: Questioned, person: Enrolled) -> Weighing:
+    def weigh_any_way_up(self, questioned: Questioned, person: EnrolledPerson) -> Comparison:
         """A crop has no print to tell which way is up, so where nothing fits, the outline may suggest a turn."""
         weighing = self.weigh(questioned, person)
         if weighing.fits or questioned.upright:
@@ -175,10 +175,10 @@ class Scales:
         # Only a turn that fits counts: the best of several misfits would flatter a forgery.
         return max([weighing, *(w for w in turned if w.fits)], key=lambda w: w.log10_lr)
 
-    def search(self, questioned: Questioned) -> list[Weighing]:
+    def search(self, questioned: Questioned) -> list[Comparison]:
         """Against the people whose references look nearest, best first."""
 
-        def shortlist(signature: Questioned) -> list[Weighing]:
+        def shortlist(signature: Questioned) -> list[Comparison]:
             people = map(self.enrolled, self.gallery.nearest(pooled(signature.traits.cells), SHORTLIST))
             return sorted((self.weigh(signature, p) for p in people if p), key=lambda weighing: -weighing.log10_lr)
 
