@@ -9,9 +9,10 @@ from edge.document.claims import is_surely_a_claim, parse_code
 from edge.document.examine import Settings
 from edge.document.records import Records
 from edge.errors import Unreadable
+from edge.features.resize import resized
 from edge.page.codes import read_codes
 from edge.page.decode import read_pages
-from edge.page.level import levelled, resized
+from edge.page.level import levelled
 from edge.page.quality import too_dark
 from edge.page.sheet import Page
 from edge.splitting import SEPARATOR_CODE, SplitBy, SplitSigns

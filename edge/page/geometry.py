@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from edge.arrays import Array, Box
-from edge.page.level import resized
+from edge.features.resize import resized
 
 
 def shifting(across: float, down: float) -> Array:

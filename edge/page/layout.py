@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from edge.arrays import Array, Grey
+from edge.features.resize import resized
 from edge.inference import shipped
 from edge.page.geometry import corners_of, mapped, shifting
-from edge.page.level import resized
 from edge.page.outline import FlatSheet, flattened
 from edge.page.sheet import Page
 

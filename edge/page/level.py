@@ -3,17 +3,10 @@
 import cv2
 import numpy as np
 
-from edge.arrays import Array, Grey
+from edge.arrays import Grey
+from edge.features.resize import resized
 
 CELL = 8  # pixels; the paper's brightness is estimated once for each cell
-
-
-def resized(image: Array, zoom: float) -> Array:
-    """Without aliasing. Halving and then interpolating is several times quicker than averaging by an odd factor."""
-    size = max(round(image.shape[1] * zoom), 1), max(round(image.shape[0] * zoom), 1)
-    while image.shape[1] > 1.7 * size[0] and min(image.shape[:2]) > 1:
-        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return image if image.shape[1::-1] == size else cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
 
 
 def paper_level(grey: Grey) -> Grey:

@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 
 from edge.arrays import Array, Grey
+from edge.features.resize import resized
 from edge.page.geometry import corners_of, mapped, resizing, window_on, zooming
-from edge.page.level import darkness, resized
+from edge.page.level import darkness
 
 SMALL = 400  # pixels along the picture in which the outline is sought
 DARKER_DESK = 0.8  # a desk has at most this share of the paper's brightness

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 from edge.api import Inkgate
+from edge.features.resize import resized
 from edge.judges.characters.row import cells_of, masks_in, strip_of
 from edge.judges.writers.lifting import lift
-from edge.page.level import resized
 from edge.page.sheet import Page
 from edge.synthetic.forms import form, saved
 from edge.synthetic.writing import ROW, Writer

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from edge.api import Inkgate
-from edge.page.level import resized
+from edge.features.resize import resized
 from edge.synthetic.forms import form, saved
 from edge.synthetic.writing import Writer
 from tests.support.writing import LEFT, TOP, on_form, scanned

@@ -11,10 +11,11 @@ from edge.arrays import Array, Box, Grey, Mask
 from edge.errors import Unreadable
 from edge.features.ink import cut
 from edge.features.marks import Marks, averaged, find_marks, neighbours, regularity
+from edge.features.resize import resized
 from edge.inference import shipped
 from edge.judges.writers.ruling import unruled
 from edge.page.layout import SHEET_AREA, tagged_dpi
-from edge.page.level import levelled, resized
+from edge.page.level import levelled
 from edge.page.limits import WORKING_PIXELS
 from edge.page.quality import FEWEST_PIXELS, LOWEST_DPI, too_poor
 from edge.page.reference import from_image, to_image

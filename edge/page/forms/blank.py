@@ -9,11 +9,12 @@ import zxingcpp
 
 from edge.arrays import Array, Grey, Mask
 from edge.errors import Refused
+from edge.features.resize import resized
 from edge.page.forms.landmarks import BLANK_SIZES, LANDMARK, find_landmarks
 from edge.page.geometry import box_around, mapped, resizing
 from edge.page.ink.planes import LIFTER_DPI
 from edge.page.layout import layouts_of
-from edge.page.level import darkness, resized
+from edge.page.level import darkness
 from edge.page.sheet import Page, Zone
 
 LANDMARKS_VERSION = "2"  # raise it with any change to what `landmarks_of` gives

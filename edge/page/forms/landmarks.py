@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from edge.arrays import Array, Grey
+from edge.features.resize import resized
 from edge.page.geometry import mapped, resizing
-from edge.page.level import resized
 
 LANDMARK = np.dtype([("xy", "<f4", 2), ("bits", "<u2", 16)])
 PAGE_PIXELS = 280_000  # a page is scaled to this area: A4 at 54 dpi

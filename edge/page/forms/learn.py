@@ -8,6 +8,7 @@ import numpy as np
 
 from edge.arrays import Grey
 from edge.errors import Refused
+from edge.features.resize import resized
 from edge.page.forms.align import FEWEST_PAIRS, Overview, aligned, rough_map
 from edge.page.forms.blank import BLANK_DPI, Blank, anchors_in, encoded, landmarks_in, without_codes
 from edge.page.forms.landmarks import LandmarkIndex
@@ -16,7 +17,7 @@ from edge.page.geometry import window_on
 from edge.page.ink.lift import Surface, separated
 from edge.page.ink.segment import FINDER_DPI, segment
 from edge.page.layout import layouts_of
-from edge.page.level import darkness, levelled, resized
+from edge.page.level import darkness, levelled
 from edge.page.sheet import Page
 
 FEWEST_COPIES = 5

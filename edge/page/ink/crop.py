@@ -7,11 +7,12 @@ import numpy as np
 
 from edge.arrays import Array, Grey, Ink, Mask
 from edge.features.ink import bounds, coverage, cut, despeckle, to_grey
+from edge.features.resize import resized
 from edge.inference import shipped
 from edge.page.geometry import box_around, corners_of, mapped
 from edge.page.ink.planes import LIFTER_DPI, LIFTER_STRIDE, lifter_planes
 from edge.page.ink.segment import FINDER_DPI, Segmentation, overlaps, segment
-from edge.page.level import paper_level, resized
+from edge.page.level import paper_level
 from edge.page.outline import FlatSheet
 from edge.page.quality import is_writing, too_poor
 from edge.page.rules import erased, level_rules

@@ -13,12 +13,12 @@ from PIL import Image, ImageDraw, ImageFont
 
 from edge.arrays import Array, Grey, Mask
 from edge.features.marks import neighbours, regularity
+from edge.features.resize import resized
 from edge.fitting.decision import fit_decision
 from edge.inference import SHIPPED
 from edge.judges.writers.lifting import DPI, without_dust
 from edge.judges.writers.ruling import unruled
 from edge.page.decode import read_pages
-from edge.page.level import resized
 from edge.synthetic.forms import TERMS, form
 from edge.synthetic.writing import Writer
 from models.training.checksums import write_checksums

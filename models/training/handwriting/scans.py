@@ -5,8 +5,8 @@ import numpy as np
 from numpy.random import Generator
 
 from edge.arrays import Grey, Mask
+from edge.features.resize import resized
 from edge.judges.writers.lifting import strokes_of, without_dust
-from edge.page.level import resized
 
 
 def grey_of(data: bytes, zoom: float = 1) -> Grey:

@@ -8,8 +8,8 @@ from numpy.random import Generator
 
 from edge.arrays import Array
 from edge.document.candidates import lifted_among, worth_a_look
+from edge.features.resize import resized
 from edge.page.ink.segment import overlaps
-from edge.page.level import resized
 from edge.page.sheet import Page
 from edge.page.signatures import survey
 from models.training.corpora import training_samples

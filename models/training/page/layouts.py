@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from edge.page.level import resized
+from edge.features.resize import resized
 from models.training.page import blocks, marks
 from models.training.page.materials import DPI as REAL_DPI
 from models.training.page.materials import Materials

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from edge.arrays import Colour
-from edge.page.level import resized
+from edge.features.resize import resized
 from models.training.page.materials import LETTERED_HANDS
 from models.training.page.pictures import clouds, overlap, pick, rotation, transformed, wobbled
 from models.training.page.sheet import BLACK, PRINT_COLOURS, Field, Rgb, Sheet

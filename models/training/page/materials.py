@@ -13,8 +13,9 @@ from PIL import Image
 
 from edge.arrays import Array, Colour, Grey
 from edge.features.ink import bounds, cut, despeckle, pen_width, relative_darkness
+from edge.features.resize import resized
 from edge.page.layout import SHEET_AREA
-from edge.page.level import darkness, resized
+from edge.page.level import darkness
 from edge.synthetic.strokes import Signer
 from edge.synthetic.writing import Writer
 from models.training.corpora import training_samples

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.random import Generator
 
 from edge.arrays import Array
-from edge.page.level import resized
+from edge.features.resize import resized
 from models.training.page.pictures import clouds, pick
 from models.training.page.sheet import Sheet, lay_ink
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from edge.arrays import Array, Colour, Grey
-from edge.page.level import resized
+from edge.features.resize import resized
 from models.training.page.materials import Materials, Writing
 from models.training.page.pictures import clouds, joined, overlap, pick, rotation, thinned, transformed, trimmed
 from models.training.page.typefaces import EM

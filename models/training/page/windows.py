@@ -9,9 +9,10 @@ from numpy.random import Generator
 
 from edge.arrays import Array, Grey
 from edge.features.ink import coverage
+from edge.features.resize import resized
 from edge.page.ink.segment import CELL, FINDER_DPI
 from edge.page.layout import PATCH, VIEW_DPI
-from edge.page.level import darkness, resized
+from edge.page.level import darkness
 from models.training.page import blocks, layouts, marks
 from models.training.page.materials import DPI as REAL_DPI
 from models.training.page.materials import Materials, RealPage
