@@ -14,8 +14,8 @@ from PIL.TiffImagePlugin import PREFIXES, ImageFileDirectory_v2
 from edge.errors import Unreadable
 from edge.page import limits
 from edge.page.decode import image_in, open_source, pdf_in
-from edge.page.raster import DAMAGE
-from edge.page.window import window
+from edge.page.files.raster import DAMAGE
+from edge.page.files.window import window
 
 Tag = ExifTags.Base
 BIG_TIFF = b"+"
@@ -49,7 +49,7 @@ def cut_into_pages(path: Path, folder: Path, first_number: int) -> Iterator[Path
         limits.check_bytes(file.seek(0, io.SEEK_END), limits.MAX_BATCH_BYTES)
         pdf = pdf_in(file)
         if pdf is not None:
-            from edge.page.pdf.cut import cut_pdf  # its libraries cost time and memory that many desks never need
+            from edge.page.files.pdf.cut import cut_pdf  # its libraries cost time and memory that many desks never need
 
             pages = cut_pdf(pdf, folder, first_number)
         else:

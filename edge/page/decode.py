@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import BinaryIO
 
 from edge.errors import Unreadable
+from edge.page.files.polarity import dark_on_light
+from edge.page.files.raster import is_image, raster_pages
+from edge.page.files.window import window
 from edge.page.limits import MAX_BYTES, check_bytes
-from edge.page.polarity import dark_on_light
-from edge.page.raster import is_image, raster_pages
 from edge.page.sheet import Page, Widget
-from edge.page.window import window
 
 Source = str | Path | bytes
 
@@ -63,7 +63,7 @@ def read_widgets(source: Source) -> list[Widget]:
         pdf = pdf_in(file)
         if pdf is None:
             return []
-        from edge.page.pdf.widgets import pdf_widgets
+        from edge.page.files.pdf.widgets import pdf_widgets
 
         return pdf_widgets(pdf)
 
@@ -75,7 +75,7 @@ def _pages_by_format(file: BinaryIO) -> Iterator[Page | Unreadable]:
     check_bytes(size, MAX_BYTES)
     pdf = pdf_in(file)
     if pdf is not None:
-        from edge.page.pdf.pages import pdf_pages  # its libraries cost time and memory that many desks never need
+        from edge.page.files.pdf.pages import pdf_pages  # its libraries cost time and memory that many desks never need
 
         return pdf_pages(pdf)
     return raster_pages(image_in(file))

@@ -101,7 +101,7 @@ def seen(file):
 def test_each_page_is_the_same_alone_and_has_the_same_bytes_each_time(tmp_path, kind, monkeypatch):
     content = FILES[kind]()
     pages = cut(tmp_path / "first", content)
-    monkeypatch.setattr("edge.page.pdf.cut.PAGES_PER_OPENING", 2)
+    monkeypatch.setattr("edge.page.files.pdf.cut.PAGES_PER_OPENING", 2)
     assert [page.stem for page in pages[:3]] == ["7", "8", "9"]
     assert [one for page in pages for one in seen(page)] == seen(content)
     assert seen(content).count(None) == (kind == "PDF")

@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
 from edge.errors import Unreadable
-from edge.page import bands, decode, limits
+from edge.page import decode, limits
 from edge.page.decode import each_page, read_pages
+from edge.page.files import bands
 from edge.synthetic.strokes import Signer
 from tests.support.scans import ENCODINGS, blank_pdf, encoded, scaled, tinted, with_exif
 
@@ -89,7 +90,7 @@ def test_a_large_colour_scan_read_in_bands_is_exact(file_format, options, monkey
 def test_600_dpi_colour_is_halved_within_the_memory_of_a_desk(file_format, tmp_path):
     (tmp_path / "scan").write_bytes(encoded(Image.new("RGB", (4960, 7016), "ivory"), file_format, 600))
     script = """
-import re, sys, pathlib, edge.page.pdf.pages
+import re, sys, pathlib, edge.page.files.pdf.pages
 from edge.page.decode import read_pages
 peak = lambda: int(re.search(r"VmHWM:\\s+(\\d+)", pathlib.Path("/proc/self/status").read_text())[1]) // 1024
 before, (page,) = peak(), read_pages(sys.argv[1])

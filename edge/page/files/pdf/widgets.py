@@ -7,7 +7,7 @@ import pikepdf
 import pypdfium2
 from pypdfium2 import raw
 
-from edge.page.pdf.document import as_list, entry, open_for_drawing, open_structure, without_padding
+from edge.page.files.pdf.document import as_list, entry, open_for_drawing, open_structure, without_padding
 from edge.page.sheet import Widget, Zone
 
 HIDDEN = 2 | 32  # an annotation's flags Hidden and NoView

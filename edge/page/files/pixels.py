@@ -8,7 +8,7 @@ from PIL.TiffImagePlugin import TiffImageFile
 
 from edge.arrays import Colour, Grey
 from edge.page import limits
-from edge.page.bands import bands
+from edge.page.files.bands import bands
 
 WHITE_IS_ZERO = 0  # a TIFF's photometric interpretation
 PALE = 160  # a grey level; ink that is nowhere darker hardly shows on white

@@ -7,7 +7,7 @@ from PIL import ExifTags, Image
 from PIL.TiffImagePlugin import ImageFileDirectory_v2, TiffImageFile
 
 from edge.page import limits
-from edge.page.pdf.document import entry
+from edge.page.files.pdf.document import entry
 
 DEFAULT_COLUMNS = 1728
 END_OF_BLOCK = "000000000001" * 2  # bits

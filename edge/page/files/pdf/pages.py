@@ -15,10 +15,10 @@ from pypdfium2 import raw
 from edge.arrays import Colour, Grey
 from edge.errors import Unreadable
 from edge.page import limits
-from edge.page.pdf.document import listed_pages, open_for_drawing, without_padding
-from edge.page.pdf.images import check_image, layers_of, plain_pixels, size_of
-from edge.page.pdf.resolution import POINTS_PER_INCH, Size, scale_for, visible_objects
-from edge.page.pdf.survey import ContentWalker
+from edge.page.files.pdf.document import listed_pages, open_for_drawing, without_padding
+from edge.page.files.pdf.images import check_image, layers_of, plain_pixels, size_of
+from edge.page.files.pdf.resolution import POINTS_PER_INCH, Size, scale_for, visible_objects
+from edge.page.files.pdf.survey import ContentWalker
 from edge.page.sheet import Page
 
 BAND_ROWS = 444

@@ -10,7 +10,7 @@ from typing import BinaryIO
 import pikepdf
 
 from edge.page import limits
-from edge.page.pdf.document import entry, listed_pages, pdf_work, without_padding
+from edge.page.files.pdf.document import entry, listed_pages, pdf_work, without_padding
 
 PAGES_PER_OPENING = 500  # qpdf keeps every object that it has read
 

@@ -13,7 +13,7 @@ import pikepdf
 
 from edge.errors import Unreadable
 from edge.page import limits
-from edge.page.pdf.document import as_list, entry, unpacked
+from edge.page.files.pdf.document import as_list, entry, unpacked
 
 MAX_NESTING = 30  # of form objects within each other
 # The operators that put something on the page, and those that make PDFium keep a state or a clipping path.

@@ -16,8 +16,8 @@ from PIL.TiffImagePlugin import TiffImageFile
 from edge.arrays import Array
 from edge.errors import Unreadable
 from edge.page import limits
-from edge.page.jpeg import START_OF_IMAGE, jpeg_pixels, with_true_height
-from edge.page.pixels import pixels_of
+from edge.page.files.jpeg import START_OF_IMAGE, jpeg_pixels, with_true_height
+from edge.page.files.pixels import pixels_of
 from edge.page.sheet import Page
 
 FORMATS = ("JPEG", "PNG", "PPM", "BMP", "TIFF", "WEBP")

@@ -11,9 +11,9 @@ import pypdfium2
 from pypdfium2 import raw
 
 from edge.errors import Unreadable
+from edge.page.files.raster import DAMAGE
+from edge.page.files.window import window
 from edge.page.limits import check_pages
-from edge.page.raster import DAMAGE
-from edge.page.window import window
 
 TAIL_BYTES = 2048  # within which the end-of-file marker must stand
 BLOCK_BYTES = 1 << 16

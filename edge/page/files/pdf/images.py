@@ -14,9 +14,9 @@ from PIL import Image
 from edge.arrays import Colour, Grey
 from edge.errors import Unreadable
 from edge.page import limits
-from edge.page.jpeg import check_jpeg, jpeg_pixels, with_true_height
-from edge.page.pdf.document import as_list, entry, unpacked
-from edge.page.pdf.fax import is_whole_fax
+from edge.page.files.jpeg import check_jpeg, jpeg_pixels, with_true_height
+from edge.page.files.pdf.document import as_list, entry, unpacked
+from edge.page.files.pdf.fax import is_whole_fax
 
 JPEG = "/DCTDecode"
 FLATE = "/FlateDecode"

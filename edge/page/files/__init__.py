@@ -1,0 +1,1 @@
+"""The file formats behind `edge.page.decode` and `edge.page.cut`."""
