@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, ValidationInfo, model_validator
 
 from edge.mqtt.settings import MqttSettings, check_server_tls
-from edge.runtime.config_file import ConfigPath, read_config
+from edge.runtime.config_file import ConfigPath, ConfigSection, read_config
 from edge.splitting import MOST_PAGES, SplitBy, SplitRule
 from edge.strictness import Strictness
 from edge.verdict import Kind
@@ -38,10 +38,6 @@ def _has_one_group(pattern: str) -> str:
     if pattern and groups != 1:
         raise ValueError(r"put the id, and nothing else, in round brackets, as in 'G\d+-\d+-(\d+)-\d+'")
     return pattern
-
-
-class ConfigSection(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, str_strip_whitespace=True)
 
 
 class SourceConfig(ConfigSection):
@@ -98,7 +94,7 @@ class ScannerConfig(StackConfig):
     """Whether paper in the feeder starts a scan. "sensor": only where the scanner can tell that there is paper."""
     poll_s: Seconds = 3
     timeout_s: Seconds = 90
-    options: dict[str, bool | int | float | str] = {}
+    options: dict[str, bool | int | float | str] = Field(default_factory=dict)
 
 
 class CameraConfig(SourceConfig):
@@ -152,10 +148,12 @@ class StrictnessConfig(Strictness):
 
 class Config(ConfigSection):
     data: ConfigPath
-    zones: list[Annotated[tuple[Share, Share, Share, Share], AfterValidator(_on_page)]] = []
+    zones: list[Annotated[tuple[Share, Share, Share, Share], AfterValidator(_on_page)]] = Field(default_factory=list)
     codes: Literal["ids", "prefixed", "off"] = "ids"
     claim_pattern: Annotated[str, AfterValidator(_has_one_group)] = ""
     claim_s: Seconds = 120
+    workers: int | None = Field(None, ge=1, le=16, strict=True)
+    """How many documents may be judged at once; by default as many as the cores and the memory allow."""
     results: ConfigPath | None = None
     min_free_mb: Count = 200
     keep_scans_mb: Count = 2000

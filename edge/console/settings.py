@@ -2,15 +2,13 @@
 
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
 from edge.mqtt.settings import BrokerSettings, check_server_tls
-from edge.runtime.config_file import ConfigPath
+from edge.runtime.config_file import ConfigPath, ConfigSection
 
 
-class ConsoleSettings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
+class ConsoleSettings(ConfigSection):
     data: ConfigPath | None = None
     host: str = Field(default="127.0.0.1", min_length=1)
     port: int = Field(default=8470, ge=0, le=65535)

@@ -10,11 +10,11 @@ import tomllib
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationInfo, model_validator
+from pydantic import ConfigDict, Field, SecretStr, ValidationInfo, model_validator
 
 from edge.errors import InkgateError
 from edge.mqtt.topics import Address, Label
-from edge.runtime.config_file import ConfigPath, located
+from edge.runtime.config_file import ConfigPath, ConfigSection, located
 
 BUNDLE_FILE = "bundle.toml"
 BUNDLE_KEYS = {"ca": "ca.crt", "certificate": "own.crt", "key": "own.key"}
@@ -35,10 +35,10 @@ def check_server_tls(host: str, certificate: Path | None, key: Path | None, serv
         raise ValueError(f"{host} is not loopback, so {server} needs TLS: give `certificate` and `key`")
 
 
-class BrokerSettings(BaseModel):
+class BrokerSettings(ConfigSection):
     """How to reach the broker."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+    model_config = ConfigDict(str_strip_whitespace=False)  # a password is taken as it is
 
     bundle: ConfigPath | None = None
     """A folder made by `inkgate fleet`. It supplies the keys that the table leaves out."""

@@ -1,43 +1,47 @@
-"""Read a TOML config file into a pydantic model, with errors that name the key."""
+"""The base of every config table, and reading a TOML file into one with errors that name the key."""
 
 import difflib
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
 
-from pydantic import AfterValidator, BaseModel, ValidationError, ValidationInfo
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo
 from pydantic_core import ErrorDetails
 
 from edge.errors import InkgateError
 
-Settings = TypeVar("Settings", bound=BaseModel)
+
+class ConfigSection(BaseModel):
+    """A config file, or one table in it. It is read-only and refuses unknown keys, so that a typing error shows."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        str_strip_whitespace=True,
+        hide_input_in_errors=True,  # it may be a password
+    )
+
+
+Section = TypeVar("Section", bound=ConfigSection)
 
 
 def located(path: Path, info: ValidationInfo) -> Path:
-    return (Path((info.context or {}).get("folder", "")) / path.expanduser()).absolute()
+    """Make a path from a config file absolute. A relative one counts from the file's folder."""
+    context = info.context or {}
+    folder = Path(context.get("folder", ""))
+    return (folder / path.expanduser()).absolute()
 
 
 ConfigPath = Annotated[Path, AfterValidator(located)]
-"""A path in a config file. A relative one counts from the file's folder."""
+"""The type of a key that holds a path."""
 
 
-def _explain(error: ErrorDetails, model: type[BaseModel]) -> str:
-    key = ".".join(map(str, error["loc"]))
-    if error["type"] == "missing":
-        return f"{key} is missing"
-    if error["type"] != "extra_forbidden":
-        return f"{key}: {error['msg']}".replace("Value error, ", "").removeprefix(": ")
-    *tables, name = map(str, error["loc"])
-    if tables and name in model.model_fields:
-        return f"unknown key {key} (move {name} above the first [table])"
-    declared: Any = model.model_fields[tables[0]].annotation if tables else model
-    table = next(iter(get_args(declared)), declared)
-    close = difflib.get_close_matches(name.lower(), table.model_fields, 1)
-    return f"unknown key {key}" + (f" (did you mean {close[0]}?)" if close else "")
+def read_config(path: Path, model: type[Section], **defaults: object) -> Section:
+    """Read a TOML file as `model`. `defaults` stand in for top-level keys that the file leaves out.
 
-
-def read_config(path: Path, model: type[Settings], **defaults: object) -> Settings:
-    """Relative paths count from the file's folder."""
+    Raises InkgateError, which names the file and every key that is wrong.
+    """
     try:
         given = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         return model.model_validate(defaults | given, context={"folder": path.parent})
@@ -48,4 +52,34 @@ def read_config(path: Path, model: type[Settings], **defaults: object) -> Settin
     except tomllib.TOMLDecodeError as error:
         raise InkgateError(f"{path} is not valid TOML: {error}") from None
     except ValidationError as error:
-        raise InkgateError(f"{path}: " + "; ".join(_explain(fault, model) for fault in error.errors())) from None
+        explanations = [_explain(fault, model) for fault in error.errors()]
+        raise InkgateError(f"{path}: {'; '.join(explanations)}") from None
+
+
+def _explain(error: ErrorDetails, model: type[BaseModel]) -> str:
+    """One of pydantic's errors, in words for the person who wrote the file."""
+    location = [str(part) for part in error["loc"]]
+    key = ".".join(location)
+    if error["type"] == "missing":
+        return f"{key} is missing"
+    if error["type"] == "extra_forbidden":
+        hint = _hint_for_unknown_key(location, model)
+        return f"unknown key {key} ({hint})" if hint else f"unknown key {key}"
+    message = error["msg"].replace("Value error, ", "")
+    return f"{key}: {message}" if key else message
+
+
+def _hint_for_unknown_key(location: list[str], model: type[BaseModel]) -> str:
+    """What the writer probably meant, or "" if there is no telling."""
+    *tables, name = location
+    if tables and name in model.model_fields:
+        return f"move {name} above the first [table]"
+    table = _model_of_table(model, tables[0]) if tables else model
+    similar = difflib.get_close_matches(name.lower(), table.model_fields, n=1)
+    return f"did you mean {similar[0]}?" if similar else ""
+
+
+def _model_of_table(model: type[BaseModel], table: str) -> type[BaseModel]:
+    declared: Any = model.model_fields[table].annotation
+    alternatives = get_args(declared)  # an optional table is declared as `Model | None`
+    return alternatives[0] if alternatives else declared
