@@ -1,8 +1,6 @@
 """The console's stores, put together over one data folder."""
 
-import sqlite3
 import time
-from contextlib import closing
 from pathlib import Path
 
 from edge.console.ages import Ages
@@ -19,8 +17,8 @@ from edge.console.sites import Sites
 from edge.console.store import Store
 from edge.console.streams import Streams
 from edge.console.weak_references import WeakReferences
-from edge.errors import InkgateError
 from edge.mqtt.sealing import ConsoleKey
+from edge.store.backup import back_up_to_folder
 
 KEPT_IN_TRAIL = 1_000_000
 PRUNED_AT_ONCE = 2000
@@ -66,16 +64,8 @@ class Console:
 
     def back_up(self, folder: Path) -> None:
         """A copy that is itself a data folder. It is safe while the console runs."""
-        if folder.exists() and any(folder.iterdir()):
-            raise InkgateError(f"{folder} is not empty")
-        folder.mkdir(parents=True, exist_ok=True)
-        folder.chmod(0o700)
-        for source in (self.store.path, *self.store.folder.glob("sites/*/*.db")):
-            target = folder / source.relative_to(self.store.folder)
-            target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            target.touch(mode=0o600)
-            with closing(sqlite3.connect(source)) as live, closing(sqlite3.connect(target)) as copy:
-                live.backup(copy)
+        databases = [self.store.path, *self.store.folder.glob("sites/*/*.db")]
+        back_up_to_folder(self.store.folder, databases, folder)
 
     def close(self) -> None:
         self.enrolment.imaging.stop()

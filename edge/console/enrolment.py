@@ -18,7 +18,6 @@ from edge.console.sites import LARGEST_REFERENCE, Sites
 from edge.console.store import Store
 from edge.errors import InkgateError, Refused
 from edge.mqtt.messages import Change, Offer, Request, Response
-from edge.mqtt.replica import owner_of
 from edge.store.database import DESK_FILE, Database
 from edge.store.ledger import utc_text
 from edge.store.people import People, Reference, digest_of
@@ -84,7 +83,7 @@ class EnrolmentService:
                 raise Refused("Only the writing on an accepted case can become a reference")
             images = self.samples.images(case)
             for name, image in images.items():
-                if owner := owner_of(people, digest_of(case.message.kind, image)):
+                if owner := people.owner_of(digest_of(case.message.kind, image)):
                     raise Refused(f"This is already a reference of {owner}")
                 origin = f"{FROM_CASE}{case.n}"
                 self._propose(case.site, name, case.message.kind, image, by.name, origin, signed=_sheet_time(case))
@@ -208,7 +207,7 @@ class EnrolmentService:
                 self.store.rows("DELETE FROM proposals WHERE id = ?", row["id"])
                 name, digest = row["name"], row["digest"]
                 self.store.audit("reject", by.name, site=site, name=name, reference=digest)
-                if row["unshared"] and owner_of(people, digest) != name:
+                if row["unshared"] and people.owner_of(digest) != name:
                     self.sites.change(
                         site, [Change(change="remove reference", name=name, reference=digest, by=by.name)]
                     )

@@ -48,7 +48,7 @@ class Concern(InkgateError):
 
 def _disk(config: Config) -> str:
     with closing(Database(config.data)) as database:
-        if (report := database.value("PRAGMA quick_check")) != "ok":
+        if report := database.damage():
             raise InkgateError(f"{database.path} is damaged ({report}). Replace the card and run `inkgate restore`.")
         people = len(People(database).all())
     free = free_mb(config.data)

@@ -29,14 +29,9 @@ MIGRATIONS: list[Migration] = [
 _UNSHARED = "FROM refs WHERE digest NOT IN shared"
 
 
-def owner_of(people: People, digest: str | None) -> str | None:
-    name: str | None = people.database.value("SELECT name FROM refs WHERE digest = ?", digest)
-    return name
-
-
 def has_target(people: People, removal: Change) -> bool:
     """Whether there is anything to do for a removal. A person who is not enrolled may still be on scans."""
-    return removal.change == "remove" or owner_of(people, removal.reference) == removal.name
+    return removal.change == "remove" or people.owner_of(removal.reference) == removal.name
 
 
 def apply(people: People, change: Change) -> None:
@@ -127,7 +122,7 @@ class Replica:
         undone = self.database.value("SELECT 1 FROM undone WHERE enrolment = ?", change.id)
         if change.kind and change.image and not undone:
             digest = digest_of(change.kind, change.image)
-            if (owner := owner_of(self.people, digest)) != change.name:
+            if (owner := self.people.owner_of(digest)) != change.name:
                 if owner:  # the same image under another name: the site's word counts
                     self.people.remove_reference(digest, change.by)
                 apply(self.people, change)

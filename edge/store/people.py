@@ -119,6 +119,11 @@ class People:
         if owner := self.database.value("SELECT name FROM refs WHERE digest = ?", digest_of(kind, image)):
             raise Refused(f"This image is already a reference of {owner}")
 
+    def owner_of(self, digest: str | None) -> str | None:
+        """The person whose reference has this digest, if there is one."""
+        name: str | None = self.database.value("SELECT name FROM refs WHERE digest = ?", digest)
+        return name
+
     def set_staff(self, name: str, staff: bool, by: str = "local") -> None:
         with self.database.transaction():
             person = self.get(name)
