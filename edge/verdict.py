@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, computed_field
 
+from edge.odds import strength_in_words
 from edge.strictness import Strictness
 
 Kind = Literal["signature", "handwriting", "characters", "banknote"]
@@ -33,12 +34,6 @@ class Signers(_Record):
 
     signed: list[str]
     required: int
-
-
-def strength_in_words(log10_lr: float) -> str:
-    scale = ((0.3, "no"), (1, "weak"), (2, "moderate"), (3, "moderately strong"), (4, "strong"))
-    word = next((word for below, word in scale if abs(log10_lr) < below), "very strong")
-    return "no support either way" if word == "no" else f"{word} support {'for' if log10_lr > 0 else 'against'}"
 
 
 class FieldVerdict(_Record):

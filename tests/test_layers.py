@@ -7,7 +7,7 @@ EDGE = Path(__file__).parents[1] / "edge"
 # A part may import only from the lines above its own.
 LAYERS = [
     "arrays errors __version__",
-    "strictness",
+    "strictness odds",
     "names verdict lists splitting spreadsheet inference runtime",
     "features fitting",
     "page hopfield",

@@ -1,7 +1,8 @@
 import pytest
 
 from edge.judges.odds import Thresholds, ranked
-from edge.verdict import Verdict, deciding_page, strength_in_words
+from edge.odds import strength_in_words
+from edge.verdict import Verdict, deciding_page
 
 
 def page(outcome, claim="c-1", **fields):

@@ -11,8 +11,9 @@ from edge.cli.options import DEFAULT_DATA, Data, Forgeries, IdChecks, Json, empt
 from edge.cli.output import print_table, progress_bar
 from edge.errors import ALL_MATCH, NOT_ALL_MATCH, InkgateError
 from edge.lists import FileList, locate
+from edge.odds import strength_in_words
 from edge.strictness import Strictness
-from edge.verdict import Kind, Verdict, deciding_page, strength_in_words
+from edge.verdict import Kind, Verdict, deciding_page
 
 commands = typer.Typer()
 

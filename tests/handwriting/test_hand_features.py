@@ -11,7 +11,7 @@ from edge.features.marks import find_marks
 from edge.judges.characters.cells import described
 from edge.judges.characters.row import cells_of
 from edge.judges.handwriting.judge import script_of
-from edge.judges.writers.fuzzy import in_words, memberships
+from edge.judges.writers.fuzzy import in_words
 from edge.judges.writers.lifting import LiftedText
 from edge.judges.writers.tables import shipped_tables
 from edge.synthetic.writing import Writer
@@ -52,14 +52,9 @@ def test_erasing_a_mark_spares_what_it_encloses():
     assert image.sum() == image[45:55, 45:55].sum() == 100
 
 
-@given(st.floats(-6, 6))
-def test_grades_add_up(log10_lr):
-    assert sum(memberships(log10_lr).values()) == pytest.approx(1)
-
-
 def test_grades_in_words():
-    assert in_words(-4) == "Almost certainly another hand"
-    assert in_words(1.79) == "Probably the same hand (0.7) or possibly the same hand (0.3)"
+    assert in_words(-4.5) == "Very strong support for another hand"
+    assert in_words(1.92) == "Moderate (0.7) or moderately strong (0.3) support for the same hand"
 
 
 @given(arrays(bool, st.tuples(st.integers(1, 12), st.integers(1, 30))), st.integers(1, 25))

@@ -22,7 +22,8 @@ from edge.console.web.complaints import in_words
 from edge.console.web.paging import Paging
 from edge.console.web.repeats import Repeats
 from edge.errors import InkgateError
-from edge.verdict import KINDS, strength_in_words
+from edge.odds import strength_in_words
+from edge.verdict import KINDS
 
 Fields = TypeVar("Fields", bound=BaseModel)
 

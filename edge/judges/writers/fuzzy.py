@@ -1,32 +1,13 @@
-"""Graded words for evidence. A value belongs to neighbouring grades by degrees that add up to 1."""
+"""Graded words for the evidence on a writer."""
 
 from collections.abc import Mapping
 
-import numpy as np
-
-# Each grade holds fully between two log10 ratios, and fades linearly into the next.
-GRADES = {
-    "almost certainly another hand": (-9, -3),
-    "probably another hand": (-2.2, -1.6),
-    "possibly another hand": (-1, -0.7),
-    "undecided": (-0.2, 0.2),
-    "possibly the same hand": (0.7, 1.3),
-    "probably the same hand": (2, 2.4),
-    "almost certainly the same hand": (3.2, 9),
-}
-
-
-def memberships(log10_lr: float) -> dict[str, float]:
-    """The grades that apply, best first."""
-    knots = np.ravel(list(GRADES.values()))
-    degrees = {grade: float(np.interp(log10_lr, knots, np.repeat([g == grade for g in GRADES], 2))) for grade in GRADES}
-    return {grade: degree for grade, degree in sorted(degrees.items(), key=lambda item: -item[1]) if degree > 0}
+from edge.odds import graded_support
 
 
 def in_words(log10_lr: float) -> str:
-    grades = [(grade, degree) for grade, degree in memberships(log10_lr).items() if degree >= 0.05]
-    words = grades[0][0] if len(grades) == 1 else " or ".join(f"{grade} ({degree:.1f})" for grade, degree in grades)
-    return words.capitalize()
+    """How strongly these odds support the same hand or another, as a sentence."""
+    return graded_support(log10_lr, if_for="the same hand", if_against="another hand")
 
 
 def remarks(unlikeness: Mapping[str, float]) -> str:
