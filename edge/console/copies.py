@@ -8,6 +8,7 @@ from edge.console import imaging
 from edge.console.cases import COPY_FLAG, CaseStore
 from edge.console.store import Store
 from edge.errors import InkgateError
+from edge.judges.copy_search import find_original, numbered
 
 log = logging.getLogger(__name__)
 
@@ -66,12 +67,14 @@ class CopyChecker:
         if not others or not (key := self._key(sample)):
             return
         keyed = [(other, own) for other in others if len(own := self._key(other)) == len(key)]
-        for index in self.imaging.call(imaging.likeliest, key, [own for _, own in keyed]) if keyed else ():
-            other = keyed[index][0]
-            if self.imaging.call(imaging.is_copy, self._image(sample), self._image(other)):
-                first, later = sorted((self.cases.get(other["n"]), case), key=lambda c: (c.at, c.n))
-                text = f"{COPY_FLAG} of the one handed in at {first.desk.address} (case {first.n})"
-                with self.store.transaction():
-                    self.cases.flag(later.n, "copy", text)
-                    self.cases.note_original(later.n, first.n)
-                return
+        index = find_original(
+            key,
+            numbered([own for _, own in keyed]),
+            lambda index: self.imaging.call(imaging.is_copy, self._image(sample), self._image(keyed[index][0])),
+        )
+        if index is not None:
+            first, later = sorted((self.cases.get(keyed[index][0]["n"]), case), key=lambda c: (c.at, c.n))
+            text = f"{COPY_FLAG} of the one handed in at {first.desk.address} (case {first.n})"
+            with self.store.transaction():
+                self.cases.flag(later.n, "copy", text)
+                self.cases.note_original(later.n, first.n)

@@ -83,13 +83,6 @@ def copy_key(sample: bytes) -> bytes:
     return copies.copy_key(sample)
 
 
-def likeliest(key: bytes, keys: list[bytes]) -> list[int]:
-    """Which of the keys may be of copies, best first."""
-    from edge.judges.signature import copies
-
-    return copies.likely_copies(key, keys, least=-1)
-
-
 def is_copy(sample: bytes, other: bytes) -> bool:
     from edge.judges.signature import copies
 

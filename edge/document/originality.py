@@ -4,13 +4,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
 from edge.document.findings import Doubt, DoubtCode, Finding, Reason
 from edge.document.records import Records
 from edge.errors import Unreadable
 from edge.judges.base import Trace
-from edge.judges.signature.copies import MOST_ALIGNED, CopyShape, copy_key, cosines, likely_copies
+from edge.judges.copy_search import ANY_LIKENESS, find_original, numbered
+from edge.judges.signature.copies import ALIKE_KEYS, CopyShape, copy_key
 from edge.runtime.worker import still_working
 from edge.verdict import Kind
 
@@ -75,25 +74,19 @@ class Originality:
             return None
         name = finding.candidates[0].name
         self._derive_handed_back(name, finding.kind)
-        for sighting_id in self._likely_sightings(name, finding.kind, trace.key):
-            sighting = self._records.seen.get(sighting_id)
-            if sighting and is_copy(sighting.body):
-                noun = "signature" if finding.kind == "signature" else "writing"
-                text = f"This very {noun} was accepted on an earlier sheet (verdict {sighting.verdict_id})"
-                return Doubt(DoubtCode.REPEAT, text, sighting.verdict_id)
-        return None
+        seen = self._records.seen
 
-    def _likely_sightings(self, name: str, kind: Kind, key: bytes) -> list[int]:
-        """The ids of the few that are most like this key, best first."""
-        ids: list[int] = []
-        keys: list[bytes] = []
-        for block in self._records.seen.keys(name, kind):
-            vectors = np.frombuffer(block.keys, np.int8).reshape(len(block.ids), -1)
-            likeness = cosines(vectors, np.frombuffer(key, np.int8))
-            for index in np.argsort(-likeness)[:MOST_ALIGNED]:
-                ids.append(block.ids[index])
-                keys.append(vectors[index].tobytes())
-        return [ids[index] for index in _likely_originals(kind, key, keys)]
+        def is_copy_of(sighting_id: int) -> bool:
+            candidate = seen.get(sighting_id)
+            return candidate is not None and is_copy(candidate.body)
+
+        original = find_original(trace.key, seen.keys(name, finding.kind), is_copy_of, _least_likeness(finding.kind))
+        sighting = None if original is None else seen.get(original)
+        if sighting is None:
+            return None
+        noun = "signature" if finding.kind == "signature" else "writing"
+        text = f"This very {noun} was accepted on an earlier sheet (verdict {sighting.verdict_id})"
+        return Doubt(DoubtCode.REPEAT, text, sighting.verdict_id)
 
     def _derive_handed_back(self, name: str, kind: Kind) -> None:
         """The console hands back images, whose traces are derived when they are first needed."""
@@ -121,15 +114,17 @@ class Originality:
 
     def _in_this_document(self, kind: Kind, trace: Trace, is_copy: IsCopy) -> Doubt | None:
         same_kind = [earlier for earlier in self._earlier if earlier.kind == kind]
-        for index in _likely_originals(kind, trace.key, [earlier.trace.key for earlier in same_kind]):
-            earlier = same_kind[index]
-            if is_copy(earlier.trace.body):
-                other = "another signature" if kind == "signature" else "the writing"
-                text = f"A copy of {other} on page {earlier.page}: no hand repeats itself so exactly"
-                return Doubt(DoubtCode.COPY, text)
-        return None
+        keys = numbered([earlier.trace.key for earlier in same_kind])
+        original = find_original(
+            trace.key, keys, lambda index: is_copy(same_kind[index].trace.body), _least_likeness(kind)
+        )
+        if original is None:
+            return None
+        other = "another signature" if kind == "signature" else "the writing"
+        text = f"A copy of {other} on page {same_kind[original].page}: no hand repeats itself so exactly"
+        return Doubt(DoubtCode.COPY, text)
 
 
-def _likely_originals(kind: Kind, key: bytes, keys: list[bytes]) -> list[int]:
+def _least_likeness(kind: Kind) -> float:
     """A part of a page may be copied too, so for other writing than signatures the nearest are always tried."""
-    return likely_copies(key, keys) if kind == "signature" else likely_copies(key, keys, least=-1)
+    return ALIKE_KEYS if kind == "signature" else ANY_LIKENESS

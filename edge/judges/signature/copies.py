@@ -4,7 +4,6 @@ The thresholds were chosen on the corpora's `train` writers and on synthetic one
 """
 
 import math
-from collections.abc import Sequence
 from typing import Self
 
 import cv2
@@ -13,6 +12,7 @@ import numpy as np
 from edge.arrays import Array, Ink
 from edge.features.bending import stray_distance, unbent, worst_difference
 from edge.features.canvas import frame_of, placement, project
+from edge.judges.copy_search import cosines
 from edge.page.reference import from_image
 
 HEIGHT, WIDTH = 128, 256
@@ -20,7 +20,6 @@ KEY_SHRINK = 8
 KEY_BYTES = HEIGHT * WIDTH // KEY_SHRINK**2
 SAME_STROKES = 0.8  # copies overlap by 0.9 and more, two signatures of one hand by under 0.7
 ALIKE_KEYS = 0.85  # a cosine that copies reach
-MOST_ALIGNED = 3  # how many of the likeliest originals are compared stroke by stroke
 
 # A copy that was bent keeps its layout, lies close to its original everywhere, and differs nowhere once it is unbent.
 # A very even hand may do as well in one of the three, but hardly in all.
@@ -43,19 +42,6 @@ def _blurred(sketch: Ink, shrink: int, sigma: float) -> Ink:
 
 def _sketch(ink: Ink) -> Ink:
     return project(ink, frame_of(ink), HEIGHT, WIDTH)
-
-
-def cosines(keys: Array, key: Array) -> Array:
-    keys, key = keys.astype(np.float32), key.astype(np.float32)
-    return np.asarray(keys @ key / (np.linalg.norm(keys, axis=-1) * np.linalg.norm(key) + 1e-6))
-
-
-def likely_copies(key: bytes, keys: Sequence[bytes], least: float = ALIKE_KEYS) -> list[int]:
-    """The indices of the few keys that are most like this one, best first. They are worth comparing by strokes."""
-    if not keys:
-        return []
-    likeness = cosines(np.frombuffer(b"".join(keys), np.int8).reshape(len(keys), -1), np.frombuffer(key, np.int8))
-    return [int(index) for index in np.argsort(-likeness)[:MOST_ALIGNED] if likeness[index] > least]
 
 
 def _alignment(target: Ink, sketch: Ink) -> Array | None:
