@@ -3,20 +3,20 @@
 import time
 from pathlib import Path
 
-from edge.console.ages import Ages
 from edge.console.alerts import Alerts
-from edge.console.attendance import Attendance
-from edge.console.cases import CaseStore
-from edge.console.copies import CopyChecker
+from edge.console.cases.attendance import Attendance
+from edge.console.cases.copies import CopyChecker
+from edge.console.cases.store import CaseStore
+from edge.console.delivery.streams import Streams
 from edge.console.desks import Desks
-from edge.console.enrolment import EnrolmentService
-from edge.console.form_drafts import FormDrafts
+from edge.console.enrolment.service import EnrolmentService
+from edge.console.enrolment.weak_references import WeakReferences
 from edge.console.logins import Logins
+from edge.console.retention import Ages
 from edge.console.settings import ConsoleSettings
-from edge.console.sites import Sites
+from edge.console.sites.drafts import FormDrafts
+from edge.console.sites.store import Sites
 from edge.console.store import Store
-from edge.console.streams import Streams
-from edge.console.weak_references import WeakReferences
 from edge.mqtt.sealing import ConsoleKey
 from edge.store.backup import back_up_to_folder
 

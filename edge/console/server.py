@@ -14,7 +14,7 @@ from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
 from edge.console.core import Console
-from edge.console.hub import Hub
+from edge.console.delivery.hub import Hub
 from edge.console.settings import ConsoleSettings
 from edge.console.web import access, batches, board, forms, people, records, reports, review
 from edge.console.web.pages import not_found

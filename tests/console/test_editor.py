@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from edge.console.form_drafts import fields_as_json
+from edge.console.sites.drafts import fields_as_json
 from edge.page.forms.form import Field
 from edge.synthetic.forms import saved
 from edge.synthetic.order import APPLICANT, WITNESS, filled_order, scanned

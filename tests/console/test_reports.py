@@ -9,7 +9,7 @@ import pypdfium2
 import pytest
 from playwright.sync_api import expect
 
-from edge.console.reports import NO_FORM, Figures, Scope, report
+from edge.console.lookup.reports import NO_FORM, Figures, Scope, report
 from edge.mqtt.messages import Change
 from edge.page.reference import to_image
 from edge.synthetic.strokes import Signer

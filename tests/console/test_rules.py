@@ -8,10 +8,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from edge.console import search as searching
 from edge.console.core import Console
-from edge.console.inbox import Inbox
-from edge.console.search import Filters, search
+from edge.console.delivery.inbox import Inbox
+from edge.console.lookup import search as searching
+from edge.console.lookup.search import Filters, search
 from edge.console.settings import ConsoleSettings
 from edge.mqtt.link import Received
 from edge.mqtt.messages import Change

@@ -6,7 +6,7 @@ import io
 import pytest
 from playwright.sync_api import expect
 
-from edge.console.search import Filters, search
+from edge.console.lookup.search import Filters, search
 from edge.mqtt.messages import Change
 from edge.spreadsheet import csv_lines
 from edge.verdict import Signers

@@ -7,8 +7,8 @@ import pytest
 
 from edge.api import Inkgate
 from edge.console.core import Console
+from edge.console.delivery.hand_back import hand_back
 from edge.console.embedded import start_console
-from edge.console.hand_back import hand_back
 from edge.console.settings import ConsoleSettings
 from edge.store.backup import back_up, restore
 from edge.store.documents import FindingVerdict

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from edge.console import site_forms
 from edge.console.core import Console
 from edge.console.settings import ConsoleSettings
+from edge.console.sites import forms as site_forms
 from edge.errors import InkgateError, Refused
 from edge.mqtt.form_replica import FormReplica
 from edge.mqtt.messages import LARGEST_MESSAGE, FormsUpdate

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from edge.api import Inkgate
+from edge.console.cases.evidence import evidence_of
 from edge.console.core import Console
-from edge.console.evidence import evidence_of
-from edge.console.reports import Scope, report
+from edge.console.lookup.reports import Scope, report
 from edge.console.settings import ConsoleSettings
 from edge.store.imported import Imported
 from edge.store.people import People

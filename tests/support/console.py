@@ -10,7 +10,7 @@ import httpx
 from PIL import Image
 
 from edge.console import imaging
-from edge.console.inbox import Inbox
+from edge.console.delivery.inbox import Inbox
 from edge.console.web.pages import SESSION_COOKIE
 from edge.mqtt.link import Received
 from edge.mqtt.messages import Change, Evidence, EvidencePicture, Status, new_id

@@ -11,8 +11,8 @@ from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import JSONResponse, Response, StreamingResponse
 
-from edge.console.batches import Batch
-from edge.console.cases import Case
+from edge.console.cases.batches import Batch
+from edge.console.cases.store import Case
 from edge.console.core import Console
 from edge.console.web.pages import SESSION_COOKIE, Routes, Visit, templates
 

@@ -7,9 +7,9 @@ from pydantic import AfterValidator, BaseModel, Field, ValidationError
 from starlette.responses import JSONResponse, Response
 
 from edge import names
-from edge.console import form_imaging
-from edge.console.evidence import Placed, arranged
-from edge.console.form_drafts import Draft, fields_as_json, fields_from_json
+from edge.console.cases.evidence import Placed, arranged
+from edge.console.sites import form_imaging
+from edge.console.sites.drafts import Draft, fields_as_json, fields_from_json
 from edge.console.web.pages import LARGEST_UPLOAD, Routes, Visit, link, templates
 from edge.console.web.review import picture_response
 from edge.errors import InkgateError

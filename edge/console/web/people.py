@@ -8,8 +8,8 @@ from pydantic import AfterValidator, BaseModel, Field
 from starlette.responses import Response
 
 from edge import names
-from edge.console.cases import Case
-from edge.console.enrolment import FROM_CASE
+from edge.console.cases.store import Case
+from edge.console.enrolment.service import FROM_CASE
 from edge.console.web.pages import LARGEST_UPLOAD, Routes, Visit, link
 from edge.console.web.review import picture_response
 from edge.errors import InkgateError

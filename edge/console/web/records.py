@@ -5,9 +5,9 @@ from typing import get_args
 
 from starlette.responses import Response
 
-from edge.console import trail
-from edge.console.export import exported
-from edge.console.search import MOST_COUNTED, Filters, search
+from edge.console.lookup import trail
+from edge.console.lookup.export import exported
+from edge.console.lookup.search import MOST_COUNTED, Filters, search
 from edge.console.web.pages import Routes, Visit, download, link
 from edge.verdict import Outcome
 

@@ -3,8 +3,8 @@
 from pydantic import BaseModel
 from starlette.responses import Response
 
-from edge.console.reports import OUTCOMES, Figures, Report, Scope, report
-from edge.console.weak_references import ENOUGH, OLD_AFTER_YEARS
+from edge.console.enrolment.weak_references import ENOUGH, OLD_AFTER_YEARS
+from edge.console.lookup.reports import OUTCOMES, Figures, Report, Scope, report
 from edge.console.web.pages import Routes, Visit, download
 from edge.mqtt.topics import Label
 from edge.spreadsheet import BOM, csv_lines

@@ -8,8 +8,8 @@ from PIL import Image
 from pydantic import BaseModel
 from starlette.responses import Response
 
-from edge.console.cases import QUEUES, Case, Ruling
-from edge.console.evidence import evidence_of, originals_of, references_on_file
+from edge.console.cases.evidence import evidence_of, originals_of, references_on_file
+from edge.console.cases.store import QUEUES, Case, Ruling
 from edge.console.web.board import board_of
 from edge.console.web.pages import OutOfDate, Routes, Visit
 from edge.errors import InkgateError

@@ -4,7 +4,7 @@ import threading
 import time
 from collections import defaultdict
 
-from edge.console.cases import QUEUES, CaseStore
+from edge.console.cases.store import QUEUES, CaseStore
 
 PRESENT_S = 20  # an open page reports every few seconds
 

@@ -6,8 +6,8 @@ from pydantic import BaseModel, Field, field_validator
 
 from edge import names
 from edge.console.core import Console
-from edge.console.enrolment import FROM_CASE
-from edge.console.search import NEWEST, about_name
+from edge.console.enrolment.service import FROM_CASE
+from edge.console.lookup.search import NEWEST, about_name
 from edge.store.ledger import LedgerEntry
 
 

@@ -10,11 +10,11 @@ from typing import Any, Literal
 
 from edge import names
 from edge.console import imaging
-from edge.console.case_samples import CaseSamples
-from edge.console.cases import Case, CaseStore
+from edge.console.cases.store import Case, CaseStore
 from edge.console.desks import DeskRecord
+from edge.console.enrolment.case_samples import CaseSamples
 from edge.console.logins import Login, Logins
-from edge.console.sites import LARGEST_REFERENCE, Sites
+from edge.console.sites.store import LARGEST_REFERENCE, Sites
 from edge.console.store import Store
 from edge.errors import InkgateError, Refused
 from edge.mqtt.messages import Change, Offer, Request, Response

@@ -11,9 +11,9 @@ from typing import Literal, NamedTuple, get_args
 
 from pydantic import Field
 
+from edge.console.cases.tallies import HANDLED
 from edge.console.core import Console
-from edge.console.search import NEWEST, Period, end_of, start_of
-from edge.console.tallies import HANDLED
+from edge.console.lookup.search import NEWEST, Period, end_of, start_of
 from edge.store.database import Database
 from edge.verdict import Outcome
 

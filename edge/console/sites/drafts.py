@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pydantic import TypeAdapter
 
 from edge import names
-from edge.console.sites import Sites
+from edge.console.sites.store import Sites
 from edge.console.store import Store
 from edge.errors import InkgateError, Refused
 from edge.mqtt.messages import FormField

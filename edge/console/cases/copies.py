@@ -5,7 +5,7 @@ import logging
 from typing import Any
 
 from edge.console import imaging
-from edge.console.cases import COPY_FLAG, CaseStore
+from edge.console.cases.store import COPY_FLAG, CaseStore
 from edge.console.store import Store
 from edge.errors import InkgateError
 from edge.judges.copy_search import find_original, numbered

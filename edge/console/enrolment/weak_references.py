@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from edge.console import imaging
-from edge.console.sites import Sites
+from edge.console.sites.store import Sites
 from edge.store.database import Database
 
 ENOUGH = 5

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from edge.console.cases import Case
+from edge.console.cases.store import Case
 from edge.console.core import Console
-from edge.console.search import Filters, pages_of
+from edge.console.lookup.search import Filters, pages_of
 from edge.mqtt.messages import Decision
 from edge.spreadsheet import BOM, csv_lines
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from edge.console.cases import Case
+from edge.console.cases.store import Case
 from edge.console.core import Console
 from edge.store.documents import Document, FindingVerdict, Role
 from edge.verdict import Verdict

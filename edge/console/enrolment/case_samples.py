@@ -1,7 +1,7 @@
 """Which writing on a case may become a reference. The desk has chosen it; the console adds what only it knows."""
 
-from edge.console.cases import Case
-from edge.console.sites import Sites
+from edge.console.cases.store import Case
+from edge.console.sites.store import Sites
 from edge.console.store import Store
 from edge.errors import Refused
 

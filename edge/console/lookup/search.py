@@ -8,7 +8,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 from pydantic import BaseModel, Field, model_validator
 
 from edge import names
-from edge.console.cases import SELECT_CASES, Case
+from edge.console.cases.store import SELECT_CASES, Case
 from edge.console.core import Console
 from edge.store.database import Database
 from edge.verdict import Kind, Outcome

@@ -9,9 +9,9 @@ from contextlib import suppress
 from pydantic import BaseModel
 
 from edge.console.core import Console
+from edge.console.delivery.hand_back import hand_back
+from edge.console.delivery.inbox import Due, Inbox
 from edge.console.desks import DeskRecord
-from edge.console.hand_back import hand_back
-from edge.console.inbox import Due, Inbox
 from edge.mqtt.link import Acknowledged, Link, LinkDown, Received
 from edge.mqtt.messages import FormsStatus, Position, Receipt
 from edge.mqtt.topics import EVERY_DESK, FROM_DESK, Address

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from edge.console.site_forms import SiteForms
+from edge.console.sites.forms import SiteForms
 from edge.console.store import Store
 from edge.errors import InkgateError
 from edge.mqtt import topics

@@ -9,12 +9,12 @@ from functools import cached_property
 from typing import Any, Literal
 
 from edge.console.alerts import Alerts
-from edge.console.batches import ReceivedBatches
+from edge.console.cases.batches import ReceivedBatches
+from edge.console.cases.retries import Retries
+from edge.console.cases.tallies import Tallies
 from edge.console.desks import DeskRecord
-from edge.console.retries import Retries
 from edge.console.settings import ConsoleSettings
 from edge.console.store import Store
-from edge.console.tallies import Tallies
 from edge.errors import InkgateError
 from edge.mqtt.messages import Decision, Evidence, VerdictMessage, new_id
 from edge.mqtt.topics import Address

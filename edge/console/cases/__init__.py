@@ -1,0 +1,1 @@
+"""Verdicts at the console: stored once, checked across desks, queued for people, and decided."""

@@ -1,0 +1,1 @@
+"""The console's end of MQTT: what arrives from the desks, and what goes back to them."""
