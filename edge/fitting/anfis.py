@@ -1,4 +1,9 @@
-"""A five-layer Takagi-Sugeno ANFIS whose outputs are log odds."""
+"""Fit an ANFIS (adaptive neuro-fuzzy inference system) of the Takagi-Sugeno type, whose outputs are log odds.
+
+It is a mixture of linear functions, called rules. Its five layers are: each input's Gaussian membership in each
+rule; their product, the rule's firing strength; the rule's share of all strengths; that share times the rule's
+linear function (its consequent); and the sum over the rules.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,50 +12,42 @@ import numpy as np
 
 from edge.arrays import Array
 from edge.fitting.genetic import genetic_algorithm
+from edge.fitting.logistic import logistic_fit
 from edge.fitting.swarm import particle_swarm
 
 Trainer = Callable[[Callable[[Array], float], Array, int, np.random.Generator], Array]
+"""Takes a cost function, a first population, a number of rounds and a generator. Returns the best genes."""
 TRAINERS: dict[str, Trainer] = {"genetic algorithm": genetic_algorithm, "particle swarm": particle_swarm}
 
-
-def _with_ones(inputs: Array) -> Array:
-    return np.column_stack([inputs, np.ones(len(inputs), inputs.dtype)])
-
-
-def _firing(inputs: Array, centres: Array, widths: Array) -> Array:
-    """Layers 1 to 3, (N, rules): Gaussian memberships, their product for each rule, and its share of all."""
-    logs = -0.5 * np.square((inputs[:, None] - centres) / widths).sum(axis=2)
-    strengths = np.exp(logs - logs.max(axis=1, keepdims=True))
-    shares: Array = strengths / strengths.sum(axis=1, keepdims=True)
-    return shares
-
-
-def _terms(inputs: Array, centres: Array, widths: Array) -> Array:
-    """(N, rules * (inputs + 1)). Layers 4 and 5 are linear in these."""
-    return (_firing(inputs, centres, widths)[:, :, None] * _with_ones(inputs)[:, None]).reshape(len(inputs), -1)
+TRIAL_STEPS = 2  # of Newton's method, for each set of memberships that a trainer tries
+FULL_STEPS = 30  # of Newton's method, for a fit that is kept
+# Widths are searched as natural logs of multiples of the input's standard deviation.
+LOG_WIDTH_RANGE = (0, 3)  # narrower rules would each learn a few samples by heart
+FIRST_LOG_WIDTH_MEAN = 0.7
+FIRST_LOG_WIDTH_DEVIATION = 0.3
 
 
 @dataclass(frozen=True)
 class Anfis:
+    """The parameters of an ANFIS. It is run as the model that `to_onnx` gives."""
+
     centres: Array
-    """(rules, inputs), as are the widths."""
+    """(rules, inputs): the means of the Gaussian memberships."""
     widths: Array
+    """(rules, inputs): their standard deviations."""
     consequents: Array
     """(rules, inputs + 1, outputs): each rule's linear function, its constant last."""
     cost: float = 0.0
-    """What training left of the penalised log loss."""
+    """The penalised log loss at the end of fitting."""
 
     @classmethod
     def of_one_rule(cls, rule: Array) -> "Anfis":
-        """From a linear function (inputs + 1, outputs)."""
-        return cls(np.zeros((1, len(rule) - 1)), np.ones((1, len(rule) - 1)), rule[None])
-
-    def __call__(self, inputs: Array) -> Array:
-        """(N, inputs) to (N, outputs)."""
-        outputs: Array = _terms(inputs, self.centres, self.widths) @ np.concatenate(self.consequents)
-        return outputs
+        """Return the ANFIS that equals the linear function `rule` (inputs + 1, outputs)."""
+        shape = (1, len(rule) - 1)
+        return cls(np.zeros(shape), np.ones(shape), rule[None])
 
     def to_onnx(self) -> bytes:
+        """Return an ONNX model from `inputs` (N, inputs) to `log_odds` (N, outputs)."""
         from onnx import TensorProto, helper, numpy_helper  # here, as it is slow to load and judging does without
 
         constants = {
@@ -77,38 +74,30 @@ class Anfis:
             node("Mul", ["layer3_share", "consequent"], ["layer4_weighted"]),
             node("ReduceSum", ["layer4_weighted", "axis1"], ["log_odds"], keepdims=0),
         ]
-        inputs, outputs = (
-            [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["rows", width])]
-            for name, width in (("inputs", self.centres.shape[1]), ("log_odds", self.consequents.shape[2]))
-        )
-        graph = helper.make_graph(nodes, "anfis", inputs, outputs, tensors)
+        inputs = helper.make_tensor_value_info("inputs", TensorProto.FLOAT, ["rows", self.centres.shape[1]])
+        outputs = helper.make_tensor_value_info("log_odds", TensorProto.FLOAT, ["rows", self.consequents.shape[2]])
+        graph = helper.make_graph(nodes, "anfis", [inputs], [outputs], tensors)
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
         return bytes(model.SerializeToString())
 
 
-def logistic_fit(
-    terms: Array, truth: Array, prior: Array, stiffness: Array, start: Array, steps: int
-) -> tuple[Array, float]:
-    """Weights for one output and their cost, by Newton's method. `stiffness` pulls each toward its `prior`."""
+def _with_ones(inputs: Array) -> Array:
+    """Append the column of ones that a linear function's constant multiplies."""
+    return np.column_stack([inputs, np.ones(len(inputs), inputs.dtype)])
 
-    def cost(weights: Array) -> float:
-        logits = terms @ weights
-        return float((np.logaddexp(0, logits) - truth * logits).sum() + 0.5 * stiffness @ np.square(weights - prior))
 
-    weights, least = start, cost(start)
-    for _ in range(steps):
-        belief = 0.5 + 0.5 * np.tanh(terms @ weights / 2)
-        scaled = terms * np.sqrt(belief * (1 - belief))[:, None]
-        slope = terms.T @ (belief - truth) + stiffness * (weights - prior)
-        step = np.linalg.solve(scaled.T @ scaled + np.diag(stiffness), slope)
-        before = least
-        for share in 0.5 ** np.arange(8):
-            if (tried := cost(weights - share * step)) < least:
-                weights, least = weights - share * step, tried
-                break
-        if before - least < 0.01 * least:
-            break
-    return weights, least
+def _rule_shares(inputs: Array, centres: Array, widths: Array) -> Array:
+    """Compute layers 1 to 3: each rule's share of the firing strength, (N, rules)."""
+    log_strengths = -0.5 * np.square((inputs[:, None] - centres) / widths).sum(axis=2)
+    strengths = np.exp(log_strengths - log_strengths.max(axis=1, keepdims=True))
+    return strengths / strengths.sum(axis=1, keepdims=True)
+
+
+def _linear_terms(inputs: Array, centres: Array, widths: Array) -> Array:
+    """Return the terms (N, rules * (inputs + 1)) whose sum, weighted by the consequents, is the output."""
+    shares = _rule_shares(inputs, centres, widths)
+    terms = shares[:, :, None] * _with_ones(inputs)[:, None]
+    return terms.reshape(len(inputs), -1)
 
 
 def fit_anfis(
@@ -123,28 +112,40 @@ def fit_anfis(
     rounds: int = 12,
     seed: int = 0,
 ) -> Anfis:
-    """Fit (N, inputs) to yes-or-no `truth` (N, outputs).
+    """Fit an ANFIS that predicts the yes-or-no `truth` (N, outputs) from `inputs` (N, inputs).
 
     The trainer searches the membership functions; for each set that it tries, the consequents are solved for.
     `stiffness` (inputs + 1,) holds every rule near the linear function `prior` (inputs + 1, outputs), by default zero.
     """
-    rng, spread = np.random.default_rng(seed), inputs.std(axis=0) + 1e-3
-    prior = np.zeros((inputs.shape[1] + 1, truth.shape[1])) if prior is None else prior
-    priors, stiff = np.tile(prior.T, rules), np.tile(stiffness, rules)
+    rng = np.random.default_rng(seed)
+    outputs = truth.shape[1]
+    deviations = inputs.std(axis=0) + 1e-3
+    if prior is None:
+        prior = np.zeros((inputs.shape[1] + 1, outputs))
+    prior_of_all_rules = np.tile(prior.T, rules)
+    stiffness_of_all_rules = np.tile(stiffness, rules)
+
     # Every rule starts from the best single one, which leaves few Newton steps to each trial.
-    starts = [
-        np.tile(logistic_fit(_with_ones(inputs), wanted, rule, stiffness * rules, rule, 30)[0], rules)
-        for wanted, rule in zip(truth.T, prior.T, strict=True)
-    ]
+    starts = []
+    for wanted, prior_rule in zip(truth.T, prior.T, strict=True):
+        single_rule = logistic_fit(_with_ones(inputs), wanted, prior_rule, stiffness * rules, prior_rule, FULL_STEPS)
+        starts.append(np.tile(single_rule.weights, rules))
 
-    def solved(genes: Array, steps: int) -> Anfis:
+    def solve(genes: Array, steps: int) -> Anfis:
+        """Fit the consequents for the memberships that `genes` holds: all centres, then all log widths."""
         centres, log_widths = genes.reshape(2, rules, -1)
-        widths = spread * np.exp(log_widths.clip(0, 3))  # narrower rules would each learn a few notes by heart
-        terms = _terms(inputs, centres, widths)
-        fits = [logistic_fit(terms, truth[:, n], priors[n], stiff, start, steps) for n, start in enumerate(starts)]
-        consequents = np.column_stack([weights for weights, _ in fits]).reshape(rules, -1, truth.shape[1])
-        return Anfis(centres, widths, consequents, sum(cost for _, cost in fits))
+        widths = deviations * np.exp(log_widths.clip(*LOG_WIDTH_RANGE))
+        terms = _linear_terms(inputs, centres, widths)
+        fits = [
+            logistic_fit(terms, truth[:, output], prior_of_all_rules[output], stiffness_of_all_rules, start, steps)
+            for output, start in enumerate(starts)
+        ]
+        consequents = np.column_stack([fit.weights for fit in fits]).reshape(rules, -1, outputs)
+        return Anfis(centres, widths, consequents, sum(fit.cost for fit in fits))
 
-    centres = inputs[rng.integers(len(inputs), size=(population, rules))].reshape(population, -1)
-    first = np.hstack([centres, rng.normal(0.7, 0.3, centres.shape)])
-    return solved(trainer(lambda genes: solved(genes, 2).cost, first, rounds, rng), 30)
+    drawn_samples = rng.integers(len(inputs), size=(population, rules))
+    first_centres = inputs[drawn_samples].reshape(population, -1)
+    first_log_widths = rng.normal(FIRST_LOG_WIDTH_MEAN, FIRST_LOG_WIDTH_DEVIATION, first_centres.shape)
+    first_population = np.hstack([first_centres, first_log_widths])
+    best_genes = trainer(lambda genes: solve(genes, TRIAL_STEPS).cost, first_population, rounds, rng)
+    return solve(best_genes, FULL_STEPS)

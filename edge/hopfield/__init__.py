@@ -1,1 +1,1 @@
-"""Associative memory, and what it is used for."""
+"""Hopfield networks, and their uses: recalling signatures and mending lost ink."""

@@ -1,4 +1,4 @@
-"""What every judge does, and what it hands back."""
+"""The base classes of all judges, and the records that they return."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -12,30 +12,31 @@ from edge.store.people import People
 from edge.verdict import Kind, Verdict
 
 Progress = Callable[[float], None]
-"""Told the share of the work that is done."""
+"""A callback that receives the share of the work that is done, from 0 to 1."""
 
 
 class Trace(NamedTuple):
-    """What is kept of accepted writing, so that a copy of it is known."""
+    """A compact record of accepted writing, by which a later copy of it is recognised."""
 
     key: bytes
-    """An int8 vector. Copies have nearly the same."""
+    """An int8 vector for a quick search: a copy has nearly the same one."""
     body: bytes
+    """The details for the exact comparison, in a format of the judge's own."""
 
 
 @dataclass
 class Judgement:
-    """A verdict, and the pictures behind it. They are made only when called for."""
+    """A verdict, with functions that draw the pictures behind it on demand."""
 
     verdict: Verdict
     explain: Callable[[], Colour] | None = None
-    """The page's findings, the questioned sample beside the references, and where they differ."""
+    """Draws the page's findings, the questioned sample beside the references, and where they differ."""
     sample: Callable[[], bytes] | None = None
-    """The questioned sample as an image file that `People.add` would take as a reference."""
+    """Returns the questioned sample as an image file that `People.add` would take as a reference."""
     trace: Trace | None = None
-    """For writing that matched."""
+    """What to remember of the writing. Set only if it matched."""
     is_copy_of: Callable[[bytes], bool] = lambda _: False
-    """Whether the writing has the very strokes of the `Trace` with this body."""
+    """Given the body of an earlier `Trace`, tells whether this writing is a copy of it."""
 
 
 class Judge(ABC):
@@ -48,22 +49,22 @@ class Judge(ABC):
 
     @abstractmethod
     def template_version(self) -> str:
-        """Changes whenever `template` would give something else, so that templates are derived anew."""
+        """Return a name that changes whenever `template` does, so that stored templates are derived again."""
 
     def version(self) -> str:
-        """Names all the models behind a verdict."""
+        """Return a name for all the models behind a verdict."""
         return self.template_version()
 
     @abstractmethod
     def template(self, image: bytes) -> Template:
-        """What is compared, from a reference image alone."""
+        """Compute the features that are compared, from a reference's image file alone."""
 
     def advice(self, name: str) -> str:
-        """What to tell whoever has just added to this person's references."""
+        """Return a hint for the user who has just added references for `name`, or an empty string."""
         return ""
 
     def finish_enrolment(self, progress: Progress) -> None:
-        """Work that is done once after a batch of references. `check` does it too where it is still due."""
+        """Do the work that follows a batch of new references. If it is skipped, the next check does it."""
         progress(1)
 
 
@@ -72,7 +73,10 @@ class PageJudge(Judge):
 
     @abstractmethod
     def references(self, page: Page, name: str) -> list[bytes]:
-        """The image files to keep from this page as references of `name`. Stores nothing; raises Refused."""
+        """Return the image files to keep from this page as references of `name`, without storing them.
+
+        Raises Refused, with the reason, if the page holds nothing fit to be a reference.
+        """
 
     @abstractmethod
     def check(self, page: Page, claim: str | None) -> Judgement:

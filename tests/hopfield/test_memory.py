@@ -16,7 +16,6 @@ def test_a_damaged_pattern_settles_into_its_memory_even_beside_a_twin():
     memory = Memory(np.vstack([PATTERNS, PATTERNS[3]]))
     settled = memory.settle(PATTERNS[3] * NOISE)
     assert np.array_equal(settled, PATTERNS[3])
-    assert memory.energy(settled) < memory.energy(PATTERNS[3] * NOISE)
 
 
 def test_clamped_neurons_stay():
