@@ -61,7 +61,7 @@ def verdicts(desk: Inkgate, title: str, sheets: list[Sheet]) -> None:
 
 
 def mending(desk: Inkgate, sheets: list[Sheet]) -> None:
-    scales = desk.records.signature_judge.scales
+    scales = desk.records.signature_judge.scorer
     catalogue = desk.records.forms.catalogue()
     assert catalogue
     odds = defaultdict[tuple[str, str], list[float]](list)
@@ -72,7 +72,7 @@ def mending(desk: Inkgate, sheets: list[Sheet]) -> None:
         person = scales.enrolled(writer)
         assert person
         for version, ink in (("mended", lifted), ("not mended", replace(lifted, lost=None))):
-            odds[version, kind].append(scales.weigh(Questioned.of(ink), person).log10_lr)
+            odds[version, kind].append(scales.compare(Questioned.of(ink), person).log10_lr)
     row("Lifted signature", "EER %", "Genuine matched %", "Mean log10 ratio, genuine", "Forged")
     for version in ("not mended", "mended"):
         honest, forged = np.array(odds[version, "genuine"]), np.array(odds[version, "skilled"])

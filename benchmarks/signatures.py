@@ -28,7 +28,7 @@ def stages(desk: Inkgate, files: list[bytes]) -> str:
         "decode": median_ms(lambda file: next(read_pages(file)), files[:10]),
         "find and lift": median_ms(find_signatures, pages),
         "traits": median_ms(lambda signature: signature.traits, signatures),
-        "compare": median_ms(lambda signature: scales.weigh(signature, person), signatures),
+        "compare": median_ms(lambda signature: scales.compare(signature, person), signatures),
     }
     return ", ".join(f"{stage} {ms:.1f}" for stage, ms in times.items())
 

@@ -81,7 +81,7 @@ def evaluate(
     from edge.judges.signature.rates import RateTable
 
     judge = records.signature_judge
-    network = judge.scales.network()
+    network = judge.scorer.network()
     cases = draw_cases(labelled.hands, DRAWS * [Draw(refs)])
     result = figures.evaluate(cases, odds_by(network, cases.features), RateTable.of(network), strictness)
     _print_evaluation(result, as_json)
@@ -102,7 +102,7 @@ def calibrate(
     if undo == bool(listed):
         raise InkgateError("Give either LIST.csv or --undo")
     records = _records(data)
-    scales = records.signature_judge.scales
+    scales = records.signature_judge.scorer
     if not listed:
         print("Undone." if scales.calibrations.undo() else "The shipped network is already in force.")
         scales.calibrations.dismiss_lapsed()

@@ -104,7 +104,7 @@ def _calibration(config: Config) -> str:
     from edge.api import Inkgate
 
     with Inkgate(config.data) as desk:
-        calibrations = desk.records.signature_judge.scales.calibrations
+        calibrations = desk.records.signature_judge.scorer.calibrations
         if calibrations.has_lapsed():
             raise Concern(
                 "This site's calibration was made for the signature models of another release, and is not used. "

@@ -97,10 +97,10 @@ def _is_duplicate(records: Records, sample: ReferenceSample) -> bool:
     if sample.kind != "signature":
         judge = records.writer_judge(sample.kind)
         return judge.is_copy(judge.sample_in(sample.image), sample.name)
-    scales = records.signature_judge.scales
+    scales = records.signature_judge.scorer
     person = scales.enrolled(sample.name)
     if not person:
         return False
     ink, dpi = from_image(sample.image)
     signature = Questioned((0, 0, ink.shape[1], ink.shape[0]), ink, dpi)
-    return records.signature_judge.copied_reference(scales.weigh(signature, person)) is not None
+    return records.signature_judge.copied_reference(scales.compare(signature, person)) is not None

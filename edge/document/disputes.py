@@ -36,7 +36,7 @@ def _signatures_against(
     records: Records, page: Page, findings: Sequence[Finding], name: str, strictness: Strictness
 ) -> list[Finding]:
     """Each of the signatures that were lifted already, against one person or the signers of one account."""
-    scales = records.signature_judge.scales.at(strictness)
+    scales = records.signature_judge.scorer.at(strictness)
     account = records.people.account(name)
     people = enrolled_among(scales, account.signers if account else [name])
     if not people:

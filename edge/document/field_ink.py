@@ -79,7 +79,7 @@ class FieldReader:
         return best_reading(ink.readings, lambda reading, tries: self._weigh(field, reading, tries))
 
     def _weigh(self, field: Field, reading: Lifted, tries: int) -> Finding:
-        scales = self._records.signature_judge.scales.at(self._strictness)
+        scales = self._records.signature_judge.scorer.at(self._strictness)
         signature = Questioned.of(reading)
         if field.rule in ("anybody", "initials"):
             return unweighed(self._page, signature, Reason.PRESENT, FILLED)

@@ -52,7 +52,7 @@ def free_ink_findings(
     if unreadable:
         return [Finding(Reason.POOR_SCAN, unreadable, boxes=places)]
 
-    scales = records.signature_judge.scales.at(strictness)
+    scales = records.signature_judge.scorer.at(strictness)
     claim, account = circumstances.claim, circumstances.account
     first_looks = worth_a_look(writings, MOST_LIFTED)
     candidates = lifted_among(first_looks)

@@ -19,7 +19,7 @@ HOW_TO_CHOOSE = "See them with --preview, and then give --pick N, or --all"
 def _own(scales: SignatureScorer, signatures: Sequence[Questioned], name: str) -> list[Questioned]:
     """Those of a page's signatures that are this person's."""
     person = scales.enrolled(name)
-    odds = {signature: scales.weigh(signature, person).log10_lr if person else -math.inf for signature in signatures}
+    odds = {signature: scales.compare(signature, person).log10_lr if person else -math.inf for signature in signatures}
     signatures = [s for s in signatures if not scales.is_staff(s, max(odds[s], 0), besides=[name])]
     if not signatures:
         raise Refused("Only staff have signed this page")
@@ -56,14 +56,14 @@ def new_references(judge: SignatureJudge, found: Sequence[Lifted], name: str, *,
     With `vouched`, somebody has said that all of them are this person's.
     """
     signatures = {Questioned.of(lifted): lifted.too_poor or lifted.doubt for lifted in found}
-    own = list(signatures) if vouched else _own(judge.scales, list(signatures), name)
+    own = list(signatures) if vouched else _own(judge.scorer, list(signatures), name)
     usable = [signature for signature in own if not signatures[signature]]
     if not usable:
         raise Refused(signatures[own[0]])
-    person = judge.scales.enrolled(name)
+    person = judge.scorer.enrolled(name)
     fresh: list[Questioned] = []
     for signature in usable:
-        known = person and judge.copied_reference(judge.scales.weigh(signature, person))
+        known = person and judge.copied_reference(judge.scorer.compare(signature, person))
         if not known and not any(same_strokes(signature.ink, other.ink) for other in fresh):
             fresh.append(signature)
     if not fresh:

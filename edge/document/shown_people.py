@@ -23,7 +23,7 @@ def people_found(records: Records, findings: Sequence[Finding]) -> set[str]:
         if finding.candidates:
             names.add(finding.candidates[0].name)
         if signature and finding.reason == Reason.SET_ASIDE:
-            scales = records.signature_judge.scales
+            scales = records.signature_judge.scorer
             clerks = filter(None, map(scales.enrolled, records.people.staff()))
-            names.update(clerk.name for clerk in clerks if scales.weigh(signature, clerk).fits)
+            names.update(clerk.name for clerk in clerks if scales.compare(signature, clerk).fits)
     return names

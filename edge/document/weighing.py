@@ -30,7 +30,7 @@ def enrolled_among(scales: SignatureScorer, names: Sequence[str]) -> list[Enroll
 
 def best_fit(scales: SignatureScorer, signature: Questioned, people: Sequence[EnrolledPerson]) -> Comparison:
     """The signature against whichever of these people it fits best."""
-    weighings = [scales.weigh_any_way_up(signature, person) for person in people]
+    weighings = [scales.compare_any_way_up(signature, person) for person in people]
     return max(weighings, key=lambda weighing: weighing.log10_lr)
 
 

@@ -93,7 +93,7 @@ def test_stored_references_that_are_no_signatures_are_reported_and_never_match(d
     header = 255 - identity_card(Signer(9).sign(0))[:100]
     for name, grey in (("header", header), ("grain", cv2.normalize(wood(400, 900), None, 0, 255, cv2.NORM_MINMAX))):
         desk.people.add(name, "signature", to_image(coverage(grey), 300))
-        assert desk.judge("signature").scales.enrolled(name) is None
+        assert desk.judge("signature").scorer.enrolled(name) is None
         assert desk.check(encoded(Signer(9).sign(0)), name)[0].verdict == "unknown"
     config = Config(data=desk.database.folder, folder=FolderConfig(path=tmp_path / "inbox"))
     [result] = [result for result in examine_desk(config) if result.check == "references"]

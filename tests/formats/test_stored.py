@@ -43,7 +43,7 @@ def test_stored_folders_open_whole(archive, tmp_path):
         }
         assert (desk.people.staff(), desk.people.account("a-1").signers) == (["c-4"], ["c-1"])
         assert desk.people.ledger.verify() == []
-        calibrations = desk.records.signature_judge.scales.calibrations
+        calibrations = desk.records.signature_judge.scorer.calibrations
         assert calibrations.current() or calibrations.has_lapsed()
         forms = [] if archive.name.startswith("0.1.0") else ["order"]
         assert [form.name for form in desk.forms.list()] == forms

@@ -47,7 +47,7 @@ def test_a_desk_uses_the_days_on_which_references_were_signed(desk):
         image = Questioned.of(find_signatures(next(read_pages(genuine(1, attempt))))[0]).image()
         desk.people.add("c-1", "signature", image, signed=f"2090-01-{attempt}T09:00:00.000Z")
     judge = desk.records.signature_judge
-    stored, person = judge.gallery.ids("c-1"), judge.scales.enrolled("c-1")
+    stored, person = judge.gallery.ids("c-1"), judge.scorer.enrolled("c-1")
     assert (len(stored), len(person.ids)) == (15, 12)
     assert set(stored[:3] + stored[-3:]) <= set(person.ids)
     assert not set(stored[3:5]) & set(person.ids)

@@ -36,13 +36,13 @@ class SignatureJudge(Judge):
     def __init__(self, people: People) -> None:
         read_shipped(TABLES.name)  # raises if they are damaged
         super().__init__(people)
-        self.scales = SignatureScorer(self.gallery)
+        self.scorer = SignatureScorer(self.gallery)
 
     def template_version(self) -> str:
         return f"{traits_version()}-{shipped('page-finder').version}"
 
     def version(self) -> str:
-        return f"{traits_version()}-{self.scales.network().version}"
+        return f"{traits_version()}-{self.scorer.network().version}"
 
     def template(self, image: bytes) -> Template:
         return template_of(image)
@@ -75,7 +75,7 @@ class SignatureJudge(Judge):
         return None
 
     def advice(self, name: str) -> str:
-        person = self.scales.enrolled(name)
+        person = self.scorer.enrolled(name)
         if not person:
             return ""
         used = len(person.ids)
@@ -94,7 +94,7 @@ class SignatureJudge(Judge):
 
     def has_misfit(self, name: str) -> bool:
         """Whether one of the person's references in use does not fit the others."""
-        person = self.scales.enrolled(name)
+        person = self.scorer.enrolled(name)
         return person is not None and self._misfit(person) is not None
 
     def _misfit(self, person: EnrolledPerson) -> int | None:
@@ -108,4 +108,4 @@ class SignatureJudge(Judge):
         if total_distances[farthest] / len(others) > UNRELATED:
             return farthest
         features, _ = Profile(others).evidence(references[farthest])
-        return farthest if self.scales.log10_lr(features) <= MISFIT else None
+        return farthest if self.scorer.log10_lr(features) <= MISFIT else None

@@ -152,13 +152,13 @@ class SignatureScorer:
     def log10_lr(self, features: Array) -> float:
         return float(odds_by(self.network(), features[None])[0])
 
-    def weigh(self, questioned: Questioned, person: EnrolledPerson) -> Comparison:
+    def compare(self, questioned: Questioned, person: EnrolledPerson) -> Comparison:
         features, distances = person.profile.evidence(questioned.traits)
         return Comparison(questioned, person, self.log10_lr(features), features, distances, self.thresholds())
 
-    def weigh_any_way_up(self, questioned: Questioned, person: EnrolledPerson) -> Comparison:
+    def compare_any_way_up(self, questioned: Questioned, person: EnrolledPerson) -> Comparison:
         """A crop has no print to tell which way is up, so where nothing fits, the outline may suggest a turn."""
-        weighing = self.weigh(questioned, person)
+        weighing = self.compare(questioned, person)
         if weighing.fits or questioned.upright:
             return weighing
         frame = canvas.frame_of(questioned.ink)
@@ -168,7 +168,7 @@ class SignatureScorer:
         tall = frame.across > frame.along
         upright = _outline_distance(questioned.traits.pattern, person)
         turned = [
-            self.weigh(other, person)
+            self.compare(other, person)
             for other, distance, sideways in zip(questioned.other_ways_up, apart, (False, True, True), strict=True)
             if distance < 0.8 * upright or (sideways and tall)
         ]
@@ -180,7 +180,7 @@ class SignatureScorer:
 
         def shortlist(signature: Questioned) -> list[Comparison]:
             people = map(self.enrolled, self.gallery.nearest(pooled(signature.traits.cells), SHORTLIST))
-            return sorted((self.weigh(signature, p) for p in people if p), key=lambda weighing: -weighing.log10_lr)
+            return sorted((self.compare(signature, p) for p in people if p), key=lambda weighing: -weighing.log10_lr)
 
         if not self.gallery.size():
             return []
@@ -188,12 +188,12 @@ class SignatureScorer:
         if not questioned.upright and not any(weighing.fits for weighing in found):
             for other in questioned.other_ways_up:
                 nearest = self.enrolled(self.gallery.nearest(pooled(other.traits.cells), 1)[0])
-                if nearest and self.weigh(other, nearest).fits:
+                if nearest and self.compare(other, nearest).fits:
                     return shortlist(other)
         return found
 
     def is_staff(self, questioned: Questioned, better_than: float, besides: list[str]) -> bool:
         """Whether a clerk wrote it. The rival is a customer, not a forger, so a loose fit is enough."""
         staff = [self.enrolled(name) for name in self.gallery.people.staff() if name not in besides]
-        weighings = (self.weigh(questioned, clerk) for clerk in staff if clerk)
+        weighings = (self.compare(questioned, clerk) for clerk in staff if clerk)
         return any(weighing.fits and weighing.log10_lr > better_than for weighing in weighings)
