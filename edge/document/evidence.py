@@ -4,9 +4,11 @@ The pictures are plain. The console adds boxes, names and odds as text.
 """
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import partial
+from typing import NamedTuple
 
 import cv2
 
@@ -42,12 +44,18 @@ class Need(IntEnum):
     COMPARISON = 2
 
 
-Rank = tuple[Need, Severity]
+class Rank(NamedTuple):
+    """How much a picture is needed. Ranks compare in order, and the highest is dropped first."""
+
+    need: Need
+    severity: Severity
 
 
 def _rank(need: Need, about: Finding) -> Rank:
     severity = severity_of(about)
-    return min(need, Need.ABOUT_A_FAILURE) if severity < Severity.MATCH else need, severity
+    if severity < Severity.MATCH:
+        need = min(need, Need.ABOUT_A_FAILURE)
+    return Rank(need, severity)
 
 
 @dataclass
@@ -56,8 +64,19 @@ class _Kept:
     rank: Rank
 
 
+class _Undrawn(NamedTuple):
+    """A picture that is still to be drawn. It holds on to its page or its finding's workings until then."""
+
+    role: Role
+    draw: Callable[[], bytes]
+    page: int
+    finding: int | None = None
+    rank: Rank | None = None
+    """None for a picture of a whole page, which is never dropped."""
+
+
 def _encoded(pixels: Array, quality: int = QUALITY) -> bytes:
-    """In JPEG, because the lamp waits for it. WebP is hardly smaller, and ten times slower."""
+    """In JPEG. WebP is hardly smaller, and ten times slower."""
     options = [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_OPTIMIZE, int(quality < QUALITY)]
     _, file = cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), options)
     return file.tobytes()
@@ -105,7 +124,9 @@ def _described(number: int, finding: Finding, page: Page) -> FindingVerdict:
 class EvidenceCollector:
     """Collects a document's findings and pictures, page by page. Their size grows no faster than the pages.
 
-    With `references_only`, it keeps no picture but the writing that may become a reference.
+    `add` keeps the pictures that exist already, such as lifted writing and references, and only notes those that must
+    be drawn. `draw` draws them, which may wait until the verdict is out. With `references_only`, no picture is kept
+    but the writing that may become a reference.
     """
 
     def __init__(self, records: Records, *, references_only: bool = False) -> None:
@@ -115,13 +136,15 @@ class EvidenceCollector:
         self._choice = ReferenceChoice()
         self._pages: list[Picture] = []
         self._kept: list[_Kept] = []
+        self._undrawn: list[_Undrawn] = []
         self._fine_bytes = 0
         self._room = LARGEST_EVIDENCE
         self._dropped_from: Rank | None = None
 
     def add(self, page: Page, found: PageFindings) -> None:
-        """The findings must have their workings."""
-        numbered = list(enumerate(found.findings, len(self._findings) + 1))
+        """Take one page. Its findings must have their workings."""
+        first_number = len(self._findings) + 1
+        numbered = list(enumerate(found.findings, first_number))
         for number, finding in numbered:
             self._findings.append(_described(number, finding, page))
             self._choice.add(number, finding)
@@ -130,60 +153,98 @@ class EvidenceCollector:
             if self._references_only:
                 self._keep_possible_references(page, numbered)
             else:
-                self._draw(page, numbered)
-            self._fit()
+                self._add_pictures(page, numbered)
         except Exception:  # the verdict stands without them
-            log.exception("Cannot draw the evidence")
+            log.exception("Cannot gather the evidence")
+        self._drop_what_does_not_fit()
 
-    def finish(self, circumstances: Circumstances) -> tuple[list[FindingVerdict], list[Picture]]:
-        """All findings, each with whether it may become a reference, and the pictures."""
+    def findings(self, circumstances: Circumstances) -> list[FindingVerdict]:
+        """The findings of all pages, each with whether it may become a reference."""
         chosen = self._choice.chosen(circumstances)
-        findings = [one.model_copy(update={"may_be_reference": one.number in chosen}) for one in self._findings]
-        pictures = [kept.picture for kept in self._kept] + self._pages
+        return [one.model_copy(update={"may_be_reference": one.number in chosen}) for one in self._findings]
+
+    def undrawn_count(self) -> int:
+        """How many pictures wait for `draw`."""
+        return len(self._undrawn)
+
+    def draw(self) -> None:
+        """Draw the pictures that wait, and let go of their pages."""
+        for undrawn in self._undrawn:
+            try:
+                picture = Picture(undrawn.role, undrawn.draw(), undrawn.page, undrawn.finding)
+            except Exception:  # the verdict stands without it
+                log.exception("Cannot draw the evidence")
+                continue
+            if undrawn.rank is None:
+                self._pages.append(picture)
+            else:
+                self._kept.append(_Kept(picture, undrawn.rank))
+        self._undrawn.clear()
+        self._drop_what_does_not_fit()
+
+    def take_pictures(self, circumstances: Circumstances) -> list[Picture]:
+        """The pictures that are ready, and that no earlier call has returned."""
+        pictures = [kept.picture for kept in self._kept]
+        self._room -= sum(len(picture.image) for picture in pictures)
+        pictures += self._pages
+        self._kept = []
+        self._pages = []
         if self._references_only:
-            pictures = [picture for picture in pictures if picture.finding in chosen]
-        return findings, pictures
+            chosen = self._choice.chosen(circumstances)
+            return [picture for picture in pictures if picture.finding in chosen]
+        return pictures
 
     def _keep_possible_references(self, page: Page, numbered: Sequence[tuple[int, Finding]]) -> None:
         for number, finding in numbered:
             if finding.sample and could_be_reference(finding):
                 self._keep(Picture("ink", finding.sample, page.number, number), Need.WRITING, finding)
 
+    def _add_pictures(self, page: Page, numbered: Sequence[tuple[int, Finding]]) -> None:
+        findings = [finding for _, finding in numbered]
+        deciding = deciding_finding(findings)
+        self._undrawn.append(_Undrawn("page", partial(self._page_image, page, deciding), page.number))
+        for number, finding in numbered:
+            sample = sample_of(findings) if finding is deciding else None
+            if sample:
+                self._keep(Picture("sample", sample, page.number, number), Need.WRITING, finding)
+            elif finding.sample:
+                self._keep(Picture("ink", finding.sample, page.number, number), Need.WRITING, finding)
+            if self._has_room(Need.COMPARISON, finding):
+                self._add_comparisons(page.number, number, finding)
+
+    def _add_comparisons(self, page: int, number: int, finding: Finding) -> None:
+        """The pictures that show what one finding was compared with, and how it differs."""
+
+        def keep(role: Role, image: bytes) -> None:
+            self._keep(Picture(role, image, page, number), Need.COMPARISON, finding)
+
+        def draw_later(role: Role, draw: Callable[[], Array]) -> None:
+            rank = _rank(Need.COMPARISON, finding)
+            self._undrawn.append(_Undrawn(role, lambda: _encoded(draw()), page, number, rank))
+
+        for doubt in finding.doubts:
+            if doubt.original:
+                keep("original", doubt.original)
+        comparison = finding.workings.weighing
+        if finding.workings.explain:
+            draw_later("explanation", finding.workings.explain)
+        elif comparison:
+            references = explanation.nearest_references(comparison, self._records.signature_judge.gallery)
+            for reference in references[:REFERENCES_SENT]:
+                keep("reference", reference)
+            draw_later("differences", partial(explanation.differences, comparison))
+            if references:
+                draw_later("overlay", partial(explanation.overlay, comparison, references[0]))
+
     def _page_image(self, page: Page, deciding: Finding) -> bytes:
-        allowance = FINE_FAILED_PAGES_BYTES if severity_of(deciding) < Severity.MATCH else FINE_PAGES_BYTES
+        has_failed = severity_of(deciding) < Severity.MATCH
+        allowance = FINE_FAILED_PAGES_BYTES if has_failed else FINE_PAGES_BYTES
         if self._fine_bytes < allowance:
             fine = _encoded(_scaled(page, PAGE_PX))
             self._fine_bytes += len(fine)
             if len(fine) <= LARGEST_EVIDENCE:
                 return fine
         return _reduced_image(page)
-
-    def _draw(self, page: Page, numbered: Sequence[tuple[int, Finding]]) -> None:
-        findings = [finding for _, finding in numbered]
-        deciding = deciding_finding(findings)
-        self._pages.append(Picture("page", self._page_image(page, deciding), page.number))
-        for number, finding in numbered:
-            if finding is deciding and (sample := sample_of(findings)):
-                self._keep(Picture("sample", sample, page.number, number), Need.WRITING, finding)
-            elif finding.sample:
-                self._keep(Picture("ink", finding.sample, page.number, number), Need.WRITING, finding)
-            if self._has_room(Need.COMPARISON, finding):
-                for role, image in self._comparisons(finding):
-                    self._keep(Picture(role, image, page.number, number), Need.COMPARISON, finding)
-
-    def _comparisons(self, finding: Finding) -> Iterator[tuple[Role, bytes]]:
-        for doubt in finding.doubts:
-            if doubt.original:
-                yield "original", doubt.original
-        if finding.workings.explain:
-            yield "explanation", _encoded(finding.workings.explain())
-        elif weighing := finding.workings.weighing:
-            references = explanation.nearest_references(weighing, self._records.signature_judge.gallery)
-            for reference in references[:REFERENCES_SENT]:
-                yield "reference", reference
-            yield "differences", _encoded(explanation.differences(weighing))
-            if references:
-                yield "overlay", _encoded(explanation.overlay(weighing, references[0]))
 
     def _has_room(self, need: Need, about: Finding) -> bool:
         """Once pictures of some rank have been dropped, it is no use to draw more of them."""
@@ -192,8 +253,8 @@ class EvidenceCollector:
     def _keep(self, picture: Picture, need: Need, about: Finding) -> None:
         self._kept.append(_Kept(picture, _rank(need, about)))
 
-    def _fit(self) -> None:
-        """Drop what is least needed. Pages are never dropped."""
+    def _drop_what_does_not_fit(self) -> None:
+        """The least needed go first. Pages are never dropped."""
         self._kept.sort(key=lambda kept: kept.rank)
         size = sum(len(kept.picture.image) for kept in self._kept)
         while size > self._room:

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -49,6 +49,8 @@ class Submission:
 
 @dataclass(frozen=True)
 class Settings:
+    """How a document is to be examined, and which pictures of it are wanted."""
+
     zones: Sequence[Zone] = ()
     """Where signatures are sought on paper that is not a taught form."""
     codes: CodePolicy = "ids"
@@ -58,10 +60,15 @@ class Settings:
     claim_pattern: str = ""
     """A regular expression whose group takes the id out of a longer code."""
     strictness: Strictness = NOT_CHOSEN
+    draw_later: bool = False
+    """Return as soon as the verdict is known, and leave what `evidence` has to draw to `Examination.draw_rest`.
+    Only a short document can wait so: a long one is drawn page by page, before each page is freed."""
 
 
 @dataclass(frozen=True)
 class Examination:
+    """All that came of examining one document."""
+
     verdicts: list[Verdict]
     """One for each page."""
     findings: list[PageFindings]
@@ -75,6 +82,12 @@ class Examination:
     """The people and accounts whose writing the scan or the pictures may show."""
     pictured: list[FindingVerdict]
     """The findings that the pictures of `evidence` belong to."""
+    undrawn_count: int
+    """With `draw_later`, how many more pictures `draw_rest` has to draw."""
+    draw_rest: Callable[[], list[Picture]]
+    """Draws and returns them. It frees the document's pages, which are held until then."""
+    may_repeat: Callable[[Sequence[Accepted]], bool]
+    """Whether the document may hold a copy of any of these, which were accepted while it was being examined."""
 
 
 class _Stopwatch:
@@ -131,17 +144,30 @@ def examine(records: Records, submission: Submission, settings: Settings) -> Exa
                 may_show |= people_found(records, findings)
                 if settings.pictures in ("evidence", "references"):
                     evidence.add(page, page_findings)
+                    if not (settings.draw_later and pages.all_in_memory):
+                        evidence.draw()
                 elif settings.pictures == "explanation":
                     pictures += explained(records, page, page_findings, claimed=bool(circumstances.claim))
             found.append(_without_workings(page_findings))
             del page, searched, findings, for_each_claim, page_findings  # free them before the next page is decoded
 
+    def draw_rest() -> list[Picture]:
+        evidence.draw()
+        return evidence.take_pictures(circumstances)
+
     verdicts = decide(found, circumstances)
-    accepted = to_remember(found, deciding_page(verdicts).verdict)
-    pictured, evidence_pictures = evidence.finish(circumstances)
-    pictures += evidence_pictures
-    stages_s = dict(stopwatch.stages_s)
-    return Examination(verdicts, found, pictures, accepted, stages_s, sorted(may_show), pictured)
+    return Examination(
+        verdicts=verdicts,
+        findings=found,
+        pictures=pictures + evidence.take_pictures(circumstances),
+        accepted=to_remember(found, deciding_page(verdicts).verdict),
+        stages_s=dict(stopwatch.stages_s),
+        may_show=sorted(may_show),
+        pictured=evidence.findings(circumstances),
+        undrawn_count=evidence.undrawn_count(),
+        draw_rest=draw_rest,
+        may_repeat=originality.may_repeat,
+    )
 
 
 def _read_circumstances(

@@ -1,6 +1,6 @@
 """Whether a signature or other writing was really written anew. No hand repeats itself exactly."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,9 +11,11 @@ from edge.judges.base import Trace
 from edge.judges.copy_search import ANY_LIKENESS, find_original, numbered
 from edge.judges.signature.copies import ALIKE_KEYS, CopyShape, copy_key
 from edge.runtime.worker import still_working
+from edge.store.seen import Accepted
 from edge.verdict import Kind
 
 DERIVED_AT_ONCE = 100
+MOST_COPY_TESTS_KEPT = 16  # for `may_repeat`; each holds the arrays of one piece of writing
 
 IsCopy = Callable[[bytes], bool]
 """Tells whether the writing in question has the strokes of the `Trace` with this body."""
@@ -25,6 +27,25 @@ class _Earlier(NamedTuple):
     page: int
     kind: Kind
     trace: Trace
+
+
+class _Searched(NamedTuple):
+    """Writing that was sought among what the desk had accepted of one person."""
+
+    name: str
+    kind: Kind
+    key: bytes
+    is_copy: IsCopy | None
+    """None where it was not kept, to save memory."""
+
+    def may_be_among(self, accepted: Sequence[Accepted]) -> bool:
+        own = [writing for writing in accepted if (writing.name, writing.kind) == (self.name, self.kind)]
+        is_copy = self.is_copy
+        if is_copy is None:
+            return bool(own)
+        keys = numbered([writing.key for writing in own])
+        original = find_original(self.key, keys, lambda index: is_copy(own[index].body), _least_likeness(self.kind))
+        return original is not None
 
 
 def _needs_checking(finding: Finding) -> bool:
@@ -43,6 +64,11 @@ class Originality:
     def __init__(self, records: Records) -> None:
         self._records = records
         self._earlier: list[_Earlier] = []
+        self._searched: list[_Searched] = []
+
+    def may_repeat(self, accepted: Sequence[Accepted]) -> bool:
+        """Whether any writing that was checked may be a copy of these, which the desk had not accepted by then."""
+        return any(searched.may_be_among(accepted) for searched in self._searched)
 
     def checked(self, finding: Finding, page: int) -> Finding:
         """The finding with its trace, and with a doubt if its writing is a repeat or a copy."""
@@ -73,6 +99,8 @@ class Originality:
         if not finding.candidates:
             return None
         name = finding.candidates[0].name
+        kept_test = is_copy if len(self._searched) < MOST_COPY_TESTS_KEPT else None
+        self._searched.append(_Searched(name, finding.kind, trace.key, kept_test))
         self._derive_handed_back(name, finding.kind)
         seen = self._records.seen
 

@@ -35,6 +35,11 @@ class Pages:
         self._files = files
         self._kept: list[tuple[int, Page | Unreadable]] = []
 
+    @property
+    def all_in_memory(self) -> bool:
+        """Whether the document has been gone through, and was short enough for its pages to be kept."""
+        return bool(self._kept)
+
     def __iter__(self) -> Iterator[tuple[int, Page | Unreadable]]:
         if self._kept:
             yield from self._kept

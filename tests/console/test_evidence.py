@@ -124,7 +124,8 @@ def test_every_page_of_a_long_document_is_kept_and_a_late_one_that_fails_is_not_
     evidence = EvidenceCollector(records=None)
     for number, reason in enumerate([Reason.EMPTY] * 29 + [Reason.POOR_SCAN], 1):
         evidence.add(Page(grain, number=number), PageFindings(number, (Finding(reason, ""),)))
-    _, pictures = evidence.finish(Circumstances())
+        evidence.draw()
+    pictures = evidence.take_pictures(Circumstances())
     assert [picture.page for picture in pictures] == list(range(1, 31))
     assert max(len(picture.image) for picture in pictures[3:-1]) <= LARGEST_REDUCED_PAGE
     heights = [Image.open(io.BytesIO(picture.image)).height for picture in pictures]
