@@ -41,6 +41,8 @@ class Outbox:
         self._flying = deque[tuple[int, int]]()
         self._accepted = set[int]()
         self._resent, self._resent_at, self._paused_until = 0, 0.0, 0.0
+        self._awaiting_pictures = set[int]()
+        """Entries that went out while their pictures were still being drawn."""
         self._last_part = (0, 0)
         self._last_part_at = 0.0
 
@@ -53,8 +55,17 @@ class Outbox:
         mid = self._publish(self.address.topic(leaf), json.dumps(fields | envelope))
         # Without a console, nobody should be reading signatures off the broker.
         if fields.get("pictures") and self.delivery.receipted is not None:
-            self._send_pictures(entry.seq, start=0)
+            self._awaiting_pictures.add(entry.seq)
+            self._send_completed_pictures()
         return mid
+
+    def _send_completed_pictures(self) -> None:
+        """An entry's pictures go out only when all are there, since the console takes the last message as final."""
+        if not self._awaiting_pictures:
+            return
+        for seq in sorted(self._awaiting_pictures.difference(self.ledger.awaiting_pictures())):
+            self._awaiting_pictures.remove(seq)
+            self._send_pictures(seq, start=0)
 
     def _send_pictures(self, seq: int, start: int) -> None:
         """Send as many of an entry's pictures, from this one on, as a message holds."""
@@ -76,6 +87,7 @@ class Outbox:
         """Publish what is new."""
         if time.monotonic() < self._paused_until:
             return
+        self._send_completed_pictures()
         last, alone = self.ledger.last(), self.delivery.receipted is None
         sent = self._flying[-1][0] if self._flying else self.delivery.published
         for entry in self.ledger.after(sent, WINDOW - len(self._flying), verdicts_only=alone) if last > sent else ():

@@ -54,6 +54,12 @@ MIGRATIONS: list[Migration] = [
             DELETE FROM evidence WHERE seq = (SELECT seq FROM ledger WHERE id = old.verdict); END""",
     ],
     ["ALTER TABLE evidence ADD COLUMN finding INT"],
+    [
+        # Verdicts that are out while some of their pictures are still being drawn. An erasure ends the wait.
+        "CREATE TABLE pictures_due (seq INTEGER PRIMARY KEY REFERENCES ledger ON DELETE CASCADE)",
+        """CREATE TRIGGER erase_pictures_due AFTER DELETE ON may_show BEGIN
+            DELETE FROM pictures_due WHERE seq = (SELECT seq FROM ledger WHERE id = old.verdict); END""",
+    ],
 ]
 
 
@@ -130,22 +136,41 @@ class Ledger:
             )
         return int(seq)
 
-    def record(self, verdict_id: str, document: Document, pictures: Sequence[Picture] = ()) -> int:
-        """Commit a verdict with its pictures, as `append` does. Pictures of somebody who was removed are left out."""
+    def record(self, verdict_id: str, document: Document, pictures: Sequence[Picture] = (), to_come: int = 0) -> int:
+        """Commit a verdict with its pictures, as `append` does. Pictures of somebody who was removed are left out.
+
+        `to_come` is how many more pictures are still being drawn. They are awaited until `complete_pictures`.
+        """
         document = Document.model_validate_json(canonical(document.model_dump()))
         pictures = document.chosen(pictures)
         body = document.fitted().model_dump(mode="json") | {"id": verdict_id}
         with self.database.transaction():
             if known := self.find(verdict_id):
                 return known.seq
-            if pictures and not self.shown.note(verdict_id, document.people_shown()):
+            if (pictures or to_come) and not self.shown.note(verdict_id, document.people_shown()):
                 pictures = []
-            seq = self.append("verdict", body | {"pictures": len(pictures)}, verdict_id)
-            for picture in pictures:
-                self.database.rows(
-                    "INSERT INTO evidence (seq, role, image, page, finding) VALUES (?, ?, ?, ?, ?)", seq, *picture
-                )
+                to_come = 0
+            seq = self.append("verdict", body | {"pictures": len(pictures) + to_come}, verdict_id)
+            self._insert_pictures(seq, pictures)
+            if to_come:
+                self.database.rows("INSERT INTO pictures_due VALUES (?)", seq)
         return seq
+
+    def complete_pictures(self, seq: int, pictures: Sequence[Picture] = ()) -> None:
+        """Add the pictures that a verdict awaits, and await no more. After an erasure this stores nothing."""
+        with self.database.transaction():
+            if self.database.rows("DELETE FROM pictures_due WHERE seq = ? RETURNING seq", seq):
+                self._insert_pictures(seq, pictures)
+
+    def awaiting_pictures(self) -> list[int]:
+        """The numbers of the verdicts whose pictures are not complete yet. There are few at any time."""
+        return [seq for (seq,) in self.database.rows("SELECT seq FROM pictures_due")]
+
+    def _insert_pictures(self, seq: int, pictures: Sequence[Picture]) -> None:
+        for picture in pictures:
+            self.database.rows(
+                "INSERT INTO evidence (seq, role, image, page, finding) VALUES (?, ?, ?, ?, ?)", seq, *picture
+            )
 
     def _select(self, rest: str, *values: object) -> list[LedgerEntry]:
         rows = self.database.rows(f"SELECT seq, time, type, body, previous, hash FROM ledger {rest}", *values)
