@@ -31,7 +31,7 @@ from edge.daemon.upkeep import Upkeep
 from edge.errors import DeskFault, InkgateError
 from edge.mqtt.uplink import Uplink
 from edge.runtime.extras import needs
-from edge.runtime.part import STEP_S, Fault, Part
+from edge.runtime.part import Fault, Part
 from edge.runtime.systemd import notify
 from edge.runtime.worker import Worker
 from edge.store.arrivals import Arrivals
@@ -213,8 +213,7 @@ class Desk:
                     self.uplink.set_state(*state)
 
     def stuck(self) -> list[str]:
-        stuck = [part.name for part in self.parts if part.stuck()]
-        return stuck + ["uplink"] * bool(self.uplink and self.uplink.idle_s() > 2 * STEP_S)
+        return [part.name for part in (*self.parts, self.uplink) if part and part.stuck()]
 
     def start(self) -> None:
         if self.uplink:  # first, so that what waits in the ledger goes out even if a model is broken
@@ -246,6 +245,7 @@ class Desk:
         self._requests.cancel()
         if self.uplink:
             self.uplink.stop()
+            self.uplink.join(STOP_S)
         self._examiner.stop()
 
 

@@ -9,7 +9,7 @@ from edge.capture.scan import Intake
 from edge.document.claims import Claim, as_name
 from edge.errors import InkgateError
 from edge.mqtt.messages import Request
-from edge.mqtt.uplink import Handler
+from edge.mqtt.requests import Handler
 from edge.verdict import Offered
 
 ORIGIN = "the request"

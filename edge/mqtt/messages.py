@@ -14,6 +14,8 @@ from edge.verdict import Kind
 LARGEST_MESSAGE = 2_000_000
 LARGEST_SEALED = 2_700_000  # the largest message, in base64
 MOST_OVERDUE = 200
+LONGEST_SHORT = 200
+LONGEST_TEXT = 2000
 
 Number = Annotated[int, Field(ge=0, lt=2**53)]
 Short = Annotated[str, Field(max_length=200)]

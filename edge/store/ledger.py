@@ -111,6 +111,13 @@ class Delivery(NamedTuple):
         return self.published if self.receipted is None else min(self.published, self.receipted)
 
 
+class Backlog(NamedTuple):
+    """What is not delivered yet."""
+
+    verdicts: int
+    picture_bytes: int
+
+
 class Ledger:
     def __init__(self, database: Database) -> None:
         self.database = database
@@ -212,10 +219,11 @@ class Ledger:
     def save_delivery(self, delivery: Delivery) -> None:
         self.database.rows("UPDATE delivery SET stream = ?, published = ?, receipted = ?, head = ?", *delivery)
 
-    def backlog(self, delivered: int) -> tuple[int, int]:
+    def backlog(self, delivered: int) -> Backlog:
         """The verdicts after this number, and the bytes of their pictures."""
         count = self.database.value("SELECT count(*) FROM ledger WHERE type = 'verdict' AND seq > ?", delivered)
-        return count, int(self.database.value("SELECT total(length(image)) FROM evidence WHERE seq > ?", delivered))
+        size = self.database.value("SELECT total(length(image)) FROM evidence WHERE seq > ?", delivered)
+        return Backlog(count, int(size))
 
     def fleet(self) -> str | None:
         """The site whose console manages the people in this data folder."""

@@ -47,6 +47,13 @@ class Accepted(NamedTuple):
     """What copies are compared with. For a signature it is an image file, as for any writing without a key."""
 
 
+class HandedBack(NamedTuple):
+    """Writing that the console has handed back to a restored desk."""
+
+    verdict_id: str
+    writing: Accepted
+
+
 class Sighting(NamedTuple):
     verdict_id: str
     body: bytes
@@ -124,7 +131,7 @@ class Seen:
         """The console's last case whose signatures it has handed back, since the ledger began this stream."""
         return int(self.database.value("SELECT through FROM handed_back WHERE stream = ?", stream) or 0)
 
-    def take_back(self, stream: str, through: int, writings: Sequence[tuple[str, Accepted]]) -> None:
+    def take_back(self, stream: str, through: int, writings: Sequence[HandedBack]) -> None:
         """Remember again what the desk accepted before it was restored, each with its verdict's id."""
         with self.database.transaction():
             forgotten = [(id_, writing) for id_, writing in writings if not self._knows(id_, writing.name)]

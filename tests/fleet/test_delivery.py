@@ -44,15 +44,15 @@ def test_console_offline_for_5000_verdicts(fleet):
     desk.start()
     wait_until(lambda: desk.ledger.delivery().published == desk.ledger.last(), "the broker")
     desk.ledger.prune(10, 0)
-    assert desk.uplink.backlog == 5000
-    assert "not delivered" in desk.uplink.alarm
+    assert desk.uplink.alarms.backlog == 5000
+    assert "not delivered" in desk.uplink.alarms.alarm
     with Subscriber(fleet.bundle("dashboards/wall")) as wall:
         console = fleet.start_console()
         desk.wait_receipted()
         wall.wait_for("alert", where=lambda alert: alert["type"] == "backlog")
         assert wall.on("verdict") == []  # repeats are for the console alone
     assert stored_ids(console) == sent
-    wait_until(lambda: not desk.uplink.alarm, "the alarm's end")
+    wait_until(lambda: not desk.uplink.alarms.alarm, "the alarm's end")
 
 
 def test_a_console_that_is_added_later_gets_the_history_with_its_pictures(fleet):
@@ -60,7 +60,7 @@ def test_a_console_that_is_added_later_gets_the_history_with_its_pictures(fleet)
     desk.people.add("c-1", "signature", png(1))
     sent = [desk.judge(pictures=[png(n)]) for n in range(3)]
     desk.start()
-    wait_until(lambda: desk.uplink.backlog == 0, "the broker")
+    wait_until(lambda: desk.uplink.alarms.backlog == 0, "the broker")
     console = fleet.start_console()
     desk.wait_receipted()
     assert (stored_ids(console), pictures_held(console)) == (sent, 3)

@@ -11,10 +11,10 @@ from edge.console.core import Console
 from edge.console.settings import ConsoleSettings
 from edge.console.sites import forms as site_forms
 from edge.errors import InkgateError, Refused
+from edge.mqtt.follower import SiteFollower
 from edge.mqtt.form_replica import FormReplica
 from edge.mqtt.messages import LARGEST_MESSAGE, FormsUpdate
 from edge.mqtt.topics import FROM_DESK, TO_DESK
-from edge.mqtt.uplink import Uplink
 from edge.page.forms.form import Field, Form
 from edge.store.database import Database
 from edge.store.forms import Forms
@@ -79,9 +79,15 @@ def test_forms_need_no_rights_that_the_first_release_did_not_grant():
 
 
 def test_a_desk_of_the_first_release_is_sent_people_but_no_forms(fleet, monkeypatch):
-    status, follow, received = Uplink._status, Uplink._follow_site, []
-    monkeypatch.setattr(Uplink, "_status", lambda *given: status(*given).model_copy(update={"forms": None}))
-    monkeypatch.setattr(Uplink, "_follow_site", lambda own, payload: received.append(payload) or follow(own, payload))
+    received = []
+    take_update = SiteFollower.take_update
+
+    def noting_update(follower, payload, stream):
+        received.append(payload)
+        return take_update(follower, payload, stream)
+
+    monkeypatch.setattr(SiteFollower, "forms_status", lambda _: None)
+    monkeypatch.setattr(SiteFollower, "take_update", noting_update)
     console = fleet.start_console()
     teach(console.sites.forms("north"), "order", b"front")
     enrol(console, "north", "c-1", 1)

@@ -80,7 +80,7 @@ def test_a_refused_verdict_is_not_counted_as_published(fleet):
     desk = fleet.desk("north/a", card="misnamed", desk="b")
     desk.judge()
     desk.start()
-    wait_until(lambda: "refuses" in desk.uplink.alarm, "the alarm")
+    wait_until(lambda: "refuses" in desk.uplink.alarms.alarm, "the alarm")
     desk.stop()
     assert desk.ledger.delivery().published == 0
 

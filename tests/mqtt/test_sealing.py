@@ -87,7 +87,7 @@ def test_nothing_is_lost_while_the_keys_differ(broker, tmp_path, key):
         console = server.console
         with LedgerDesk(tmp_path / "desk", broker.settings(fleet=True, console_key=key.path)) as desk:
             verdict_id = desk.judge(pictures=[png(1)])
-            wait_until(lambda: "another key" in desk.uplink.alarm, "the desk's alarm")
+            wait_until(lambda: "another key" in desk.uplink.alarms.alarm, "the desk's alarm")
             wait_until(lambda: "set aside" in alert_types(console), "the console's alert")
             assert (stored_ids(console), console.cases.pictures(1)) == ([verdict_id], [])
         with LedgerDesk(tmp_path / "desk", broker.settings(fleet=True)) as desk:

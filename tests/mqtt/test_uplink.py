@@ -30,7 +30,7 @@ def test_it_catches_up_in_order_repeats_nothing_and_sends_no_images(broker, tmp_
     sent = [desk.judge(pictures=[png(n)]) for n in range(50)]
     with Subscriber(broker.settings()) as subscriber:
         desk.start()
-        wait_until(lambda: desk.uplink.backlog == 0, "delivery")
+        wait_until(lambda: desk.uplink.alarms.backlog == 0, "delivery")
         desk.stop()
         sent.append(desk.start().judge())
         verdicts = subscriber.wait_for("verdict", where=lambda verdict: verdict["id"] == sent[-1])
@@ -55,9 +55,9 @@ def test_a_desk_that_has_lost_its_data_folder_says_so_until_somebody_is_enrolled
         with LedgerDesk(tmp_path / "desk", settings):
             subscriber.wait_for("status", where=lambda status: "empty data folder" in status["alarm"])
         with LedgerDesk(tmp_path / "desk", settings) as desk:
-            wait_until(lambda: "empty data folder" in desk.uplink.alarm, "the alarm after a restart")
+            wait_until(lambda: "empty data folder" in desk.uplink.alarms.alarm, "the alarm after a restart")
             desk.people.add("c-1", "signature", png(1))
-            wait_until(lambda: not desk.uplink.alarm, "the end of the alarm")
+            wait_until(lambda: not desk.uplink.alarms.alarm, "the end of the alarm")
 
 
 def test_an_idle_desk_writes_nothing(broker, tmp_path):
@@ -102,7 +102,7 @@ def test_requests(broker, tmp_path):
     with Subscriber(broker.settings()) as asker:
         asker.publish(f"{DESK}/request/claim", {"claim": "left over"}, retain=True)
         with LedgerDesk(tmp_path / "desk", broker.settings(), handlers=handlers) as desk:
-            wait_until(lambda: desk.uplink.connected, "the connection")
+            wait_until(lambda: desk.uplink.link.connected, "the connection")
             change = Change(change="enrol", name="c-9", by="anyone", kind="signature", image=png(1))
             asker.publish(
                 f"{DESK}/people",

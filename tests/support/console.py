@@ -88,6 +88,7 @@ class LedgerDesk:
     def stop(self):
         if self.uplink:
             self.uplink.stop()
+            self.uplink.join(120)
             self.uplink = None
 
     def close(self):
