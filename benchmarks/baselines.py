@@ -3,15 +3,12 @@
 import statistics
 import time
 from collections.abc import Callable, Iterable
-from typing import TypeVar
 
 import cv2
 import numpy as np
 from onnx import numpy_helper, parser
 
 from edge.inference import Network
-
-Item = TypeVar("Item")
 
 # The layers of SigNet (Hafemann, Sabourin and Oliveira, 2017), the usual open signature network.
 SIGNET = """<ir_version: 8, opset_import: ["": 17]> signet (float[1,1,150,220] x) => (float[1,2048] y) {
@@ -36,7 +33,7 @@ SIGNET_WEIGHTS = [
 ]
 
 
-def median_ms(work: Callable[[Item], object], items: Iterable[Item]) -> float:
+def median_ms[Item](work: Callable[[Item], object], items: Iterable[Item]) -> float:
     times = []
     for item in items:
         start = time.perf_counter()

@@ -28,7 +28,7 @@ class Service:
     def __init__(self, log: Path, *arguments: object) -> None:
         self._log, self._command = log, [sys.executable, "-m", "edge", *map(str, arguments)]
 
-    def start(self) -> "Service":
+    def start(self) -> Service:
         with self._log.open("ab") as log:
             self.process = subprocess.Popen(self._command, stderr=log)
         return self

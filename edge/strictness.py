@@ -45,7 +45,7 @@ class Strictness(BaseModel):
     def never_red(self) -> bool:
         return self.id_checks_per_hundred == 0
 
-    def over(self, general: "Strictness") -> "Strictness":
+    def over(self, general: Strictness) -> Strictness:
         """These rates, with the more general ones where none is given."""
         return Strictness(**general.model_dump() | self.model_dump(exclude_none=True))
 

@@ -16,7 +16,7 @@ from edge.verdict import Kind, Offered
 class Tray(NamedTuple):
     """Files in a hot folder that make up one batch, in order."""
 
-    files: Sequence["Scan"]
+    files: Sequence[Scan]
     rule: SplitRule
 
 

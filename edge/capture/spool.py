@@ -60,7 +60,7 @@ class Run:
     def open(cls, folder: Path) -> Self:
         try:
             ticket = Ticket.model_validate_json((folder / TICKET).read_bytes())
-        except (OSError, ValidationError):  # it is written before the first page, so there should be none
+        except OSError, ValidationError:  # it is written before the first page, so there should be none
             ticket = Ticket(source="spool")
         return cls(folder, ticket)
 

@@ -56,7 +56,7 @@ def serve(
 
 
 @contextmanager
-def opened_console(data: Path, create: bool = False) -> Iterator["Console"]:
+def opened_console(data: Path, create: bool = False) -> Iterator[Console]:
     with needs("console"):
         from edge.console.core import Console
         from edge.console.settings import ConsoleSettings

@@ -126,7 +126,7 @@ def enroll(
     raise typer.Exit(ALL_MATCH if all_enrolled else NOT_ALL_MATCH)
 
 
-def _report_preview(results: list[Enrolment], picture: "Colour | None", out: Path, as_json: bool) -> None:
+def _report_preview(results: list[Enrolment], picture: Colour | None, out: Path, as_json: bool) -> None:
     from edge.judges.picture import save_picture
 
     if picture is not None:

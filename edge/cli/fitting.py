@@ -25,13 +25,13 @@ LIST_HELP = "Columns: file, name, label (genuine or forged) and, if known, sitti
 DRAWS = 3  # sets of references for each writer
 
 
-def _records(data: Path) -> "Records":
+def _records(data: Path) -> Records:
     from edge.document.records import Records
 
     return Records(Database(existing_data_folder(data.expanduser())))
 
 
-def _read(records: "Records", listed: Path, *, vary_pens: bool) -> "Labelled":
+def _read(records: Records, listed: Path, *, vary_pens: bool) -> Labelled:
     if not (find_spec("scipy") and find_spec("jinja2")):
         raise InkgateError("This command needs the `fit` extra: in the checkout, run pip install '.[fit]'")
     from edge.evaluation.labelled import read_labelled
@@ -43,7 +43,7 @@ def _read(records: "Records", listed: Path, *, vary_pens: bool) -> "Labelled":
     return labelled
 
 
-def _print_evaluation(result: "Evaluation", as_json: bool) -> None:
+def _print_evaluation(result: Evaluation, as_json: bool) -> None:
     from edge.evaluation.report import choice_tables, figure_table
 
     if not as_json:

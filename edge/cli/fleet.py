@@ -28,7 +28,7 @@ ConsoleHost = Annotated[str | None, typer.Option(help="The name under which othe
 
 
 @contextmanager
-def _editing(folder: Path, central: dict[str, Any] | None = None) -> Iterator["Fleet"]:
+def _editing(folder: Path, central: dict[str, Any] | None = None) -> Iterator[Fleet]:
     with needs("console"):
         from edge.fleet.folder import editing
 

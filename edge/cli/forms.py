@@ -38,7 +38,7 @@ Data = Annotated[
 
 
 @contextmanager
-def _teacher(data: Path | None, site: str | None, create: bool = False) -> Iterator["Teacher"]:
+def _teacher(data: Path | None, site: str | None, create: bool = False) -> Iterator[Teacher]:
     """The teacher of a desk's forms or of a site's. Only teaching may `create` a data folder or a site."""
     from edge.console.store import CONSOLE_FILE
     from edge.document.teach import Teacher
@@ -65,18 +65,18 @@ def _teacher(data: Path | None, site: str | None, create: bool = False) -> Itera
         yield Teacher(Forms(database))
 
 
-def _parsed(texts: list[str] | None) -> list["Field"]:
+def _parsed(texts: list[str] | None) -> list[Field]:
     from edge.cli.field_syntax import parse_field
 
     return [parse_field(text) for text in texts or []]
 
 
-def _as_json(form: "Form") -> dict[str, object]:
+def _as_json(form: Form) -> dict[str, object]:
     fields = [field._asdict() for field in form.fields]
     return {"name": form.name, "pages": form.pages, "fields": fields, "strictness": form.strictness.model_dump()}
 
 
-def _print_form(form: "Form", as_json: bool, **more: object) -> None:
+def _print_form(form: Form, as_json: bool, **more: object) -> None:
     from edge.cli.field_syntax import box_as_text
 
     if as_json:
@@ -91,7 +91,7 @@ def _print_form(form: "Form", as_json: bool, **more: object) -> None:
         print(f"Strictness: {form.strictness.in_words()}.")
 
 
-def _print_taught(taught: "Taught", as_json: bool) -> None:
+def _print_taught(taught: Taught, as_json: bool) -> None:
     form = taught.form
     if not as_json:
         print(f"Taught {form.name}, with {form.pages} {'page' if form.pages == 1 else 'pages'}.")
@@ -197,7 +197,7 @@ def show(
         )
 
 
-def _save_pictures(teacher: "Teacher", name: str, out: Path) -> list[str]:
+def _save_pictures(teacher: Teacher, name: str, out: Path) -> list[str]:
     from edge.judges.picture import save_picture
 
     return [str(save_picture(picture, out, page)) for page, picture in enumerate(teacher.show(name), 1)]

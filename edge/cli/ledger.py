@@ -22,7 +22,7 @@ commands.add_typer(ledger, name="ledger")
 COLUMNS = "id", "kind", "claim", "verdict", "log10_lr", "reason", "file", "sha256"
 
 
-def _open(data: Path) -> "Ledger":
+def _open(data: Path) -> Ledger:
     from edge.console.store import CONSOLE_FILE
     from edge.store.database import DESK_FILE, Database
     from edge.store.ledger import Ledger
@@ -33,13 +33,13 @@ def _open(data: Path) -> "Ledger":
     raise InkgateError(f"There is no ledger in {data}")
 
 
-def _as_json(entry: "LedgerEntry") -> str:
+def _as_json(entry: LedgerEntry) -> str:
     fields = entry._asdict()
     del fields["text"]
     return json.dumps(fields | {"body": entry.body})
 
 
-def _summary(entry: "LedgerEntry") -> str:
+def _summary(entry: LedgerEntry) -> str:
     body = entry.body
     if entry.type == "verdict":
         return f"{body.get('id')} {body.get('verdict')} {body.get('claim') or '(no claim)'}: {body.get('reason')}"

@@ -5,13 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from edge.errors import Unreadable
 from edge.runtime.worker import Worker
 from edge.verdict import Kind
-
-Result = TypeVar("Result")
 
 MOST_PAGES = 30
 
@@ -24,7 +22,7 @@ class Imaging:
     def __init__(self) -> None:
         self._worker, self._lock = Worker(_start, patience_s=180), threading.Lock()
 
-    def call(self, function: Callable[..., Result], *arguments: object) -> Result:
+    def call[Result](self, function: Callable[..., Result], *arguments: object) -> Result:
         with self._lock:
             result: Result
             [result] = self._worker.run(partial(function, *arguments))

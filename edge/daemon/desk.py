@@ -114,7 +114,7 @@ class Desk:
         self.uplink = config.mqtt and Uplink(config.mqtt, self.database, self.health, self._requests.handlers)
         self._announced, self._announcing = Fault("", ""), threading.Lock()
 
-    def _http_server(self, config: HttpConfig, people: People) -> "HttpServer":
+    def _http_server(self, config: HttpConfig, people: People) -> HttpServer:
         with needs("http"):
             from edge.http.server import HttpServer
             from edge.http.source import HttpSource

@@ -21,7 +21,7 @@ def clock_is_set() -> bool:
 def temperature_c() -> float | None:
     try:
         return round(int(THERMOMETER.read_text()) / 1000, 1)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
 
 

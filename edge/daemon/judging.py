@@ -205,7 +205,7 @@ class Judging(Part):
         for _ in range(2):
             try:
                 return self._ask(job)
-            except (TooLarge, DeskFault):
+            except TooLarge, DeskFault:
                 raise
             except Unreadable as error:
                 problem = str(error)

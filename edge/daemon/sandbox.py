@@ -35,7 +35,7 @@ class Sandbox:
             self._words[key] += value.split()
 
     @classmethod
-    def of_this_user(cls) -> "Sandbox | None":
+    def of_this_user(cls) -> Sandbox | None:
         """The installed unit's, or None if there is none or it runs as someone else."""
         if not shutil.which("systemctl"):
             return None

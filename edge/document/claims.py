@@ -84,7 +84,7 @@ def agree(claims: Sequence[Claim], default: Kind) -> Agreed:
     )
 
 
-def is_surely_a_claim(text: str, people: "People", policy: CodePolicy, pattern: str) -> bool:
+def is_surely_a_claim(text: str, people: People, policy: CodePolicy, pattern: str) -> bool:
     """Whether a code on a sheet is meant as a claim. Forms also carry web addresses, form numbers and postage."""
     if is_prefixed(text) or id_in_code(text, pattern):
         return True
@@ -97,7 +97,7 @@ def is_surely_a_claim(text: str, people: "People", policy: CodePolicy, pattern: 
 class SheetClaims:
     """Gathers the claims of one document: those that came with it, and the codes on its pages."""
 
-    def __init__(self, people: "People", policy: CodePolicy, given: Sequence[Claim], pattern: str = "") -> None:
+    def __init__(self, people: People, policy: CodePolicy, given: Sequence[Claim], pattern: str = "") -> None:
         self._pattern = pattern
         self._people = people
         self._policy = policy
@@ -110,7 +110,7 @@ class SheetClaims:
             return list(self._certain)
         return self._certain + self._doubtful[:1]
 
-    def add(self, codes: Sequence["Code"], page: int) -> None:
+    def add(self, codes: Sequence[Code], page: int) -> None:
         for code in codes:
             claim = parse_code(code.text, f"the code on page {page}", self._pattern)
             is_one_word = ID.fullmatch(claim.name or "") and not code.text.lower().startswith("www.")

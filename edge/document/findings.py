@@ -67,19 +67,19 @@ class Doubt(NamedTuple):
 class FieldPlace(NamedTuple):
     """A field of a taught form, and where it lies in the file's own upright pixels."""
 
-    field: "Field"
-    box: "Box"
+    field: Field
+    box: Box
 
 
 class Workings(NamedTuple):
     """The arrays behind a finding. They are large, and are dropped when its page is done."""
 
     sample: Callable[[], bytes] | None = None
-    questioned: "Questioned | None" = None
+    questioned: Questioned | None = None
     """For a signature."""
-    weighing: "Comparison | None" = None
+    weighing: Comparison | None = None
     """For a signature that was compared with somebody's references."""
-    explain: Callable[[], "Colour"] | None = None
+    explain: Callable[[], Colour] | None = None
     """For the other kinds, the judge's own picture."""
     is_copy_of: Callable[[bytes], bool] | None = None
     """For the other kinds, whether the writing has the very strokes of the `Trace` with this body."""
@@ -92,7 +92,7 @@ class Finding:
     reason: Reason
     text: str
     kind: Kind = "signature"
-    boxes: tuple["Box", ...] = ()
+    boxes: tuple[Box, ...] = ()
     """Where the ink lies, in the file's own upright pixels. A signature has one box."""
     log10_lr: float | None = None
     candidates: tuple[Candidate, ...] = ()
@@ -102,7 +102,7 @@ class Finding:
     """None on paper that is not a taught form."""
     sample: bytes | None = None
     """The ink as an image file that could become a reference."""
-    trace: "Trace | None" = None
+    trace: Trace | None = None
     """For writing that could pass: what its copies are known by."""
     workings: Workings = field(default=Workings(), compare=False, repr=False)
 
@@ -139,7 +139,7 @@ class Circumstances(NamedTuple):
     """The file's name."""
     kind: Kind = "signature"
     claim: str | None = None
-    account: "Account | None" = None
+    account: Account | None = None
     """Where the claim names one."""
     dispute: str = ""
     """Why the claims do not agree; empty if they do."""

@@ -129,7 +129,7 @@ class Originality:
                 return Trace(copy_key(image), image)
             judge = self._records.writer_judge(kind)
             return judge.trace_of(judge.sample_in(image))
-        except (Unreadable, OSError):
+        except Unreadable, OSError:
             return None
 
     def _among_references(self, finding: Finding, strokes: CopyShape | None) -> Doubt | None:

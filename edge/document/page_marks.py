@@ -27,7 +27,7 @@ def read_marks(records: Records, file: Path, by: SplitBy, settings: Settings) ->
     """The marks on the page in this file."""
     try:
         page = next(read_pages(file))
-    except (Unreadable, StopIteration):
+    except Unreadable, StopIteration:
         return SplitSigns(unreadable=True)
     texts = [code.text for code in read_codes(page)]
     claims = [

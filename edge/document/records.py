@@ -35,13 +35,13 @@ class Records:
         return self._judges[kind]
 
     @property
-    def signature_judge(self) -> "SignatureJudge":
+    def signature_judge(self) -> SignatureJudge:
         return cast("SignatureJudge", self.judge("signature"))
 
     def page_judge(self, kind: Kind) -> PageJudge:
         """The judge of any kind but signatures."""
         return cast(PageJudge, self.judge(kind))
 
-    def writer_judge(self, kind: Kind) -> "WriterJudge[Any]":
+    def writer_judge(self, kind: Kind) -> WriterJudge[Any]:
         """The judge of handwriting or of characters."""
         return cast("WriterJudge[Any]", self.judge(kind))

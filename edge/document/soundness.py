@@ -23,7 +23,7 @@ def desk_faults() -> Iterator[None]:
     """Turn an error into DeskFault if the database or the installation is to blame. Others pass as they are."""
     try:
         yield
-    except (InkgateError, MemoryError):
+    except InkgateError, MemoryError:
         raise
     except sqlite3.Error as error:
         raise DeskFault(f"Cannot use the database ({error}): run `inkgate doctor`") from error

@@ -25,7 +25,7 @@ class PageChoice(NamedTuple):
 
 class TaughtPage(NamedTuple):
     form: Form
-    placement: "Placement"
+    placement: Placement
     doubt: str
 
     @property
@@ -46,7 +46,7 @@ def _same_field(one: Field, other: Field) -> bool:
 
 
 def _same_fields(ours: Sequence[Field], theirs: Sequence[Field]) -> bool:
-    return len(ours) == len(theirs) and all(map(_same_field, ours, theirs))
+    return len(ours) == len(theirs) and all(map(_same_field, ours, theirs, strict=True))
 
 
 def _asks_the_same(one: PageKey, other: PageKey, forms: Mapping[str, Form]) -> bool:

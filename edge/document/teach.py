@@ -44,7 +44,7 @@ class Teacher:
     def add(
         self,
         name: str,
-        blank: "Source | Sequence[Source]",
+        blank: Source | Sequence[Source],
         fields: Sequence[Field] = (),
         *,
         replace: bool = False,
@@ -65,7 +65,7 @@ class Teacher:
     def learn(
         self,
         name: str,
-        scans: "Source | Sequence[Source]",
+        scans: Source | Sequence[Source],
         fields: Sequence[Field] = (),
         *,
         pages: int | None = None,
@@ -126,7 +126,7 @@ class Teacher:
     def list(self) -> builtins.list[Form]:
         return self._forms.all()
 
-    def show(self, name: str) -> "builtins.list[Colour]":
+    def show(self, name: str) -> builtins.list[Colour]:
         """An RGB picture of each blank page, with the fields drawn on it."""
         from edge.document.form_picture import draw_fields
 
@@ -138,7 +138,7 @@ class Teacher:
         self._forms.remove(name, self._by)
 
 
-def read_print(sources: "Sequence[Source]", *, propose: bool = True) -> tuple[list[bytes | None], list[Field]]:
+def read_print(sources: Sequence[Source], *, propose: bool = True) -> tuple[list[bytes | None], list[Field]]:
     """The pages of a blank as they are stored, and the fields that a fillable PDF proposes."""
     from edge.document.filled_copies import whole_file
     from edge.document.proposals import fields_from_widgets
@@ -158,7 +158,7 @@ def read_print(sources: "Sequence[Source]", *, propose: bool = True) -> tuple[li
 
 
 def learn_print(
-    scans: "Sequence[Source]", pages: int | None, folder: Path, *, propose: bool = True
+    scans: Sequence[Source], pages: int | None, folder: Path, *, propose: bool = True
 ) -> tuple[list[bytes | None], list[Field]]:
     """The print that filled-in copies share, and fields where people signed. The scans wait in the data `folder`."""
     from edge.document.filled_copies import sorted_copies
@@ -186,7 +186,7 @@ def learn_print(
     return blanks, fields_from_places(places)
 
 
-def _as_list(sources: "Source | Sequence[Source]") -> "list[Source]":
+def _as_list(sources: Source | Sequence[Source]) -> list[Source]:
     return [sources] if isinstance(sources, str | bytes | Path) else list(sources)
 
 

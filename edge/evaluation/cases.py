@@ -58,7 +58,7 @@ class Trials:
     references: Array  # how many
     later: Mask  # whether this writer's genuine signatures are from other sittings than the references
 
-    def where(self, chosen: Mask) -> "Trials":
+    def where(self, chosen: Mask) -> Trials:
         return Trials(*(getattr(self, column.name)[chosen] for column in fields(self)))
 
 

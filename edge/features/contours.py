@@ -20,7 +20,7 @@ class Outline:
     def __len__(self) -> int:
         return len(self.points)
 
-    def turned(self, radians: float) -> "Outline":
+    def turned(self, radians: float) -> Outline:
         turn = np.complex64(np.exp(1j * radians))
         return Outline(self.points * turn, self.headings * turn, self.first, self.count)
 

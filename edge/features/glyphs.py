@@ -28,7 +28,7 @@ class Spread(NamedTuple):
     down: float
 
     @classmethod
-    def of(cls, points: Array) -> "Spread":
+    def of(cls, points: Array) -> Spread:
         across, down = float(points.real.std()) + 0.3, float(points.imag.std()) + 0.3
         return cls(complex(points.mean()), max(across, down / 4), max(down, across / 6))
 

@@ -27,14 +27,14 @@ class Codebook(NamedTuple):
     shapes: Array
 
     @classmethod
-    def named(cls, tables: Mapping[str, Array], name: str) -> "Codebook":
+    def named(cls, tables: Mapping[str, Array], name: str) -> Codebook:
         return cls(*(tables[f"{name}.{field}"] for field in cls._fields))
 
     def tables(self, name: str) -> dict[str, Array]:
         return {f"{name}.{field}": table for field, table in self._asdict().items()}
 
     @classmethod
-    def learnt(cls, descriptors: Array, count: int, places: Array | None = None) -> "Codebook":
+    def learnt(cls, descriptors: Array, count: int, places: Array | None = None) -> Codebook:
         variances, axes = np.linalg.eigh(np.cov(descriptors.T))
         axes = (axes / np.abs(variances) ** 0.25)[:, ::-1][:, :DIMENSIONS].astype(np.float32)
         book = cls(descriptors.mean(0), axes, np.empty(0))

@@ -41,7 +41,7 @@ class Anfis:
     """The penalised log loss at the end of fitting."""
 
     @classmethod
-    def of_one_rule(cls, rule: Array) -> "Anfis":
+    def of_one_rule(cls, rule: Array) -> Anfis:
         """Return the ANFIS that equals the linear function `rule` (inputs + 1, outputs)."""
         shape = (1, len(rule) - 1)
         return cls(np.zeros(shape), np.ones(shape), rule[None])

@@ -28,7 +28,7 @@ class ImportEntry(NamedTuple):
     """Why the file is not even opened."""
     sha256: str = ""
 
-    def doubted(self, reason: str) -> "ImportEntry":
+    def doubted(self, reason: str) -> ImportEntry:
         return self._replace(name="", refusal=reason)
 
 

@@ -74,7 +74,7 @@ class ConsoleKey:
         return key
 
     @cached_property
-    def _cipher(self) -> "ChaCha20Poly1305":
+    def _cipher(self) -> ChaCha20Poly1305:
         from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305  # most desks never need it
 
         return ChaCha20Poly1305(self.read())
@@ -90,7 +90,7 @@ class ConsoleKey:
 
         try:
             return self._cipher.decrypt(sealed.nonce, sealed.data, f"{topic} {sealed.challenge}".encode())
-        except (InvalidTag, ValueError):
+        except InvalidTag, ValueError:
             raise Unproven(f"A message was sealed with another key than {self.path}") from None
 
 

@@ -3,7 +3,7 @@
 import difflib
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo
 from pydantic_core import ErrorDetails
@@ -23,9 +23,6 @@ class ConfigSection(BaseModel):
     )
 
 
-Section = TypeVar("Section", bound=ConfigSection)
-
-
 def located(path: Path, info: ValidationInfo) -> Path:
     """Make a path from a config file absolute. A relative one counts from the file's folder."""
     context = info.context or {}
@@ -37,7 +34,7 @@ ConfigPath = Annotated[Path, AfterValidator(located)]
 """The type of a key that holds a path."""
 
 
-def read_config(path: Path, model: type[Section], **defaults: object) -> Section:
+def read_config[Section: ConfigSection](path: Path, model: type[Section], **defaults: object) -> Section:
     """Read a TOML file as `model`. `defaults` stand in for top-level keys that the file leaves out.
 
     Raises InkgateError, which names the file and every key that is wrong.

@@ -11,13 +11,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
-from typing import Generic, Literal, TypeVar
+from typing import Literal
 
 from edge.errors import InkgateError, TooLarge, Unreadable
 from edge.runtime.memory import bytes_in_use, hand_back_memory, refuse_growth_beyond
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 _to_parent: list[Connection] = []  # filled in a worker only
 
 MOST_BYTES = 900_000_000  # of memory for one worker; colour A4 at 600 dpi in JPEG 2000, the greediest scan, needs most
@@ -34,7 +32,7 @@ def still_working() -> None:
         pipe.send(("progress", None))
 
 
-def _serve(
+def _serve[Job, Result](
     start: Callable[[], Callable[[Job], Iterator[Result]]],
     most_bytes: int,
     pipe: Connection,
@@ -89,7 +87,7 @@ class _Spawned(subprocess.Popen[bytes]):
         self.wait()
 
 
-class Worker(Generic[Job, Result]):
+class Worker[Job, Result]:
     """`start` runs once in the child and returns the function that turns a job into results.
 
     A process that has threads must use `spawn`, for which `start` must pickle.
@@ -148,7 +146,7 @@ class Worker(Generic[Job, Result]):
                     yield payload
                 if state == "progress":
                     self.on_progress()
-        except (EOFError, ConnectionError):
+        except EOFError, ConnectionError:
             if self._killed_for_size:
                 raise _too_large(self._most_bytes) from None
             raise Unreadable("Reading this page crashed the decoder") from None

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple, Self, TypeVar
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -18,10 +18,9 @@ LONGEST_DISPUTE = 2000  # characters; it lists at most six claims
 Role = Literal["page", "sample", "ink", "reference", "original", "differences", "overlay", "explanation"]
 """`sample` is the writing that speaks for its page; `ink` is any other signature."""
 LIFTED: tuple[Role, ...] = ("sample", "ink")
-Item = TypeVar("Item")
 
 
-def _shortened(items: list[Item]) -> list[Item]:
+def _shortened[Item](items: list[Item]) -> list[Item]:
     return items[: len(items) * 3 // 4]
 
 

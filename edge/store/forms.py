@@ -215,7 +215,7 @@ class Forms:
         )
         return LoggedChange(*rows[0]) if rows else None
 
-    def catalogue(self) -> "Catalogue | None":
+    def catalogue(self) -> Catalogue | None:
         """What recognises the taught pages, or None if there are none. It is rebuilt only after a change."""
         revision = self.revision()
         if revision != self._catalogue_revision:
@@ -224,7 +224,7 @@ class Forms:
             self._catalogue_revision = revision
         return self._catalogue
 
-    def _build_catalogue(self) -> "Catalogue | None":
+    def _build_catalogue(self) -> Catalogue | None:
         pages = self.database.rows("SELECT form, page, digest FROM form_pages ORDER BY form, page")
         if not pages:
             return None

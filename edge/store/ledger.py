@@ -92,7 +92,7 @@ class LedgerEntry(NamedTuple):
     def body(self) -> dict[str, Any]:
         try:
             return dict(json.loads(self.text))
-        except (ValueError, TypeError):  # `verify` names it; it must not hold up the entries behind it
+        except ValueError, TypeError:  # `verify` names it; it must not hold up the entries behind it
             return {"damaged": str(self.text)}
 
 

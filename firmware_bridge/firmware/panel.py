@@ -19,7 +19,7 @@ DEBOUNCE_MS, BEEP_MS, STEP_MS = 30, 400, 10
 class Port:
     """Reads a stream without blocking. USB stdin blocks until it has all the bytes asked for: give it `step=1`."""
 
-    def __init__(self, reader: "Any", writer: "Any", step: int = 1) -> None:
+    def __init__(self, reader: Any, writer: Any, step: int = 1) -> None:
         self.reader, self.write, self._step = reader, writer.write, step
         self._poller = select.poll()
         self._poller.register(reader, select.POLLIN)
@@ -37,7 +37,7 @@ class Port:
 class Switch:
     """A contact to ground on a pulled-up pin."""
 
-    def __init__(self, pin: "Any") -> None:
+    def __init__(self, pin: Any) -> None:
         self._pin, self._since = pin, 0
         self.closed = self._raw = not pin.value()
 
@@ -54,7 +54,7 @@ class Switch:
 class Panel:
     """`pins` holds button, paper, green, amber, red and buzzer, each with the `value` method of `machine.Pin`."""
 
-    def __init__(self, pins: "dict[str, Any]", host: Port, head: Port, boot: int) -> None:
+    def __init__(self, pins: dict[str, Any], host: Port, head: Port, boot: int) -> None:
         self._pins, self._host_port, self._head_port = pins, host, head
         self._host, self._head = wire.Link(host.write, boot), wire.Link(head.write, boot)
         self._button, self._paper = Switch(pins["button"]), Switch(pins["paper"])
@@ -102,7 +102,7 @@ class Panel:
         self._pins["red"].value(self._lamp == wire.RED)
         self._pins["buzzer"].value(now < self._beep_until)
 
-    def run(self, feed_watchdog: "Callable[[], object]") -> None:
+    def run(self, feed_watchdog: Callable[[], object]) -> None:
         clock: Any = time
         poller = select.poll()
         poller.register(self._host_port.reader, select.POLLIN)

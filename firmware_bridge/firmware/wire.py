@@ -64,7 +64,7 @@ class Parser:
         self.rejected = 0
         self.pending = b""
 
-    def feed(self, data: bytes) -> "list[tuple[int, int, int, int, bytes]]":
+    def feed(self, data: bytes) -> list[tuple[int, int, int, int, bytes]]:
         pieces = (self.pending + data).split(b"\0")
         self.pending = pieces.pop()[: MAX_FRAME + 1]
         frames = []
@@ -76,7 +76,7 @@ class Parser:
                 self.rejected += 1
         return frames
 
-    def _decode(self, piece: bytes) -> "tuple[int, int, int, int, bytes]":
+    def _decode(self, piece: bytes) -> tuple[int, int, int, int, bytes]:
         whole = cobs_decode(piece) if len(piece) <= MAX_FRAME else b""
         body = whole[:-4]
         if not 0 <= len(body) - HEADER_SIZE <= MAX_PAYLOAD or struct.pack(">I", crc32(body)) != whole[-4:]:
@@ -94,7 +94,7 @@ class Link:
     so that neither a button press nor a green lamp can arrive late.
     """
 
-    def __init__(self, write: "Callable[[bytes], object]", boot: int) -> None:
+    def __init__(self, write: Callable[[bytes], object], boot: int) -> None:
         self.write, self.boot, self.parser = write, boot or 1, Parser()
         self._heard = self._beat = self._sent = 0
         self._meet(0)
@@ -118,7 +118,7 @@ class Link:
         self.queue.append((kind, payload))
         return True
 
-    def poll(self, data: bytes, now: int) -> "list[tuple[int, bytes]]":
+    def poll(self, data: bytes, now: int) -> list[tuple[int, bytes]]:
         """Take in what was read, write what is due, and return the messages. `now` is in ms and never wraps."""
         messages: list[tuple[int, bytes]] = []
         if self.peer and now - self._heard > SILENCE_MS:
@@ -141,11 +141,11 @@ class Link:
             self.write(encode(self.queue[0][0], self.boot, self.peer, self._next, self.queue[0][1]))
         return messages
 
-    def _lose(self, messages: "list[tuple[int, bytes]]") -> None:
+    def _lose(self, messages: list[tuple[int, bytes]]) -> None:
         if self.up:
             messages.append((DOWN, b""))
 
-    def _receive(self, kind: int, seq: int, payload: bytes, messages: "list[tuple[int, bytes]]") -> None:
+    def _receive(self, kind: int, seq: int, payload: bytes, messages: list[tuple[int, bytes]]) -> None:
         if not self.up:
             self.up = self._greet = True
             messages.append((UP, b""))
@@ -160,7 +160,7 @@ class Link:
             self.write(encode(ACK, self.boot, self.peer, seq))
 
 
-def image_messages(image: bytes) -> "Iterator[tuple[int, bytes]]":
+def image_messages(image: bytes) -> Iterator[tuple[int, bytes]]:
     """What a scanner head sends for one image file. It keeps the file until IMAGE_STORED comes back."""
     yield IMAGE_BEGIN, struct.pack(">II", len(image), crc32(image))
     for offset in range(0, len(image), CHUNK):

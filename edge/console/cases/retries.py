@@ -36,7 +36,7 @@ class Sheet(NamedTuple):
     stream: str
     seq: int
 
-    def may_follow(self, other: "Sheet", within_s: float) -> bool:
+    def may_follow(self, other: Sheet, within_s: float) -> bool:
         """One desk's ledger knows its own order, whatever its clock says."""
         same_ledger = (self.desk, self.stream) == (other.desk, other.stream)
         may_be_later = self.seq > other.seq if same_ledger else self.latest >= other.earliest
@@ -72,7 +72,7 @@ class Retries:
             sheets.append(Sheet._make([*facts, place.stream, place.seq]))
         return sheets
 
-    def around(self, name: str, n: int, at: int) -> "Series":
+    def around(self, name: str, n: int, at: int) -> Series:
         """The new case `n`, with the name's other sheets that it may have to do with."""
         earliest = self._store.value("SELECT earliest FROM uncertain_times WHERE n = ?", n) or at
         near = "involved.at >= ? AND coalesce(earliest, involved.at) <= ?"

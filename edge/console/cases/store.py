@@ -101,7 +101,7 @@ def _trusted_time(message: VerdictMessage, now: float) -> int | None:
     """When the sheet was handed in, if the desk's clock can be believed."""
     try:
         stated = datetime.fromisoformat(message.time).timestamp()
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     return int(stated) if message.time_trusted and 1 <= stated < now + CLOCK_SKEW_S else None
 

@@ -50,7 +50,7 @@ class Tallies:
     def note_decided(self, n: int, decision: Decision) -> None:
         try:
             moment = datetime.fromisoformat(decision.decided).timestamp()
-        except (ValueError, OverflowError):  # one that a desk hands back may hold anything
+        except ValueError, OverflowError:  # one that a desk hands back may hold anything
             moment = None
         self._store.rows(
             f"UPDATE tallies SET ruling = ?3, decide_s = coalesce(decide_s, {_SINCE_ARRIVAL}) WHERE n = ?1",

@@ -4,11 +4,11 @@ import hmac
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 import jinja2
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData, UploadFile
 from starlette.exceptions import HTTPException
@@ -24,8 +24,6 @@ from edge.console.web.repeats import Repeats
 from edge.errors import InkgateError
 from edge.odds import strength_in_words
 from edge.verdict import KINDS
-
-Fields = TypeVar("Fields", bound=BaseModel)
 
 SESSION_COOKIE = "inkgate_session"
 LARGEST_FORM = 64_000
@@ -60,7 +58,7 @@ def _local(moment: float | str, pattern: str = "%Y-%m-%d %H:%M:%S") -> str:
     try:
         parsed = datetime.fromisoformat(moment) if isinstance(moment, str) else datetime.fromtimestamp(moment)
         return parsed.astimezone().strftime(pattern)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return str(moment)
 
 
@@ -115,7 +113,7 @@ class Visit:
         """The number in the path."""
         return min(int(self.request.path_params["n"]), 2**62)
 
-    def fields(self, model: type[Fields]) -> Fields:
+    def fields[Fields: BaseModel](self, model: type[Fields]) -> Fields:
         """The form or the query, checked. An empty field counts as not given."""
         given = self.form if self.request.method == "POST" else self.request.query_params
         lists = {name for name, field in model.model_fields.items() if field.default == []}

@@ -32,7 +32,7 @@ def picture_response(image: bytes | None) -> Response:
     try:
         with Image.open(io.BytesIO(image or b""), formats=["PNG", "JPEG", "WEBP"]) as opened:
             return Response(image, media_type=opened.get_format_mimetype())
-    except (OSError, Image.DecompressionBombError):
+    except OSError, Image.DecompressionBombError:
         return Response("There is no such picture", 404, media_type="text/plain")
 
 

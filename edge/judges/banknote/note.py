@@ -20,7 +20,7 @@ class Note:
         self.colour: Colour = picture if picture.ndim == 3 else cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB)
 
     @classmethod
-    def from_file(cls, image: bytes) -> "Note":
+    def from_file(cls, image: bytes) -> Note:
         """A reference as it was stored. One that does not decode is blank, and so like no note."""
         picture = cv2.imdecode(np.frombuffer(image, np.uint8), cv2.IMREAD_COLOR_RGB) if image else None
         if picture is None:

@@ -39,7 +39,7 @@ class Rows(NamedTuple):
     moments: Array
 
     @classmethod
-    def of(cls, rows: Sequence[Array]) -> "Rows":
+    def of(cls, rows: Sequence[Array]) -> Rows:
         counts = np.array([len(row) for row in rows])[:, None]
         places = np.arange(counts.max())
         cells = np.frombuffer(b"".join(row.tobytes() for row in rows), rows[0].dtype)  # concatenate is slow on records

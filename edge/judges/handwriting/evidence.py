@@ -24,11 +24,11 @@ class Profiles(NamedTuple):
     styles: list[Array]
 
     @classmethod
-    def of(cls, hands: Array) -> "Profiles":
+    def of(cls, hands: Array) -> Profiles:
         styles = [unit(hands[s].astype(np.float32)) * hands["lengths"][:, [i]] for i, s in enumerate(STYLES)]
         return cls(hands["amount"], hands["measures"], hands["junctions"].astype(np.float32), styles)
 
-    def pooled(self, counts: list[int]) -> "Profiles":
+    def pooled(self, counts: list[int]) -> Profiles:
         """One profile for each run of `counts` pages, which weigh by their amount of text."""
         weights = (np.repeat(np.arange(len(counts)), counts) == np.arange(len(counts))[:, None]) * self.amounts
         amounts = weights.sum(1)

@@ -43,7 +43,7 @@ class RateTable(NamedTuple):
     def as_metadata(self) -> dict[str, str]:
         return {METADATA_KEY: json.dumps(self._asdict())}
 
-    def backed_by(self, general: "RateTable", honest: int, forged: int) -> "RateTable":
+    def backed_by(self, general: RateTable, honest: int, forged: int) -> RateTable:
         """This table, from so many signatures, but no laxer than `general` at rates too rare for them to show."""
         too_few_forged = forged * FORGERIES_PER_THOUSAND / 1000 < FEWEST_ERRORS
         too_few_honest = honest * ID_CHECKS_PER_HUNDRED / 100 < FEWEST_ERRORS

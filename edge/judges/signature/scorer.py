@@ -44,7 +44,7 @@ class Questioned:
     upright: bool = False
 
     @classmethod
-    def of(cls, lifted: Lifted) -> "Questioned":
+    def of(cls, lifted: Lifted) -> Questioned:
         return cls(lifted.box, *restored(lifted.ink, lifted.dpi, lifted.lost), lifted.upright)
 
     @cached_property
@@ -52,7 +52,7 @@ class Questioned:
         return traits_of(self.ink, self.dpi)
 
     @cached_property
-    def other_ways_up(self) -> list["Questioned"]:
+    def other_ways_up(self) -> list[Questioned]:
         return [Questioned(self.box, np.ascontiguousarray(np.rot90(self.ink, turns)), self.dpi) for turns in (2, 1, 3)]
 
     def image(self) -> bytes:
@@ -122,7 +122,7 @@ class SignatureScorer:
         self._profile = lru_cache(maxsize=48)(self._load)
         self._strictness = DEFAULT_STRICTNESS
 
-    def at(self, strictness: Strictness) -> "SignatureScorer":
+    def at(self, strictness: Strictness) -> SignatureScorer:
         """The same references and models, judged by this strictness."""
         other = copy.copy(self)
         other._strictness = strictness

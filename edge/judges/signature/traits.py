@@ -71,7 +71,7 @@ class Traits:
         return head.tobytes() + cells.tobytes()
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Traits":
+    def from_bytes(cls, data: bytes) -> Traits:
         head, cells = np.frombuffer(data, _HEAD, 1)[0], np.frombuffer(data, _CELL, offset=_HEAD.itemsize)
         descriptor = cells["descriptor"].astype(np.float32)
         descriptor /= np.linalg.norm(descriptor, axis=1, keepdims=True)

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import ClassVar, Generic, Protocol, TypeVar
+from typing import ClassVar, Protocol
 
 from edge.arrays import Array
 from edge.errors import Refused
@@ -34,9 +34,6 @@ class WritingSample(Protocol):
     def image(self) -> bytes: ...
 
 
-S = TypeVar("S", bound=WritingSample)
-
-
 @dataclass(frozen=True)
 class WriterComparison:
     log10_lr: float
@@ -49,7 +46,7 @@ class WriterComparison:
     """Why no firm verdict can be given, whatever the ratio."""
 
 
-class WriterJudge(PageJudge, Generic[S]):
+class WriterJudge[S: WritingSample](PageJudge):
     thresholds: ClassVar[Thresholds]
     boxed: ClassVar[bool]
     nothing: ClassVar[str]

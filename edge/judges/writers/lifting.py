@@ -42,14 +42,14 @@ class LiftedText:
     fault: Callable[[], str] = str
     """Why the scan is too poor to enrol or to accuse anybody on, or nothing."""
 
-    def _mapped(self, change: Callable[[Mask], Mask]) -> "LiftedText":
+    def _mapped(self, change: Callable[[Mask], Mask]) -> LiftedText:
         lost, sides = (None if mask is None else change(mask) for mask in (self.lost, self.sides))
         return replace(self, mask=np.ascontiguousarray(change(self.mask)), lost=lost, sides=sides)
 
-    def upside_down(self) -> "LiftedText":
+    def upside_down(self) -> LiftedText:
         return self._mapped(lambda mask: cv2.flip(mask.view(np.uint8), -1).view(bool))
 
-    def within(self, box: Box) -> "LiftedText":
+    def within(self, box: Box) -> LiftedText:
         return self._mapped(lambda mask: cut(mask, box))
 
 

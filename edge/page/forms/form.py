@@ -17,7 +17,7 @@ class Field(NamedTuple):
     """A place on a form that is judged."""
 
     label: str
-    box: "Zone"
+    box: Zone
     """x, y, width and height as shares of the blank page."""
     page: int = 1
     rule: Rule = "claimant"

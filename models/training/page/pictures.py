@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Sequence
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -12,10 +11,8 @@ from PIL import Image
 from edge.arrays import Array, Grey
 from edge.features.ink import cut
 
-Item = TypeVar("Item")
 
-
-def pick(items: Sequence[Item], rng: Generator) -> Item:
+def pick[Item](items: Sequence[Item], rng: Generator) -> Item:
     return items[int(rng.integers(len(items)))]
 
 

@@ -1,7 +1,6 @@
 """Training episodes: a few genuine signatures of one writer and a few forgeries, each with its own pen."""
 
 from collections import defaultdict
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -14,8 +13,6 @@ from edge.synthetic.pens import with_another_pen
 from edge.synthetic.strokes import Signer
 from models.training.signature.damage import as_if_lifted
 from models.training.signature.writers import TEXT_COLUMNS, Corpora, Writer
-
-T = TypeVar("T")
 
 GENUINE = 4
 FORGED = 3
@@ -116,7 +113,7 @@ class Episodes:
         self.rng = rng
         self._rivals = {corpus: _rivals(corpora[corpus]) for corpus in TEXT_COLUMNS if corpus in corpora}
 
-    def _some(self, items: list[T], count: int) -> list[T]:
+    def _some[T](self, items: list[T], count: int) -> list[T]:
         return [items[index] for index in self.rng.choice(len(items), count, replace=len(items) < count)]
 
     def _across_sittings(self, writer: Writer) -> list[Grey]:

@@ -167,5 +167,5 @@ def _decoded_by_pdfium(image: pikepdf.Object) -> Grey | Colour | None:
     with closing(pypdfium2.PdfDocument(saved)) as document:
         try:
             return np.ascontiguousarray(next(document[0].get_objects()).get_bitmap().to_numpy())
-        except (pypdfium2.PdfiumError, StopIteration):
+        except pypdfium2.PdfiumError, StopIteration:
             return None
