@@ -15,7 +15,7 @@ from edge.document.claims import Claim, CodePolicy, as_name
 from edge.document.enrol import EnrolmentOrder, PageResult, enrol, propose
 from edge.document.examine import Examination, Settings, Submission, examine
 from edge.document.records import Records
-from edge.document.reference_picture import stacked
+from edge.document.references.picture import stacked
 from edge.document.soundness import desk_faults
 from edge.document.teach import Teacher
 from edge.judges.base import Judge, Judgement

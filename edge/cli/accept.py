@@ -17,7 +17,7 @@ def accept(
 ) -> None:
     """Say that you have accepted a sheet, so that its signature becomes a reference."""
     from edge.api import Inkgate
-    from edge.document.accepted import enrol_accepted
+    from edge.document.references.accepted import enrol_accepted
 
     with Inkgate(existing_data_folder(data)) as desk:
         for sample in enrol_accepted(desk.records, verdict_id.strip()):

@@ -45,7 +45,7 @@ def list_people(data: Data = DEFAULT_DATA, as_json: Json = False) -> None:
 
 
 def _draw_references(store: People, name: str, out: Path) -> None:
-    from edge.document.reference_picture import draw_references
+    from edge.document.references.picture import draw_references
     from edge.judges.picture import save_picture
 
     newest = store.references(name)[-MOST_DRAWN:]

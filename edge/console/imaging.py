@@ -61,7 +61,7 @@ def references_in(
 def faults_of(site_folder: Path, samples: Sequence[tuple[str, Kind, bytes]]) -> list[str]:
     """For each name, kind and image, why it cannot be a reference, or an empty text."""
     from edge.api import Inkgate
-    from edge.document import accepted
+    from edge.document.references import accepted
 
     with Inkgate(site_folder) as site:
         return accepted.faults_of(site.records, [accepted.ReferenceSample(*sample) for sample in samples])

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from edge import names
 from edge.arrays import Colour
-from edge.document.field_ink import EMPTY
-from edge.document.own_signatures import likely_among, new_references, signatures_among
+from edge.document.judging.field_ink import EMPTY
 from edge.document.pages import Pages
 from edge.document.records import Records
-from edge.document.reference_picture import draw_proposal
+from edge.document.references.own_signatures import likely_among, new_references, signatures_among
+from edge.document.references.picture import draw_proposal
 from edge.document.taught_pages import TaughtPage, TaughtPages
 from edge.errors import Refused, Unreadable
 from edge.page.codes import read_codes, without_codes

@@ -9,18 +9,18 @@ from typing import Literal
 
 from edge.document.claims import Claim, CodePolicy, SheetClaims, agree
 from edge.document.decide import decide, to_remember, without_red
-from edge.document.disputes import findings_for_each_claim
-from edge.document.evidence import EvidenceCollector
-from edge.document.field_ink import FieldReader
+from edge.document.evidence.collector import EvidenceCollector
+from edge.document.evidence.explanation import explained
+from edge.document.evidence.shown_people import people_claimed, people_found
 from edge.document.findings import Circumstances, Finding, PageFindings, Reason, Workings
-from edge.document.free_ink import free_ink_findings
-from edge.document.originality import Originality
+from edge.document.judging.comparing import page_finding
+from edge.document.judging.disputes import findings_for_each_claim
+from edge.document.judging.field_ink import FieldReader
+from edge.document.judging.free_ink import free_ink_findings
+from edge.document.judging.originality import Originality
 from edge.document.pages import Pages
-from edge.document.pictures import explained
 from edge.document.records import Records
-from edge.document.shown_people import people_claimed, people_found
 from edge.document.taught_pages import TaughtPage, TaughtPages
-from edge.document.weighing import page_finding
 from edge.errors import Unreadable
 from edge.page.codes import Code, read_codes, without_codes
 from edge.page.decode import Source

@@ -128,7 +128,7 @@ class Teacher:
 
     def show(self, name: str) -> builtins.list[Colour]:
         """An RGB picture of each blank page, with the fields drawn on it."""
-        from edge.document.form_picture import draw_fields
+        from edge.document.blanks.picture import draw_fields
 
         form = self.get(name)
         numbers = range(1, form.pages + 1)
@@ -140,8 +140,8 @@ class Teacher:
 
 def read_print(sources: Sequence[Source], *, propose: bool = True) -> tuple[list[bytes | None], list[Field]]:
     """The pages of a blank as they are stored, and the fields that a fillable PDF proposes."""
-    from edge.document.filled_copies import whole_file
-    from edge.document.proposals import fields_from_widgets
+    from edge.document.blanks.filled_copies import whole_file
+    from edge.document.blanks.proposals import fields_from_widgets
     from edge.page.decode import read_widgets
     from edge.page.forms.blank import blank_of
 
@@ -161,9 +161,9 @@ def learn_print(
     scans: Sequence[Source], pages: int | None, folder: Path, *, propose: bool = True
 ) -> tuple[list[bytes | None], list[Field]]:
     """The print that filled-in copies share, and fields where people signed. The scans wait in the data `folder`."""
-    from edge.document.filled_copies import sorted_copies
-    from edge.document.proposals import fields_from_places
-    from edge.document.signed_places import signed_places
+    from edge.document.blanks.filled_copies import sorted_copies
+    from edge.document.blanks.proposals import fields_from_places
+    from edge.document.blanks.signed_places import signed_places
     from edge.page.forms.blank import blank_of, is_recognisable
     from edge.page.forms.learn import learn_page
 

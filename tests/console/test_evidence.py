@@ -9,7 +9,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from edge.document.claims import Claim
-from edge.document.evidence import LARGEST_REDUCED_PAGE, REDUCED_PAGE_PX, EvidenceCollector
+from edge.document.evidence.collector import LARGEST_REDUCED_PAGE, REDUCED_PAGE_PX, EvidenceCollector
 from edge.document.examine import Settings, Submission, examine
 from edge.document.findings import Circumstances, Finding, PageFindings, Reason
 from edge.page.sheet import Page

@@ -3,7 +3,7 @@
 import pytest
 
 from edge.api import Inkgate
-from edge.document.accepted import enrol_accepted
+from edge.document.references.accepted import enrol_accepted
 from edge.errors import InkgateError
 from tests.support.command import inkgate
 from tests.support.desk import QUICK, judged, running

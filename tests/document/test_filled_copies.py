@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from edge.document import filled_copies
-from edge.document.filled_copies import sorted_copies
+from edge.document.blanks import filled_copies
+from edge.document.blanks.filled_copies import sorted_copies
 from edge.errors import Refused, Unreadable
 from tests.support.scans import encoded
 

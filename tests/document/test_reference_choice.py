@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from edge.document.claims import Claim
+from edge.document.evidence.reference_choice import ReferenceChoice
 from edge.document.examine import Settings, Submission, examine
 from edge.document.findings import Circumstances, Doubt, DoubtCode, Finding, Reason
-from edge.document.reference_choice import ReferenceChoice
 from edge.store.people import Account
 from edge.synthetic.forms import saved
 from edge.synthetic.order import FIELDS, filled_order, scanned

@@ -6,8 +6,8 @@ import pytest
 from edge.api import Inkgate
 from edge.daemon.lamp import colour_of
 from edge.document.findings import Finding, Reason
+from edge.document.judging.comparing import best_reading
 from edge.document.taught_pages import choose
-from edge.document.weighing import best_reading
 from edge.page.forms.form import Field, Form, PageKey
 from edge.page.sheet import Lifted
 from edge.store.documents import Document

@@ -4,8 +4,8 @@ import pytest
 from PIL import Image
 
 from edge.api import Inkgate
-from edge.document.form_picture import MARGIN, RULE_COLOURS
-from edge.document.proposals import fields_from_widgets
+from edge.document.blanks.picture import MARGIN, RULE_COLOURS
+from edge.document.blanks.proposals import fields_from_widgets
 from edge.errors import Refused, Unreadable
 from edge.page.decode import read_pages, read_widgets
 from edge.page.forms import blank as blank_module

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from edge.arrays import Array
-from edge.document.candidates import lifted_among, worth_a_look
+from edge.document.judging.candidates import lifted_among, worth_a_look
 from edge.features.resize import resized
 from edge.page.ink.segment import overlaps
 from edge.page.sheet import Page

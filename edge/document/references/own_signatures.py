@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from edge.document.candidates import LIKELY, SURE, LiftedWriting, largest_alike, lifted_among, worth_a_look
-from edge.document.free_ink import MOST_LIFTED, MOST_SIGNATURES, NO_SIGNATURE, TOO_MANY
+from edge.document.judging.candidates import LIKELY, SURE, LiftedWriting, largest_alike, lifted_among, worth_a_look
+from edge.document.judging.free_ink import MOST_LIFTED, MOST_SIGNATURES, NO_SIGNATURE, TOO_MANY
 from edge.errors import Refused
 from edge.judges.signature.copies import same_strokes
 from edge.judges.signature.judge import SignatureJudge

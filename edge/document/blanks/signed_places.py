@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from edge.arrays import Array
-from edge.document.candidates import LIKELY, lifted_among, worth_a_look
-from edge.document.free_ink import MOST_LIFTED
+from edge.document.judging.candidates import LIKELY, lifted_among, worth_a_look
+from edge.document.judging.free_ink import MOST_LIFTED
 from edge.page.sheet import Page, Zone
 from edge.page.signatures import survey
 

@@ -10,10 +10,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edge.document.candidates import LIKELY, POSSIBLE, SURE, LiftedWriting, lifted_among, worth_a_look
 from edge.document.findings import Circumstances, Finding, Reason
-from edge.document.records import Records
-from edge.document.weighing import (
+from edge.document.judging.candidates import LIKELY, POSSIBLE, SURE, LiftedWriting, lifted_among, worth_a_look
+from edge.document.judging.comparing import (
     as_lifted,
     best_fit,
     best_reading,
@@ -24,6 +23,7 @@ from edge.document.weighing import (
     unweighed,
     with_doubt,
 )
+from edge.document.records import Records
 from edge.judges.signature.scorer import IMITATION, Comparison, EnrolledPerson, Questioned, SignatureScorer
 from edge.page.sheet import Lifted, Page, Zone
 from edge.page.signatures import Writing, in_reading_order, likely_signatures, survey

@@ -8,7 +8,7 @@ from PIL import Image
 
 from edge.arrays import Colour
 from edge.document.decide import deciding_finding, severity_of
-from edge.document.field_picture import on_page, page_with_fields
+from edge.document.evidence.field_picture import on_page, page_with_fields
 from edge.document.findings import Finding, PageFindings, Reason
 from edge.document.records import Records
 from edge.judges.odds import counted

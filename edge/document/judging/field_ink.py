@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from edge.document.findings import Circumstances, Doubt, DoubtCode, FieldPlace, Finding, Reason
-from edge.document.records import Records
-from edge.document.taught_pages import TaughtPage
-from edge.document.weighing import (
+from edge.document.judging.comparing import (
     best_fit,
     best_reading,
     claim_finding,
@@ -17,6 +15,8 @@ from edge.document.weighing import (
     shared_among,
     unweighed,
 )
+from edge.document.records import Records
+from edge.document.taught_pages import TaughtPage
 from edge.judges.signature.scorer import Questioned
 from edge.page.forms.fields import field_page, read_field
 from edge.page.forms.form import Field

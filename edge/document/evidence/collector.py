@@ -14,10 +14,10 @@ import cv2
 
 from edge.arrays import Array, Box
 from edge.document.decide import Severity, deciding_finding, outcome_of, severity_of, text_of
+from edge.document.evidence.explanation import sample_of
+from edge.document.evidence.reference_choice import ReferenceChoice, could_be_reference
 from edge.document.findings import Circumstances, Finding, PageFindings, Reason
-from edge.document.pictures import sample_of
 from edge.document.records import Records
-from edge.document.reference_choice import ReferenceChoice, could_be_reference
 from edge.judges.picture import fitted
 from edge.judges.signature import explanation
 from edge.page.sheet import Page, Zone

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from edge.document.findings import Circumstances, Finding
+from edge.document.judging.comparing import best_fit, claim_finding, enrolled_among, odds_of, page_finding
 from edge.document.records import Records
-from edge.document.weighing import best_fit, claim_finding, enrolled_among, odds_of, page_finding
 from edge.judges.odds import MOST_CANDIDATES
 from edge.page.sheet import Page
 from edge.strictness import Strictness

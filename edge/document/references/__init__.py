@@ -1,0 +1,1 @@
+"""The parts of enrolment: which signatures become references, and pictures of them."""
