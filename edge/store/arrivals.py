@@ -29,16 +29,21 @@ class Arrival(NamedTuple):
 
 
 class Arrivals:
+    """The files that wait in the hot folder with their claims, and the claims that wait for a sheet."""
+
     def __init__(self, database: Database) -> None:
         self.database = database
         database.require("arrivals", MIGRATIONS)
 
     def all(self) -> dict[str, Arrival]:
-        """By the file's path."""
-        rows = self.database.rows("SELECT path, id, inode, claims FROM arrivals")
-        return {os.fsdecode(path): Arrival(id_, int(inode), json.loads(claims)) for path, id_, inode, claims in rows}
+        """Every waiting file, by its path."""
+        arrivals = {}
+        for path, arrival_id, inode, claims in self.database.rows("SELECT path, id, inode, claims FROM arrivals"):
+            arrivals[os.fsdecode(path)] = Arrival(arrival_id, int(inode), json.loads(claims))
+        return arrivals
 
     def update(self, changed: Mapping[str, Arrival], gone: Iterable[str]) -> None:
+        """Save the `changed` arrivals and forget those that are `gone`, both by path, in one transaction."""
         with self.database.transaction():
             for path in gone:
                 self.database.rows("DELETE FROM arrivals WHERE path = ?", os.fsencode(path))
@@ -48,9 +53,10 @@ class Arrivals:
                 self.database.rows("REPLACE INTO arrivals VALUES (?, ?, ?, ?)", *values)
 
     def pending_claims(self) -> list[Any]:
-        """What `set_pending_claims` saved since the machine started. Of older claims, no clock can tell the age."""
+        """What `set_pending_claims` has saved since the machine started. Older claims are of unknown age."""
         saved = self.database.value("SELECT claims FROM pending_claims WHERE boot = ?", BOOT_ID.read_text())
         return list(json.loads(saved or "[]"))
 
     def set_pending_claims(self, claims: list[Any]) -> None:
+        """Save the claims that wait for the next sheet, as JSON values, in place of the earlier ones."""
         self.database.rows("REPLACE INTO pending_claims VALUES (1, ?, ?)", BOOT_ID.read_text(), json.dumps(claims))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from edge.store.database import Database
 
 MOST_FILES_KNOWN = 100_000
+"""Older files are forgotten. They have long left the hot folder."""
 MIGRATIONS = [
     [
         "CREATE TABLE batch_files (id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE)",
@@ -32,12 +33,14 @@ class Settled(NamedTuple):
 
 
 class BatchStore:
+    """The files that batches were made of, and the verdicts of the batches that are not finished."""
+
     def __init__(self, database: Database) -> None:
         self.database = database
         database.require("batches", MIGRATIONS)
 
     def note_files(self, keys: Iterable[str]) -> None:
-        """These arrivals in the hot folder have been copied into the spool."""
+        """Record that these arrivals in the hot folder have been copied into the spool."""
         with self.database.transaction():
             for key in keys:
                 self.database.rows("INSERT OR IGNORE INTO batch_files (key) VALUES (?)", key)
@@ -46,14 +49,15 @@ class BatchStore:
             )
 
     def has_file(self, key: str) -> bool:
+        """Whether `note_files` has recorded this arrival."""
         return bool(self.database.value("SELECT 1 FROM batch_files WHERE key = ?", key))
 
     def settle(self, batch: str, document: Settled) -> None:
-        """Call it in the transaction that records the verdict."""
+        """Record what became of a document. Call it in the transaction that records the verdict."""
         self.database.rows("INSERT INTO batch_documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", batch, *document)
 
     def verdict_id(self, batch: str, number: int) -> str | None:
-        """None while the document has no verdict."""
+        """The id of the verdict on a batch's document, or None while it has none."""
         select = "SELECT verdict_id FROM batch_documents WHERE batch = ? AND number = ?"
         return self.database.value(select, batch, number)
 
@@ -63,7 +67,10 @@ class BatchStore:
         return bool(self.database.value(select, batch, verdict_id))
 
     def take_out(self, batch: str) -> list[Settled]:
-        """The documents of a finished batch, in order. Call it in the transaction that records the batch's end."""
+        """Remove a finished batch, and return its documents in order.
+
+        Call it in the transaction that records the batch's end.
+        """
         rows = self.database.rows(
             f"DELETE FROM batch_documents WHERE batch = ? RETURNING {', '.join(Settled._fields)}", batch
         )

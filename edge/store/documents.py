@@ -9,11 +9,15 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from edge.verdict import Conclusion, Kind, Outcome, Verdict, deciding_page
 
 LARGEST_VERDICT = 500_000
+"""Characters of JSON."""
 LARGEST_EVIDENCE = 1_400_000
 """Bytes of pictures in one message, which carries them in base64."""
 MOST_NAMES_SENT = 1000
-LONGEST_BATCH_NAME = 200
+"""In a verdict's `may_show`."""
+LONGEST_BATCH_NAME = 200  # characters
 LONGEST_DISPUTE = 2000  # characters; it lists at most six claims
+KEPT_WHEN_SHORTENED = 0.75
+"""The share of its pages, fields and findings that a verdict keeps in each round of shortening."""
 
 Role = Literal["page", "sample", "ink", "reference", "original", "differences", "overlay", "explanation"]
 """`sample` is the writing that speaks for its page; `ink` is any other signature."""
@@ -21,7 +25,7 @@ LIFTED: tuple[Role, ...] = ("sample", "ink")
 
 
 def _shortened[Item](items: list[Item]) -> list[Item]:
-    return items[: len(items) * 3 // 4]
+    return items[: int(len(items) * KEPT_WHEN_SHORTENED)]
 
 
 def _disputed_names(reason: str) -> list[str]:
@@ -112,39 +116,40 @@ class Document(Conclusion):
     def of(cls, pages: Sequence[Verdict], **details: Any) -> Self:
         """Put the verdicts of all pages together. `details` adds sha256, model and so on."""
         deciding = deciding_page(pages)
-        ordered = [deciding, *pages]
+        deciding_first = [deciding, *pages]
         whole: dict[str, Any] = {
             "best": deciding.candidates[0].name if deciding.candidates else None,
-            "repeat_of": next((page.repeat_of for page in ordered if page.repeat_of), None),
-            "form": next((page.form for page in ordered if page.form), None),
+            "repeat_of": next((page.repeat_of for page in deciding_first if page.repeat_of), None),
+            "form": next((page.form for page in deciding_first if page.form), None),
             "fields": [field for page in pages for field in page.fields],
             "pages": list(pages),
         }
         return cls(**(dict(deciding) | whole | details))
 
     def fitted(self) -> Self:
-        """Small enough for one message.
+        """A copy that is small enough for one message.
 
         A very long document gives up the pages' further candidates and their copies of the fields. If that is not
         enough, it gives up late pages, fields and findings, those that did not match last.
         """
-        whole = self.model_copy(update={"may_show": self.may_show[:MOST_NAMES_SENT]})
-        document = whole
-        if len(document.model_dump_json()) > LARGEST_VERDICT:
-            pages = [page.model_copy(update={"candidates": page.candidates[:1], "fields": []}) for page in self.pages]
-            document = whole.model_copy(update={"pages": pages})
-        while len(document.model_dump_json()) > LARGEST_VERDICT and any(
-            [document.pages, document.fields, document.findings]
-        ):
+        document = self.model_copy(update={"may_show": self.may_show[:MOST_NAMES_SENT]})
+        if not document._is_too_large():
+            return document
+        pages = [page.model_copy(update={"candidates": page.candidates[:1], "fields": []}) for page in self.pages]
+        document = document.model_copy(update={"pages": pages})
+        while document._is_too_large() and (document.pages or document.fields or document.findings):
             fields = sorted(document.fields, key=lambda field: field.verdict in ("match", "missing"))
             findings = sorted(document.findings, key=lambda finding: finding.verdict in ("match", "missing", None))
             kept = {"pages": _shortened(document.pages), "fields": _shortened(fields), "findings": _shortened(findings)}
-            document = whole.model_copy(update=kept)
+            document = document.model_copy(update=kept)
         return document
+
+    def _is_too_large(self) -> bool:
+        return len(self.model_dump_json()) > LARGEST_VERDICT
 
     def people_concerned(self) -> set[str]:
         """Whom the verdict is about: the claim, an account's signers, or whom a search found."""
-        concerned = set[str]()
+        concerned: set[str] = set()
         for conclusion in (self, *self.pages):
             compared = [candidate.name for candidate in conclusion.candidates]
             if conclusion.claim:
@@ -169,9 +174,13 @@ class Document(Conclusion):
         return shown
 
     def chosen(self, pictures: Sequence[Picture]) -> list[Picture]:
-        """The pictures in the order in which they are sent: the deciding page's, all lifted writing, the rest."""
+        """The pictures that fit a message, in the order of sending: the deciding page's, lifted writing, the rest."""
+
+        def order(picture: Picture) -> tuple[bool, bool, int]:
+            return picture.page != self.page, picture.role not in LIFTED, picture.page
+
         sendable = [picture for picture in pictures if len(picture.image) <= LARGEST_EVIDENCE]
-        return sorted(sendable, key=lambda p: (p.page != self.page, p.role not in LIFTED, p.page))
+        return sorted(sendable, key=order)
 
 
 def people_shown_in(stored: str) -> set[str]:

@@ -20,7 +20,7 @@ def sync(*paths: Path) -> None:
 
 
 def write_whole(path: Path, text: str) -> None:
-    """After a power cut, the file holds the new text or is as it was."""
+    """Write a text file so that, after a power cut, it holds the new text or is as it was."""
     partial = path.with_name(f".{path.name}")
     partial.write_text(text, encoding="utf-8")
     sync(partial)
@@ -30,7 +30,10 @@ def write_whole(path: Path, text: str) -> None:
 
 @contextmanager
 def sole_use(folder: Path, user: str = "desk") -> Iterator[None]:
-    """The lock ends with the process, however that ends."""
+    """Lock a data folder, creating it if need be. The lock ends with the block or the process, however that ends.
+
+    Raises InkgateError, which speaks of another `user`, if the folder is locked already.
+    """
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock = os.open(folder, os.O_RDONLY)

@@ -34,6 +34,7 @@ def checked_form(form: Form) -> Form:
 
 
 def check_page_count(pages: int) -> None:
+    """Raise Refused unless a form may have this many pages."""
     if not 1 <= pages <= MAX_FORM_PAGES:
         raise Refused(f"A form may have 1 to {MAX_FORM_PAGES} pages")
 

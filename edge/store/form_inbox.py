@@ -1,6 +1,7 @@
 """What a desk keeps while it follows its site's forms: its place in the log, and blanks that are still arriving."""
 
 from edge.store.forms import Forms
+from edge.store.site_people import LogPlace
 
 MIGRATIONS = [
     [
@@ -15,16 +16,18 @@ MIGRATIONS = [
 
 
 class FormInbox:
+    """The tables behind `edge.mqtt.form_replica`. A blank is known by the SHA-256 of its PNG."""
+
     def __init__(self, forms: Forms) -> None:
         self.database = forms.database
         self.database.require("form inbox", MIGRATIONS)
 
-    def position(self) -> tuple[int, str]:
-        """The number and id of the last change that the desk has taken."""
-        number, change_id = self.database.rows("SELECT number, id FROM form_position")[0]
-        return number, change_id
+    def position(self) -> LogPlace:
+        """The last change that the desk has taken."""
+        return LogPlace(*self.database.rows("SELECT number, id FROM form_position")[0])
 
     def advance(self, number: int, change_id: str) -> None:
+        """Record that a change has been taken, and drop the pieces that it needed."""
         self.database.rows("UPDATE form_position SET number = ?, id = ?", number, change_id)
         self.database.rows("DELETE FROM blank_pieces")
 
@@ -38,25 +41,27 @@ class FormInbox:
         return int(self.database.value("SELECT total(length(data)) FROM blank_pieces WHERE digest = ?", digest))
 
     def is_complete(self, digest: str) -> bool:
+        """Whether the last piece of a blank has arrived."""
         return bool(self.database.value("SELECT 1 FROM blank_pieces WHERE digest = ? AND last", digest))
 
     def assembled(self, digest: str) -> bytes:
-        rows = self.database.rows("SELECT data FROM blank_pieces WHERE digest = ? ORDER BY start", digest)
-        return b"".join(data for (data,) in rows)
+        """The pieces of a blank, joined."""
+        return b"".join(self.database.column("SELECT data FROM blank_pieces WHERE digest = ? ORDER BY start", digest))
 
     def is_shared(self, name: str) -> bool:
         """Whether the desk's form of this name came from the site."""
         return bool(self.database.value("SELECT 1 FROM shared_forms WHERE name = ?", name))
 
     def set_shared(self, name: str, shared: bool) -> None:
+        """Record whether the desk's form of this name came from the site."""
         self.database.rows("DELETE FROM shared_forms WHERE name = ?", name)
         if shared:
             self.database.rows("INSERT INTO shared_forms VALUES (?)", name)
 
     def forget_shared(self) -> None:
+        """Count no form as the site's, because its log starts again."""
         self.database.rows("DELETE FROM shared_forms")
 
     def unshared(self, most: int) -> list[str]:
         """The names of forms that did not come from the site."""
-        rows = self.database.rows("SELECT name FROM forms WHERE name NOT IN shared_forms ORDER BY name LIMIT ?", most)
-        return [name for (name,) in rows]
+        return self.database.column("SELECT name FROM forms WHERE name NOT IN shared_forms ORDER BY name LIMIT ?", most)

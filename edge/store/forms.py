@@ -54,11 +54,15 @@ class LoggedChange(NamedTuple):
 
 
 def blank_digest(blank: bytes) -> str:
+    """The SHA-256 by which a blank page's PNG is stored and asked for."""
     return hashlib.sha256(blank).hexdigest()
 
 
 class Forms:
-    """The forms of one data folder. Each change is written to the ledger in the same transaction."""
+    """The forms of one data folder. Each change is written to the ledger in the same transaction.
+
+    `by` says who makes a change. A desk in a fleet refuses those that are `local`.
+    """
 
     def __init__(self, database: Database) -> None:
         self.database = database
@@ -68,6 +72,7 @@ class Forms:
         self._catalogue_revision = 0
 
     def get(self, name: str) -> Form | None:
+        """The form of this name, or None."""
         name = names.tidy(name)
         rows = self.database.rows(
             """SELECT label, x, y, width, height, page, rule, required, kind,
@@ -77,12 +82,11 @@ class Forms:
         )
         if not rows:
             return None
-        fields = tuple(
-            Field(label, (x, y, width, height), page, rule, bool(required), kind)
-            for label, x, y, width, height, page, rule, required, kind, *_ in rows
-        )
-        pages, forgeries, id_checks = rows[0][-3:]
-        return Form(name, pages, fields, Strictness.checked(forgeries, id_checks))
+        fields = []
+        for label, x, y, width, height, page, rule, required, kind, *_ in rows:
+            fields.append(Field(label, (x, y, width, height), page, rule, bool(required), kind))
+        *_, pages, forgeries, id_checks = rows[0]
+        return Form(name, pages, tuple(fields), Strictness.checked(forgeries, id_checks))
 
     def require(self, name: str) -> Form:
         """Like `get`, but raises InkgateError for a form that is not taught."""
@@ -92,7 +96,8 @@ class Forms:
         return form
 
     def all(self) -> list[Form]:
-        found = (self.get(name) for (name,) in self.database.rows("SELECT name FROM forms ORDER BY name"))
+        """Every taught form, by name."""
+        found = (self.get(name) for name in self.database.column("SELECT name FROM forms ORDER BY name"))
         return [form for form in found if form]
 
     def blank(self, key: PageKey) -> bytes:
@@ -106,13 +111,14 @@ class Forms:
 
     def digests(self, name: str) -> list[str]:
         """The SHA-256 of each blank page of a form, in order."""
-        rows = self.database.rows("SELECT digest FROM form_pages WHERE form = ? ORDER BY page", name)
-        return [digest for (digest,) in rows]
+        return self.database.column("SELECT digest FROM form_pages WHERE form = ? ORDER BY page", name)
 
     def has_blank(self, digest: str) -> bool:
+        """Whether a blank page with this SHA-256 is stored."""
         return bool(self.database.value("SELECT 1 FROM blanks WHERE digest = ?", digest))
 
     def blank_by_digest(self, digest: str) -> bytes | None:
+        """The blank page with this SHA-256, as a PNG, or None."""
         image: bytes | None = self.database.value("SELECT image FROM blanks WHERE digest = ?", digest)
         return image
 
@@ -140,6 +146,7 @@ class Forms:
         return form
 
     def blanks(self, name: str) -> list[bytes]:
+        """The blank pages of a form as PNGs, in order. Raises InkgateError if it is not taught."""
         form = self.require(name)
         return [self.blank(PageKey(form.name, page)) for page in range(1, form.pages + 1)]
 
@@ -166,6 +173,7 @@ class Forms:
         return form
 
     def remove(self, name: str, by: str = "local") -> None:
+        """Delete a form, with the blanks that no other form uses. Raises InkgateError if it is not taught."""
         with self.database.transaction():
             self._check_may_change(by)
             name = self.require(name).name
@@ -180,6 +188,7 @@ class Forms:
             raise Refused(f"This desk is in a fleet: change the forms of {site} at the console, with --site {site}")
 
     def _write_rules(self, form: Form) -> None:
+        """Store a form's strictness and fields."""
         self.database.rows(
             "UPDATE forms SET forgeries_per_thousand = ?, id_checks_per_hundred = ? WHERE name = ?",
             *(form.strictness.forgeries_per_thousand, form.strictness.id_checks_per_hundred, form.name),
@@ -202,6 +211,7 @@ class Forms:
         return int(self.database.value("SELECT max(number) FROM form_changes") or 0)
 
     def change_id(self, number: int) -> str | None:
+        """The id of the logged change with this number, or None."""
         change_id: str | None = self.database.value("SELECT id FROM form_changes WHERE number = ?", number)
         return change_id
 

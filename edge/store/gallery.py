@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.arrays import Array
+from edge.arrays import Array, to_int8
 from edge.errors import DeskFault, Refused, Unreadable
 from edge.runtime.worker import still_working
 from edge.store.people import People
@@ -22,36 +22,54 @@ MIGRATIONS = [
     ]
 ]
 _JOINED = "refs LEFT JOIN templates ON templates.id = refs.id AND model = ?"
+"""Every reference, with its template if this model has made one."""
+KEYS_AT_ONCE = 512
+"""A search turns this many keys into floats at a time, which bounds its memory."""
 
 
 class Template(NamedTuple):
+    """What a model derives from one reference."""
+
     key: bytes
     """A short int8 vector; searches shortlist by the cosine between keys. May be empty for a kind with no search."""
     body: bytes
 
 
+class UnusableReference(NamedTuple):
+    """A reference from which the model can derive nothing."""
+
+    name: str
+    digest: str
+
+
 class _OnTrial(NamedTuple):
+    """A reference that is being tried out, and is not stored."""
+
     name: str
     image: bytes
     template: Template
 
 
 class Gallery:
-    """The references of one kind, as one model sees them."""
+    """The references of one kind, as one model sees them. `derive` makes the template of an image file."""
 
     def __init__(self, people: People, kind: Kind, model: str, derive: Callable[[bytes], Template]) -> None:
-        self.people, self.database, self.kind, self.model, self.derive = people, people.database, kind, model, derive
+        self.people = people
+        self.database = people.database
+        self.kind = kind
+        self.model = model
+        self.derive = derive
         self.database.require("templates", MIGRATIONS)
         self._on_trial: dict[int, _OnTrial] = {}
         self._trial_ids = itertools.count(-1, -1)  # stored references have positive ids
-        self._indexed = -1
+        self._indexed_revision: int | None = None
         self._names: list[str] = []
         self._keys: Array = np.empty((0, 0), np.int8)
         self._lengths: Array = np.empty(0, np.float32)
 
     @contextmanager
     def trial(self) -> Iterator[Callable[[str, bytes], None]]:
-        """Yields a function that adds a reference for a name without storing it.
+        """Yield a function that adds a reference for a name without storing it.
 
         Until the block ends, that person's `templates`, `ids` and `image` include it, as their newest.
         """
@@ -70,6 +88,7 @@ class Gallery:
         return {id_: reference.template for id_, reference in self._on_trial.items() if reference.name == name}
 
     def _fill(self, reference: int) -> Template | None:
+        """Derive and store the template of a reference. None if the reference is gone."""
         image = self.database.value("SELECT image FROM refs WHERE id = ?", reference)
         if image is None:  # removed by another process meanwhile
             return None
@@ -90,13 +109,17 @@ class Gallery:
             f"SELECT refs.id, key, body FROM {_JOINED} WHERE kind = ? AND name = ? ORDER BY refs.id",
             *(self.model, self.kind, name),
         )
-        found = {id_: self._fill(id_) if body is None else Template(key, body) for id_, key, body in rows}
-        return {id_: template for id_, template in found.items() if template} | self._trial_templates(name)
+        templates = {}
+        for reference, key, body in rows:
+            template = self._fill(reference) if body is None else Template(key, body)
+            if template:
+                templates[reference] = template
+        return templates | self._trial_templates(name)
 
     def ids(self, name: str) -> tuple[int, ...]:
-        """Of one person's references, oldest first. An id is never used twice."""
-        rows = self.database.rows("SELECT id FROM refs WHERE kind = ? AND name = ? ORDER BY id", self.kind, name)
-        return (*(id_ for (id_,) in rows), *self._trial_templates(name))
+        """The ids of one person's references, oldest first. An id is never used twice."""
+        stored = self.database.column("SELECT id FROM refs WHERE kind = ? AND name = ? ORDER BY id", self.kind, name)
+        return (*stored, *self._trial_templates(name))
 
     def days(self, name: str) -> dict[int, date]:
         """The day (UTC) on which each of one person's references was signed, by its id."""
@@ -105,6 +128,7 @@ class Gallery:
         return {id_: datetime.fromisoformat(signed).date() for id_, signed in rows} | on_trial
 
     def image(self, reference: int) -> bytes | None:
+        """The image file of the reference with this id, or None if it has been removed."""
         if reference in self._on_trial:
             return self._on_trial[reference].image
         image: bytes | None = self.database.value("SELECT image FROM refs WHERE id = ?", reference)
@@ -112,37 +136,40 @@ class Gallery:
 
     def names(self) -> list[str]:
         """Everybody who has a reference of this kind."""
-        rows = self.database.rows("SELECT DISTINCT name FROM refs WHERE kind = ? ORDER BY name", self.kind)
-        return [name for (name,) in rows]
+        return self.database.column("SELECT DISTINCT name FROM refs WHERE kind = ? ORDER BY name", self.kind)
 
     def refresh(self) -> None:
         """Derive every template that is missing or stems from another model."""
         stale = f"SELECT refs.id FROM {_JOINED} WHERE kind = ? AND templates.id IS NULL"
-        for (reference,) in self.database.rows(stale, self.model, self.kind):
+        for reference in self.database.column(stale, self.model, self.kind):
             self._fill(reference)
 
-    def unusable(self) -> list[tuple[str, str]]:
-        """The name and the digest of each reference whose template has no body, which means that it is of no use."""
+    def unusable(self) -> list[UnusableReference]:
+        """The references whose templates have no body, which means that they are of no use."""
         self.refresh()
         query = f"SELECT name, digest FROM {_JOINED} WHERE kind = ? AND length(body) = 0 ORDER BY name, refs.id"
-        return [(name, digest) for name, digest in self.database.rows(query, self.model, self.kind)]
+        return [UnusableReference(*row) for row in self.database.rows(query, self.model, self.kind)]
 
     def _index(self) -> None:
+        """Load each person's mean key, unless no reference has changed since the last time."""
         revision = self.people.revision(self.kind)
-        if revision == self._indexed:
+        if revision == self._indexed_revision:
             return
         self.refresh()
         rows = self.database.stream(
             f"SELECT name, key FROM {_JOINED} WHERE kind = ? AND key NOT NULL ORDER BY name", self.model, self.kind
         )
-        self._names, packed = [], bytearray()
-        for name, own in itertools.groupby(rows, lambda row: row[0]):
-            mean = np.sum([np.frombuffer(key, np.int8) for _, key in own], axis=0, dtype=np.float32)
+        self._names = []
+        packed = bytearray()
+        for name, own_rows in itertools.groupby(rows, key=lambda row: row[0]):
+            keys = [np.frombuffer(key, np.int8) for _, key in own_rows]
+            direction = np.sum(keys, axis=0, dtype=np.float32)
             self._names.append(name)
-            packed += (mean * (127 / max(np.abs(mean).max(), 1))).round().astype(np.int8).tobytes()
+            packed += to_int8(direction).tobytes()
         self._keys = np.frombuffer(packed, np.int8).reshape(len(self._names), -1 if packed else 0)
-        self._lengths = np.sqrt(np.einsum("ij,ij->i", self._keys, self._keys, dtype=np.float32)) + 1e-6
-        self._indexed = revision
+        squared_lengths = np.einsum("ij,ij->i", self._keys, self._keys, dtype=np.float32)
+        self._lengths = np.sqrt(squared_lengths) + 1e-6  # a key of zeros must not divide by zero
+        self._indexed_revision = revision
 
     def size(self) -> int:
         """How many people a search runs over."""
@@ -150,10 +177,14 @@ class Gallery:
         return len(self._names)
 
     def nearest(self, key: Array, count: int) -> list[str]:
-        """The people whose mean key is most like this one, best first."""
+        """The `count` people whose mean key is most like this one, best first."""
         if not self.size():
             return []
         key = key.astype(np.float32)
-        blocks = [self._keys[start : start + 512].astype(np.float32) @ key for start in range(0, len(self._keys), 512)]
-        order = np.argsort(-np.concatenate(blocks) / self._lengths)[:count]
+        products = []
+        for start in range(0, len(self._keys), KEYS_AT_ONCE):
+            block = self._keys[start : start + KEYS_AT_ONCE].astype(np.float32)
+            products.append(block @ key)
+        similarities = np.concatenate(products) / self._lengths
+        order = np.argsort(-similarities)[:count]
         return [self._names[index] for index in order]

@@ -15,6 +15,8 @@ MIGRATIONS = [
 
 
 class KeyedRequest(NamedTuple):
+    """What is remembered of a request that came with an idempotency key."""
+
     fingerprint: str
     """A hash of the document and of all that was said about it."""
     scan_key: str
@@ -24,16 +26,19 @@ class KeyedRequest(NamedTuple):
 
 
 class HttpKeys:
+    """The newest requests, by their idempotency keys."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
         database.require("http keys", MIGRATIONS)
 
     def find(self, key: str) -> KeyedRequest | None:
+        """The request that came with this key, or None."""
         rows = self._database.rows("SELECT fingerprint, scan_key, spooled FROM http_keys WHERE key = ?", key)
         return KeyedRequest(*rows[0]) if rows else None
 
     def note(self, key: str, request: KeyedRequest) -> None:
-        """The oldest keys are forgotten, as `Scans` forgets their verdicts."""
+        """Remember a request. The oldest keys are forgotten, as `Scans` forgets their verdicts."""
         with self._database.transaction():
             newest = self._database.value(
                 "REPLACE INTO http_keys VALUES (NULL, ?, ?, ?, ?) RETURNING id", key, *request

@@ -25,21 +25,24 @@ class ImportedFile(NamedTuple):
 
 
 class Imported:
+    """Which pages of which files are enrolled. Removing a person removes their rows."""
+
     def __init__(self, people: People) -> None:
         self._database = people.database
         self._database.require("imported", MIGRATIONS)
 
     def pages(self, file: ImportedFile) -> list[int]:
         """The numbers of the pages that were enrolled, in order."""
-        rows = self._database.rows(f"SELECT page FROM imported WHERE {_OF_FILE} ORDER BY page", *file)
-        return [page for (page,) in rows]
+        return self._database.column(f"SELECT page FROM imported WHERE {_OF_FILE} ORDER BY page", *file)
 
     def is_whole(self, file: ImportedFile) -> bool:
+        """Whether every page of the file was enrolled."""
         return bool(self._database.value(f"SELECT 1 FROM imported WHERE {_OF_FILE} AND whole", *file))
 
     def note_page(self, file: ImportedFile, page: int) -> None:
-        """Call it in the transaction that stores the page's references."""
+        """Record that a page is enrolled. Call it in the transaction that stores the page's references."""
         self._database.rows("INSERT OR IGNORE INTO imported VALUES (?, ?, ?, ?, 0)", *file, page)
 
     def note_whole(self, file: ImportedFile) -> None:
+        """Record that every page of the file is enrolled."""
         self._database.rows(f"UPDATE imported SET whole = 1 WHERE {_OF_FILE}", *file)

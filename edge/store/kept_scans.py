@@ -17,10 +17,14 @@ from edge.store.ledger import Ledger
 from edge.store.shown import ANYBODY, Shown
 
 DELETED_AT_ONCE = 500
+"""Scans that one call of `tidy` deletes, so that it does not hold up the next verdict."""
+_NO_LIMIT = -1  # to SQLite's LIMIT
 _DOUBTFUL = "outcome IN ('suspect', 'review')"
 
 
 class Limits(NamedTuple):
+    """How much room the kept scans may take. Unreadable ones have an allowance of their own."""
+
     judged_bytes: int
     unreadable_bytes: int
 
@@ -74,7 +78,10 @@ MIGRATIONS: list[Migration] = [
 
 
 class KeptScans:
-    """Only the daemon's judging thread moves files in and drops rows, so no file arrives after its row has gone."""
+    """The files below `scans/` in the data folder, with a row for each verdict.
+
+    Only the daemon's judging thread moves files in and drops rows, so no file arrives after its row has gone.
+    """
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
@@ -82,7 +89,7 @@ class KeptScans:
         self._database.require("kept scans", MIGRATIONS)
 
     def note(self, verdict_id: str, document: Document, size: int) -> None:
-        """Make room for a document's files, unless they may show somebody who was removed.
+        """Record that a document's files of `size` bytes are to be kept, unless they may show a removed person.
 
         Call it in the transaction that records the verdict.
         """
@@ -118,6 +125,7 @@ class KeptScans:
         those with a doubtful verdict go on waiting. Without a console, doubtful ones have an allowance of their own.
         """
         with self._database.transaction():
+            # `total` is the size of a scan together with all newer ones that share its allowance.
             self._database.rows(
                 f"""WITH shelved AS (
                         SELECT id, outcome = 'unreadable' AS unreadable, sum(bytes) OVER (
@@ -135,12 +143,15 @@ class KeptScans:
             self._forget_people_on_nothing()
 
     def drop_pictures_without_scans(self) -> None:
+        """Delete the ledger's pictures of the verdicts whose scans are no longer kept."""
         self._database.rows(
             """DELETE FROM evidence WHERE NOT EXISTS (
                SELECT 1 FROM ledger JOIN kept_scans ON verdict_id = ledger.id WHERE ledger.seq = evidence.seq)"""
         )
 
     def _forget_people_on_nothing(self) -> None:
+        """Drop the record of whom a verdict shows once it has neither scans nor pictures."""
+        # The plus strips the column's affinity, without which SQLite would not use the indexes on the ids.
         self._database.rows(
             """DELETE FROM may_show WHERE NOT EXISTS (SELECT 1 FROM kept_scans WHERE verdict_id = +verdict)
                AND NOT EXISTS (SELECT 1 FROM ledger JOIN evidence USING (seq) WHERE id = +verdict)"""
@@ -148,16 +159,15 @@ class KeptScans:
 
     def overdue(self, count: int) -> list[str]:
         """Ids of delivered verdicts whose scans wait for the console's word. Those that it has held back come last."""
-        rows = self._database.rows(
+        return self._database.column(
             """SELECT verdict_id FROM kept_scans LEFT JOIN ledger ON ledger.id = verdict_id
                WHERE state = 'overdue' AND coalesce(seq, 0) <= (SELECT receipted FROM delivery)
                ORDER BY held, random() LIMIT ?""",
             count,
         )
-        return [verdict_id for (verdict_id,) in rows]
 
     def settle(self, closed: Sequence[str], held: Sequence[str]) -> None:
-        """Take the console's word on overdue scans."""
+        """Take the console's word on overdue scans, by verdict id: `closed` ones may go, `held` ones must stay."""
         overdue = "state = 'overdue' AND verdict_id IN (SELECT value FROM json_each(?))"
         with self._database.transaction():
             self._database.rows(f"UPDATE kept_scans SET state = 'condemned' WHERE {overdue}", json.dumps(closed))
@@ -165,7 +175,7 @@ class KeptScans:
 
     def delete_condemned(self) -> None:
         """Delete the files of all condemned scans. Any process may call it. Raises OSError if one cannot be deleted."""
-        self._delete_files(count=-1)
+        self._delete_files(_NO_LIMIT)
 
     def tidy(self) -> None:
         """Delete some condemned scans, and their rows. Where there are none, this writes nothing."""
@@ -175,6 +185,7 @@ class KeptScans:
             )
 
     def _delete_files(self, count: int) -> list[str]:
+        """Delete the files of up to `count` condemned scans, and return their verdicts' ids."""
         rows = self._database.rows(
             "SELECT verdict_id, outcome FROM kept_scans WHERE state = 'condemned' LIMIT ?", count
         )
@@ -189,12 +200,14 @@ class KeptScans:
 
 
 def _move(file: Path, folder: Path) -> None:
+    """Move a file into a folder, also from another file system."""
     target = folder / file.name
     try:
         file.rename(target)
     except OSError as error:
         if error.errno != errno.EXDEV:
             raise
+        # Whoever fills the hot folder must not get another file copied by a link.
         with os.fdopen(os.open(file, os.O_RDONLY | os.O_NOFOLLOW), "rb") as original:
             with target.open("wb") as copy:
                 shutil.copyfileobj(original, copy)

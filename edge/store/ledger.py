@@ -10,6 +10,8 @@ from edge.store.database import Database, Migration
 from edge.store.documents import Document, Picture, people_shown_in
 from edge.store.shown import Shown
 
+ENTRIES_READ_AT_ONCE = 500
+
 
 def _record_whom_pictures_show(database: Database) -> None:
     """Format 1 missed some of the people in a picture, and kept those of sheets that came after a removal."""
@@ -64,32 +66,41 @@ MIGRATIONS: list[Migration] = [
 
 
 def utc_text(moment: datetime) -> str:
+    """A moment in the form that is stored and published, such as `2027-01-02T15:08:59.448Z`."""
     return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def utc_now() -> str:
+    """The present moment, as `utc_text` writes it."""
     return utc_text(datetime.now(UTC))
 
 
 def canonical(body: Mapping[str, object]) -> str:
+    """An entry's body as the JSON text that is stored and hashed."""
     # A file name that is not UTF-8 arrives with surrogates, which no receiver could store.
     return json.dumps(body, sort_keys=True, ensure_ascii=False).encode(errors="replace").decode()
 
 
 def chain_hash(previous: str, seq: int, time: str, entry_type: str, text: str) -> str:
+    """The SHA-256 of an entry, which covers the hash of the one before it."""
     return hashlib.sha256(f"{previous}\n{seq}\n{time}\n{entry_type}\n{text}".encode()).hexdigest()
 
 
 class LedgerEntry(NamedTuple):
+    """One entry, as it is stored."""
+
     seq: int
     time: str
     type: str
     text: str
+    """The body, as the JSON that was hashed."""
     previous: str
+    """The hash of the entry before."""
     hash: str
 
     @property
     def body(self) -> dict[str, Any]:
+        """The text, parsed. If that is no JSON object, it is returned under the key `damaged`."""
         try:
             return dict(json.loads(self.text))
         except ValueError, TypeError:  # `verify` names it; it must not hold up the entries behind it
@@ -97,6 +108,8 @@ class LedgerEntry(NamedTuple):
 
 
 class Delivery(NamedTuple):
+    """How far the ledger has been delivered."""
+
     stream: str
     """Names this run of numbers. A new card, or a ledger that went back in time, has a new one."""
     published: int
@@ -108,7 +121,15 @@ class Delivery(NamedTuple):
 
     @property
     def delivered(self) -> int:
+        """The number through which nothing need be sent again. With a console, that takes its receipt."""
         return self.published if self.receipted is None else min(self.published, self.receipted)
+
+
+class ChainHead(NamedTuple):
+    """An entry's number and hash. They vouch for all the entries before it."""
+
+    seq: int
+    hash: str
 
 
 class Backlog(NamedTuple):
@@ -119,6 +140,8 @@ class Backlog(NamedTuple):
 
 
 class Ledger:
+    """The entries of one data folder, the verdicts' pictures, and the state of their delivery."""
+
     def __init__(self, database: Database) -> None:
         self.database = database
         self.shown = Shown(database)
@@ -133,15 +156,17 @@ class Ledger:
         with self.database.transaction():
             if entry_id is not None and (known := self.find(entry_id)):
                 return known.seq
-            last = self.database.rows("SELECT seq, hash FROM ledger ORDER BY seq DESC LIMIT 1")
-            seq, previous = (last[0][0] + 1, last[0][1]) if last else (1, "")
-            time, text = utc_now(), canonical(body)
-            digest = chain_hash(previous, seq, time, entry_type, text)
+            rows = self.database.rows("SELECT seq, hash FROM ledger ORDER BY seq DESC LIMIT 1")
+            previous = ChainHead(*rows[0]) if rows else ChainHead(0, "")
+            seq = previous.seq + 1
+            time = utc_now()
+            text = canonical(body)
+            digest = chain_hash(previous.hash, seq, time, entry_type, text)
             self.database.rows(
                 "INSERT INTO ledger VALUES (?, ?, ?, ?, ?, ?, ?)",
-                *(seq, time, entry_type, text, previous, digest, entry_id),
+                *(seq, time, entry_type, text, previous.hash, digest, entry_id),
             )
-        return int(seq)
+        return seq
 
     def record(self, verdict_id: str, document: Document, pictures: Sequence[Picture] = (), to_come: int = 0) -> int:
         """Commit a verdict with its pictures, as `append` does. Pictures of somebody who was removed are left out.
@@ -171,7 +196,7 @@ class Ledger:
 
     def awaiting_pictures(self) -> list[int]:
         """The numbers of the verdicts whose pictures are not complete yet. There are few at any time."""
-        return [seq for (seq,) in self.database.rows("SELECT seq FROM pictures_due")]
+        return self.database.column("SELECT seq FROM pictures_due")
 
     def _insert_pictures(self, seq: int, pictures: Sequence[Picture]) -> None:
         for picture in pictures:
@@ -184,25 +209,31 @@ class Ledger:
         return [LedgerEntry(*row) for row in rows]
 
     def find(self, entry_id: str) -> LedgerEntry | None:
-        return next(iter(self._select("WHERE id = ?", entry_id)), None)
+        """The entry that was added with this id, or None."""
+        found = self._select("WHERE id = ?", entry_id)
+        return found[0] if found else None
 
     def after(self, seq: int, count: int, verdicts_only: bool = False) -> list[LedgerEntry]:
+        """Up to `count` of the entries that follow number `seq`, oldest first."""
         only = "AND type = 'verdict'" if verdicts_only else ""
         return self._select(f"WHERE seq > ? {only} ORDER BY seq LIMIT ?", seq, count)
 
     def newest(self, count: int, entry_type: str | None = None) -> list[LedgerEntry]:
+        """Up to `count` entries, of one type or of all, newest first."""
         return self._select("WHERE ?1 IS NULL OR type = ?1 ORDER BY seq DESC LIMIT ?2", entry_type, count)
 
     def entries(self, seq: int = 0) -> Iterator[LedgerEntry]:
         """All that follow `seq`, read in pieces so that a running desk is not held up."""
-        while batch := self.after(seq, 500):
+        while batch := self.after(seq, ENTRIES_READ_AT_ONCE):
             yield from batch
             seq = batch[-1].seq
 
     def last(self) -> int:
+        """The number of the newest entry, or 0."""
         return int(self.database.value("SELECT max(seq) FROM ledger") or 0)
 
     def pictures(self, seq: int, start: int = 0, count: int = -1) -> list[Picture]:
+        """The pictures of entry `seq` that follow its first `start`: `count` of them, or by default all."""
         rows = self.database.rows(
             "SELECT role, image, page, finding FROM evidence WHERE seq = ? ORDER BY rowid LIMIT ? OFFSET ?",
             *(seq, count, start),
@@ -210,17 +241,19 @@ class Ledger:
         return [Picture(*row) for row in rows]
 
     def picture_sizes(self, seq: int) -> list[int]:
-        rows = self.database.rows("SELECT length(image) FROM evidence WHERE seq = ? ORDER BY rowid", seq)
-        return [size for (size,) in rows]
+        """The size in bytes of each picture of entry `seq`, in order."""
+        return self.database.column("SELECT length(image) FROM evidence WHERE seq = ? ORDER BY rowid", seq)
 
     def delivery(self) -> Delivery:
+        """How far delivery had come when it was last saved."""
         return Delivery(*self.database.rows("SELECT stream, published, receipted, head FROM delivery")[0])
 
     def save_delivery(self, delivery: Delivery) -> None:
+        """Store how far delivery has come."""
         self.database.rows("UPDATE delivery SET stream = ?, published = ?, receipted = ?, head = ?", *delivery)
 
     def backlog(self, delivered: int) -> Backlog:
-        """The verdicts after this number, and the bytes of their pictures."""
+        """Count the verdicts after number `delivered`, and the bytes of their pictures."""
         count = self.database.value("SELECT count(*) FROM ledger WHERE type = 'verdict' AND seq > ?", delivered)
         size = self.database.value("SELECT total(length(image)) FROM evidence WHERE seq > ?", delivered)
         return Backlog(count, int(size))
@@ -231,6 +264,7 @@ class Ledger:
         return site
 
     def set_fleet(self, site: str | None) -> None:
+        """Join a site's fleet or, with None, leave it. A change is noted as an entry."""
         if site != self.fleet():
             with self.database.transaction():
                 self.database.rows("UPDATE delivery SET fleet = ?", site)
@@ -239,12 +273,15 @@ class Ledger:
     def prune(self, keep_entries: int, keep_picture_bytes: int) -> None:
         """Drop the oldest of what has been delivered. Sizes decide, never dates: the clock may be wrong."""
         delivered = self.delivery().delivered
-        for oldest in self._select(
-            "WHERE seq <= ? ORDER BY seq DESC LIMIT 1", min(delivered, self.last() - keep_entries)
-        ):
+        through = min(delivered, self.last() - keep_entries)
+        found = self._select("WHERE seq <= ? ORDER BY seq DESC LIMIT 1", through)
+        if found:
+            last_dropped = found[0]
             with self.database.transaction():
-                self.database.rows("DELETE FROM ledger WHERE seq <= ?", oldest.seq)
-                self.database.rows("UPDATE delivery SET pruned = ?, pruned_hash = ?", oldest.seq, oldest.hash)
+                self.database.rows("DELETE FROM ledger WHERE seq <= ?", last_dropped.seq)
+                self.database.rows(
+                    "UPDATE delivery SET pruned = ?, pruned_hash = ?", last_dropped.seq, last_dropped.hash
+                )
         self.prune_pictures(keep_picture_bytes, delivered)
 
     def prune_pictures(self, keep_bytes: int, through: int) -> None:
@@ -258,28 +295,36 @@ class Ledger:
             self.database.rows("DELETE FROM evidence WHERE seq <= ?", overflow)
 
     def verify(self, heads: Sequence[tuple[int, str]] = ()) -> list[str]:
-        """What is wrong with the chain. `heads` are numbers and hashes that are kept elsewhere."""
-        seq, previous = self.database.rows("SELECT pruned, pruned_hash FROM delivery")[0]
-        delivery, problems = self.delivery(), []
-        heads = [*heads, (delivery.receipted or 0, delivery.head)]
+        """Check the chain, and return a sentence for each fault. `heads` are numbers and hashes kept elsewhere."""
+        delivery = self.delivery()
+        known_heads = [ChainHead(*head) for head in heads]
+        known_heads.append(ChainHead(delivery.receipted or 0, delivery.head))
+        previous = ChainHead(*self.database.rows("SELECT pruned, pruned_hash FROM delivery")[0])
+        problems: list[str] = []
         for entry in self.entries():
-            if entry.seq != seq + 1:
-                problems.append(_missing(seq + 1, entry.seq - 1))
-            elif entry.previous != previous:
-                problems.append(f"Entry {entry.seq} does not follow entry {seq}: one of them was rewritten")
-            if entry.hash != chain_hash(entry.previous, entry.seq, entry.time, entry.type, entry.text):
-                problems.append(f"Entry {entry.seq} was edited")
-            if any(entry.seq == number and entry.hash != digest for number, digest in heads):
-                problems.append(f"Entry {entry.seq} is not the one that the console holds")
-            if entry.type == "diverged":
-                problems.append(
-                    f"At {entry.time} the console held an entry {entry.body.get('through')} that this ledger "
-                    "lacks: it was restored from a backup, or cut short"
-                )
-            seq, previous = entry.seq, entry.hash
-        if (known := max(delivery.published, *(number for number, _ in heads))) > seq:
-            problems.append(_missing(seq + 1, known))
+            problems += _faults_of(entry, previous, known_heads)
+            previous = ChainHead(entry.seq, entry.hash)
+        last_known = max(delivery.published, *(head.seq for head in known_heads))
+        if last_known > previous.seq:
+            problems.append(_missing(previous.seq + 1, last_known))
         return problems
+
+
+def _faults_of(entry: LedgerEntry, previous: ChainHead, known_heads: Sequence[ChainHead]) -> Iterator[str]:
+    """What is wrong with one entry, given the one that is stored before it."""
+    if entry.seq != previous.seq + 1:
+        yield _missing(previous.seq + 1, entry.seq - 1)
+    elif entry.previous != previous.hash:
+        yield f"Entry {entry.seq} does not follow entry {previous.seq}: one of them was rewritten"
+    if entry.hash != chain_hash(entry.previous, entry.seq, entry.time, entry.type, entry.text):
+        yield f"Entry {entry.seq} was edited"
+    if any(entry.seq == head.seq and entry.hash != head.hash for head in known_heads):
+        yield f"Entry {entry.seq} is not the one that the console holds"
+    if entry.type == "diverged":
+        yield (
+            f"At {entry.time} the console held an entry {entry.body.get('through')} that this ledger "
+            "lacks: it was restored from a backup, or cut short"
+        )
 
 
 def _missing(first: int, last: int) -> str:

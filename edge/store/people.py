@@ -43,15 +43,19 @@ MIGRATIONS = [
 
 @dataclass(frozen=True)
 class Person:
+    """Somebody who is enrolled."""
+
     name: str
     staff: bool
     since: str
+    """When this data folder got their first reference."""
     references: dict[Kind, int]
+    """How many they have of each kind."""
 
 
 @dataclass(frozen=True)
 class Reference:
-    """`image` is a whole image file, from which any later model can derive its template."""
+    """One enrolled sample. `image` is a whole image file, from which any later model can derive its template."""
 
     name: str
     kind: Kind
@@ -65,29 +69,35 @@ class Reference:
 
 @dataclass(frozen=True)
 class Account:
+    """A name under which `required` of the enrolled `signers` must sign."""
+
     name: str
     signers: list[str]
     required: int
 
 
 def digest_of(kind: Kind, image: bytes) -> str:
+    """The SHA-256 that names a reference, on every desk and at the console."""
     return hashlib.sha256(kind.encode() + image).hexdigest()
 
 
 class People:
-    """Each change is written to the ledger in the same transaction.
+    """The people and accounts of one data folder. Each change is written to the ledger in the same transaction.
+
+    `by` says who makes a change. A desk in a fleet refuses those that are `local`.
 
     Other stores tie what they hold about a person to `people` or `refs` with ON DELETE CASCADE.
     The images of documents go by `edge.store.shown`.
     """
 
     def __init__(self, database: Database) -> None:
-        self.database, self.ledger = database, Ledger(database)
+        self.database = database
+        self.ledger = Ledger(database)
         database.require("people", MIGRATIONS)
         self.kept_scans = KeptScans(self.ledger)
 
     def require_local_changes(self) -> None:
-        """Raises Refused if only the console may change these people."""
+        """Raise Refused if only the console may change these people."""
         if site := self.ledger.fleet():
             raise Refused(f"This desk is in a fleet: make changes to the people of {site} at the console")
 
@@ -116,7 +126,7 @@ class People:
         """Raise Refused if the name is an account's, or the image is somebody's reference already."""
         if self.account(name):
             raise Refused(f"{name} is the name of an account")
-        if owner := self.database.value("SELECT name FROM refs WHERE digest = ?", digest_of(kind, image)):
+        if owner := self.owner_of(digest_of(kind, image)):
             raise Refused(f"This image is already a reference of {owner}")
 
     def owner_of(self, digest: str | None) -> str | None:
@@ -125,6 +135,7 @@ class People:
         return name
 
     def set_staff(self, name: str, staff: bool, by: str = "local") -> None:
+        """Mark an enrolled person as staff, or take the mark away."""
         with self.database.transaction():
             person = self.get(name)
             if person.staff != staff:
@@ -144,6 +155,7 @@ class People:
         self.finish_erasing()
 
     def holds_images_of(self, name: str) -> bool:
+        """Whether the person is enrolled, or may be on a stored scan or picture."""
         return bool(self.find(name)) or self.ledger.shown.includes(name)
 
     def erase(self, name: str, by: str) -> None:
@@ -175,11 +187,12 @@ class People:
                 self.ledger.shown.mark_finished(name)
 
     def remove_reference(self, digest: str, by: str = "local") -> None:
+        """Erase one reference. Its owner stays enrolled. Raises InkgateError if there is no such reference."""
         with self.database.transaction():
-            removed = self.database.rows("DELETE FROM refs WHERE digest = ? RETURNING name", digest)
-            if not removed:
+            owner = self.database.value("DELETE FROM refs WHERE digest = ? RETURNING name", digest)
+            if owner is None:
                 raise InkgateError(f"There is no reference {digest}")
-            self._record("remove reference", removed[0][0], by, reference=digest)
+            self._record("remove reference", owner, by, reference=digest)
         self.database.flush_erased()
 
     def _select(self, where: str, *values: object) -> list[Person]:
@@ -195,41 +208,49 @@ class People:
         return list(people.values())
 
     def all(self) -> list[Person]:
+        """Everybody who is enrolled, by name."""
         return self._select("1")
 
     def find(self, name: str) -> Person | None:
-        return next(iter(self._select("name = ?", names.tidy(name))), None)
+        """The person of this name, or None."""
+        found = self._select("name = ?", names.tidy(name))
+        return found[0] if found else None
 
     def get(self, name: str) -> Person:
+        """The person of this name. Raises InkgateError if nobody is enrolled under it."""
         if person := self.find(name):
             return person
         raise InkgateError(f"{name} is not enrolled")
 
     def has_name_like(self, name: str) -> bool:
         """Whether a person or an account has this name, or one that differs from it only in its digits."""
-        pattern = re.sub(r"[*?[]", r"[\g<0>]", name)
-        pattern = re.sub(r"[0-9]", "[0-9]", pattern)
-        # Asking for the name itself first spares the usual case a walk through the table.
-        return any(
-            self.database.value(f"SELECT 1 FROM {table} WHERE name {test} ? LIMIT 1", value)
-            for test, value in (("=", name), ("GLOB", pattern))
-            for table in ("people", "accounts")
-        )
+        literal = re.sub(r"[*?[]", r"[\g<0>]", name)
+        any_digits = re.sub(r"[0-9]", "[0-9]", literal)
+        # Asking for the name itself first spares the usual case a walk through the tables.
+        return self._has_name_where("name = ?", name) or self._has_name_where("name GLOB ?", any_digits)
+
+    def _has_name_where(self, condition: str, value: str) -> bool:
+        tables = ("people", "accounts")
+        return any(self.database.value(f"SELECT 1 FROM {table} WHERE {condition} LIMIT 1", value) for table in tables)
 
     def staff(self) -> list[str]:
-        return [name for (name,) in self.database.rows("SELECT name FROM people INDEXED BY staff WHERE staff")]
+        """The names of the people who are marked as staff."""
+        return self.database.column("SELECT name FROM people INDEXED BY staff WHERE staff")
 
     def references(self, name: str, kind: Kind | None = None) -> list[Reference]:
+        """A person's references, of one kind or of all, oldest first."""
         rows = self.database.rows(
             "SELECT name, kind, digest, added, signed, image FROM refs WHERE name = ? ORDER BY id", names.tidy(name)
         )
-        return [Reference(*row) for row in rows if kind in (None, row[1])]
+        references = [Reference(*row) for row in rows]
+        return [reference for reference in references if kind in (None, reference.kind)]
 
     def revision(self, kind: Kind) -> int:
         """Grows whenever any process adds or removes a reference of this kind."""
         return int(self.database.value("SELECT revision FROM revisions WHERE kind = ?", kind) or 0)
 
     def set_account(self, name: str, signers: Sequence[str], required: int = 1, by: str = "local") -> None:
+        """Create or replace an account. Raises InkgateError unless all its signers are enrolled, and are enough."""
         name = names.checked(name)
         with self.database.transaction():
             signers = sorted({self.get(signer).name for signer in signers})
@@ -244,7 +265,14 @@ class People:
             self.ledger.shown.admit(name)
             self._record("account", name, by, signers=signers, required=required)
 
+    def require_signers(self, name: str, required: int) -> None:
+        """Make an account require this many signers, even if it has fewer. It is created if need be."""
+        self.database.rows(
+            "INSERT INTO accounts VALUES (?1, ?2) ON CONFLICT DO UPDATE SET required = ?2", name, required
+        )
+
     def remove_account(self, name: str, by: str = "local") -> None:
+        """Delete an account. Its signers stay enrolled. Raises InkgateError if there is no such account."""
         name = names.tidy(name)
         with self.database.transaction():
             if not self.database.rows("DELETE FROM accounts WHERE name = ? RETURNING name", name):
@@ -252,21 +280,22 @@ class People:
             self._record("remove account", name, by)
 
     def account(self, name: str) -> Account | None:
+        """The account of this name, or None."""
         name = names.tidy(name)
         required = self.database.value("SELECT required FROM accounts WHERE name = ?", name)
         if required is None:
             return None
-        signers = self.database.rows("SELECT name FROM signers WHERE account = ? ORDER BY name", name)
-        return Account(name, [signer for (signer,) in signers], required)
+        signers = self.database.column("SELECT name FROM signers WHERE account = ? ORDER BY name", name)
+        return Account(name, signers, required)
 
     def accounts_of(self, name: str) -> list[str]:
         """The accounts that a person may sign for."""
-        rows = self.database.rows("SELECT account FROM signers WHERE name = ? ORDER BY account", name)
-        return [account for (account,) in rows]
+        return self.database.column("SELECT account FROM signers WHERE name = ? ORDER BY account", name)
 
     def accounts(self) -> list[Account]:
-        rows = self.database.rows("SELECT name FROM accounts ORDER BY name")
-        return [account for (name,) in rows if (account := self.account(name))]
+        """Every account, by name."""
+        found = [self.account(name) for name in self.database.column("SELECT name FROM accounts ORDER BY name")]
+        return [account for account in found if account]  # another process may have removed one meanwhile
 
 
 def _erase_set_aside(folder: Path, removed: Sequence[str]) -> None:

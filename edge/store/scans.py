@@ -8,8 +8,11 @@ from edge.store.people import People
 from edge.verdict import Kind
 
 MOST_KNOWN = 100_000
+"""Older scans are forgotten."""
 MOST_WITH_ONE_KEY = 100
+"""How many verdicts on the same file are looked at, newest first."""
 MOST_SEARCHED_BY_NAME = 2000
+"""How many of the newest scans are searched for a file name, which has no index."""
 MIGRATIONS = [
     [
         """CREATE TABLE scans (
@@ -37,6 +40,8 @@ MIGRATIONS = [
 
 
 class Known(NamedTuple):
+    """A scan that has had its verdict."""
+
     verdict_id: str
     key: str
     """The SHA-256 of a file, or the name of a document from a scanner."""
@@ -46,6 +51,8 @@ class Known(NamedTuple):
 
 
 class Scans:
+    """The newest scans, by content and by name. `batches` has their places in unfinished batches."""
+
     def __init__(self, people: People) -> None:
         self.database = people.database
         self.database.require("scans", MIGRATIONS)
@@ -56,21 +63,24 @@ class Scans:
         return [Known(*row) for row in self.database.rows(select, *values, count)]
 
     def with_key(self, key: str) -> list[Known]:
-        """Newest first."""
+        """The scans that had this content, newest first."""
         return self._newest(MOST_WITH_ONE_KEY, "key = ?", key)
 
     def find(self, key: str, verdict_id: str) -> Known | None:
-        return next(iter(self._newest(1, "key = ? AND verdict_id = ?", key, verdict_id)), None)
+        """The scan with this content that got this verdict, or None."""
+        found = self._newest(1, "key = ? AND verdict_id = ?", key, verdict_id)
+        return found[0] if found else None
 
     def last_named(self, label: str, outside_batch: str | None = None) -> Known | None:
         """The newest of the recent scans that had this name, other than those that this batch has added."""
         where = """label = ? AND id > (SELECT max(id) FROM scans) - ? AND NOT EXISTS (
             SELECT 1 FROM batch_documents AS own
             WHERE own.verdict_id = scans.verdict_id AND own.batch = ? AND own.verdict != 'duplicate')"""
-        return next(iter(self._newest(1, where, label, MOST_SEARCHED_BY_NAME, outside_batch)), None)
+        found = self._newest(1, where, label, MOST_SEARCHED_BY_NAME, outside_batch)
+        return found[0] if found else None
 
     def note(self, key: str, verdict_id: str, document: Document) -> None:
-        """Call it in the transaction that records the verdict."""
+        """Remember a scan. Call it in the transaction that records the verdict."""
         scan = self.database.value(
             "INSERT INTO scans VALUES (NULL, ?, ?, ?, ?, ?, ?) RETURNING id",
             *(key, verdict_id, document.verdict, document.file, document.claim, document.kind),

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from edge.store.people import People
 from edge.verdict import Kind
 
-BLOCK_SIZE = 250  # keys
+BLOCK_SIZE = 250
+"""Keys in one stored block."""
 MIGRATIONS = [
     [
         """CREATE TABLE seen (
@@ -55,11 +56,15 @@ class HandedBack(NamedTuple):
 
 
 class Sighting(NamedTuple):
+    """Accepted writing as it is stored, with the verdict that accepted it."""
+
     verdict_id: str
     body: bytes
 
 
 class KeyBlock(NamedTuple):
+    """The keys of several sightings."""
+
     ids: list[int]
     """Those that `get` takes."""
     keys: bytes
@@ -67,13 +72,15 @@ class KeyBlock(NamedTuple):
 
 
 class Seen:
+    """Each person's accepted writing. Removing a person removes theirs."""
+
     def __init__(self, people: People) -> None:
         self.database = people.database
         self._ledger = people.ledger
         self.database.require("seen", MIGRATIONS)
 
     def add(self, verdict_id: str, writings: Sequence[Accepted]) -> None:
-        """Call it in the transaction that records the verdict. People who were removed meanwhile are left out."""
+        """Remember the writing of a verdict, in the transaction that records it. Removed people are left out."""
         for name, kind, key, body in writings:
             self.database.rows(
                 "INSERT INTO seen (name, verdict, kind, key, image) SELECT name, ?, ?, ?, ? FROM people WHERE name = ?",
@@ -84,9 +91,9 @@ class Seen:
 
     def _pack(self, name: str, kind: Kind) -> None:
         """Store the keys that fill a block, unless one of them is still to be derived."""
-        last_packed = "SELECT max(last_id) FROM seen_blocks WHERE name = ? AND kind = ?"
-        for block in self._blocks_of_rows(name, kind, after=self.database.value(last_packed, name, kind) or 0):
-            if len(block.ids) < BLOCK_SIZE or self.underived(name, kind, 1):
+        last_id = self.database.value("SELECT max(last_id) FROM seen_blocks WHERE name = ? AND kind = ?", name, kind)
+        for block in self._blocks_of_rows(name, kind, after=last_id or 0):
+            if len(block.ids) < BLOCK_SIZE or self.underived(name, kind, count=1):
                 return
             self.database.rows(
                 "INSERT INTO seen_blocks VALUES (?, ?, ?, ?, ?)",
@@ -106,8 +113,9 @@ class Seen:
     def _blocks_of_rows(self, name: str, kind: Kind, after: int) -> Iterator[KeyBlock]:
         query = "SELECT id, key FROM seen WHERE name = ? AND kind = ? AND id > ? AND key != x'' ORDER BY id LIMIT ?"
         while rows := self.database.rows(query, name, kind, after, BLOCK_SIZE):
-            yield KeyBlock([id_ for id_, _ in rows], b"".join(key for _, key in rows))
-            after = rows[-1][0]
+            ids = [sighting for sighting, _ in rows]
+            yield KeyBlock(ids, b"".join(key for _, key in rows))
+            after = ids[-1]
 
     def underived(self, name: str, kind: Kind, count: int) -> dict[int, bytes]:
         """Some of the images that the console has handed back and that have no key yet, by id."""
@@ -115,6 +123,7 @@ class Seen:
         return dict(self.database.rows(query, name, kind, count))
 
     def get(self, sighting: int) -> Sighting | None:
+        """The sighting with this id, or None if it has been removed."""
         rows = self.database.rows("SELECT verdict, image FROM seen WHERE id = ?", sighting)
         return Sighting(*rows[0]) if rows else None
 
@@ -132,11 +141,12 @@ class Seen:
         return int(self.database.value("SELECT through FROM handed_back WHERE stream = ?", stream) or 0)
 
     def take_back(self, stream: str, through: int, writings: Sequence[HandedBack]) -> None:
-        """Remember again what the desk accepted before it was restored, each with its verdict's id."""
+        """Remember again what the desk accepted before it was restored, and move `handed_back_through` on."""
         with self.database.transaction():
-            forgotten = [(id_, writing) for id_, writing in writings if not self._knows(id_, writing.name)]
-            for verdict_id, writing in forgotten:
-                self.add(verdict_id, [writing])
+            # Sort first: a verdict may have two signatures of one person, and the second must not count as known.
+            forgotten = [one for one in writings if not self._knows(one.verdict_id, one.writing.name)]
+            for one in forgotten:
+                self.add(one.verdict_id, [one.writing])
             self.database.rows("REPLACE INTO handed_back VALUES (1, ?, ?)", stream, through)
 
     def _knows(self, verdict_id: str, name: str) -> bool:

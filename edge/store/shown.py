@@ -27,13 +27,17 @@ _AMONG_NAMES = "site = ? AND name IN (SELECT value FROM json_each(?))"
 
 
 class Shown:
-    """`site` tells apart the people of the console's sites. A desk has only one set of people."""
+    """Who may be on which verdict's images, and who has been erased.
+
+    `site` tells apart the people of the console's sites. A desk has only one set of people.
+    """
 
     def __init__(self, database: Database, site: str = "") -> None:
         self._database = database
         self._site = site
 
     def create_tables(self) -> None:
+        """Create or upgrade the tables. Call it before the migrations of a store that has a trigger on them."""
         self._database.require("shown", MIGRATIONS)
 
     def note(self, verdict: str | int, names: Iterable[str]) -> bool:
@@ -60,13 +64,13 @@ class Shown:
         self._database.rows("REPLACE INTO erased VALUES (?, ?, 1)", self._site, name)
 
     def admit(self, name: str) -> None:
-        """The name is in use again, so new images under it are kept."""
+        """Record that a name is in use again, so that new images under it are kept."""
         self._database.rows("DELETE FROM erased WHERE site = ? AND name = ?", self._site, name)
 
     def unfinished(self) -> list[str]:
         """Erased people whose images may still lie in files beside the database."""
-        rows = self._database.rows("SELECT name FROM erased WHERE unfinished AND site = ?", self._site)
-        return [name for (name,) in rows]
+        return self._database.column("SELECT name FROM erased WHERE unfinished AND site = ?", self._site)
 
     def mark_finished(self, name: str) -> None:
+        """Record that an erased person's images are gone from the files too."""
         self._database.rows("UPDATE erased SET unfinished = 0 WHERE site = ? AND name = ?", self._site, name)

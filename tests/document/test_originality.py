@@ -2,7 +2,7 @@
 
 import pytest
 
-from edge.store.seen import BLOCK_SIZE, Accepted
+from edge.store.seen import BLOCK_SIZE, Accepted, HandedBack
 from edge.synthetic.forms import saved
 from edge.synthetic.strokes import Signer
 from edge.synthetic.writing import Writer
@@ -56,7 +56,7 @@ def test_keys_that_are_derived_late_are_not_passed_over(desk):
     seen = desk.records.seen
     [other] = desk.examination(genuine(2, 10), "c-2").accepted
     [lost] = desk.examination(genuine(2, 9), "c-2").accepted
-    seen.take_back("stream", 1, [("lost", lost._replace(key=b""))])
+    seen.take_back("stream", 1, [HandedBack("lost", lost._replace(key=b""))])
     seen.add("later", [other] * BLOCK_SIZE)
     assert desk.check(genuine(2, 9), "c-2")[0].repeat_of == "lost"
     seen.add("last", [other])
@@ -81,6 +81,6 @@ def test_writing_from_an_earlier_sheet_or_page_is_review(desk, kind):
 
 def test_a_handed_back_image_that_is_broken_stops_no_verdict(desk):
     lost = [Accepted("c-1", "signature", b"", b"no image"), Accepted("nobody", "signature", b"", genuine(1, 9))]
-    desk.records.seen.take_back("stream", 7, [("lost", writing) for writing in lost])
+    desk.records.seen.take_back("stream", 7, [HandedBack("lost", writing) for writing in lost])
     assert desk.check(genuine(1, 9), "c-1")[0].verdict == "match"
     assert [desk.records.seen.handed_back_through(stream) for stream in ("stream", "another")] == [7, 0]

@@ -79,7 +79,8 @@ def test_a_desk_finishes_earlier_removals_and_erases_old_scans_with_later_ones(s
         connection.execute("INSERT INTO removals VALUES ('1', ?)", [json.dumps(removal | {"name": "never enrolled"})])
 
     with closing(Database(data)) as database:
-        people = Replica(People(database)).people
+        people = People(database)
+        Replica(people)  # upgrades its tables
         people.finish_erasing()
         assert images_in(data) == original | images["c-1"] | images["c-5"]
         people.remove("c-1", by="tester")
