@@ -114,6 +114,7 @@ def test_the_commands(tmp_path):
         command = [sys.executable, "-m", "edge", "fleet", *words, "--fleet", tmp_path / "f"]
         return subprocess.run(command, capture_output=True, text=True)
 
+    assert "'a b' is neither a host" in run("init", "--host", "broker.example", "--console-host", "a b").stderr
     assert run("init", "--host", "broker.example", "--console-host", "console.example").returncode == 0
     assert "desks/north/b" in run("add-desk", "north", "a", "b").stdout
     assert "letters, digits" in run("add-desk", "north", "c", "../d").stderr
@@ -124,6 +125,27 @@ def test_the_commands(tmp_path):
     assert (settings.host, settings.port, settings.tls, settings.fleet) == ("broker.example", 8883, True, True)
     assert not (tmp_path / "f/desks/north/a").exists()
     assert {key.stat().st_mode & 0o777 for key in (tmp_path / "f").rglob("*.key")} == {0o600}
+
+
+@pytest.mark.parametrize("file", ["authority/ca.key", "authority/ca.crt", "fleet.json"])
+def test_a_damaged_fleet_folder_is_named(tmp_path, file):
+    folder = LocalFleet(tmp_path, ["north/a"]).folder
+    (folder / file).write_text("cut sho")
+    with pytest.raises(InkgateError, match=f"{folder}.* is damaged"), editing(folder):
+        pass
+
+
+def test_a_dashboard_with_claims_may_ask_only_its_own_site_to_scan_and_claim(tmp_path):
+    fleet = LocalFleet(tmp_path, ["north/a", "south/a"])
+    with editing(fleet.folder) as opened:
+        opened.add(Member(role="dashboard", name="till", sites=["north"], claims=True))
+    with fleet, Subscriber(fleet.bundle("dashboards/till")) as till:
+        fleet.desk("north/a", handlers={"claim": lambda _: None}).start()
+        till.wait_for("north/a/status")
+        till.publish(f"{ROOT}/north/a/request/claim", {"claim": "c-1"})
+        assert till.wait_for("response/claim")[0]["ok"]
+        for topic in ("north/a/request/enrol", "north/a/request/decision", "south/a/request/claim"):
+            assert till.publish(f"{ROOT}/{topic}", "{}") == "Not authorized", topic
 
 
 def test_the_config_for_mosquitto_2_1_differs_only_in_how_it_loads_the_acl(tmp_path):
