@@ -9,8 +9,12 @@ from pydantic import AfterValidator, ConfigDict, Field, ValidationInfo, model_va
 from edge.mqtt.settings import MqttSettings, check_server_tls
 from edge.runtime.config_file import ConfigPath, ConfigSection, read_config
 from edge.splitting import MOST_PAGES, SplitBy, SplitRule
+from edge.store.form_checks import ROUNDING
 from edge.strictness import Strictness
 from edge.verdict import Kind
+
+MOST_SHEETS = MOST_PAGES // 2
+"""In one document, which may have both sides of each."""
 
 Seconds = Annotated[float, Field(gt=0, le=3600)]
 Count = Annotated[int, Field(ge=0, strict=True)]
@@ -19,7 +23,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 def _on_page(zone: tuple[float, float, float, float]) -> tuple[float, float, float, float]:
     x, y, width, height = zone
-    if min(width, height) == 0 or max(x + width, y + height) > 1.001:
+    if min(width, height) == 0 or max(x + width, y + height) > 1 + ROUNDING:
         raise ValueError("a zone is [x, y, width, height] in shares of the page, and must lie on it")
     return zone
 
@@ -40,6 +44,9 @@ def _has_one_group(pattern: str) -> str:
     return pattern
 
 
+ZoneOnPage = Annotated[tuple[Share, Share, Share, Share], AfterValidator(_on_page)]
+
+
 class SourceConfig(ConfigSection):
     """The keys that every source of sheets takes."""
 
@@ -57,17 +64,20 @@ class StackConfig(SourceConfig):
 
     @model_validator(mode="after")
     def _count_fits_split(self) -> Self:
-        if self.split == "count" and not 1 <= self.sheets_per_document <= MOST_PAGES // 2:
-            raise ValueError(f'with split = "count", sheets_per_document must be from 1 to {MOST_PAGES // 2}')
+        if self.split == "count" and not 1 <= self.sheets_per_document <= MOST_SHEETS:
+            raise ValueError(f'with split = "count", sheets_per_document must be from 1 to {MOST_SHEETS}')
         if self.split not in (None, "count") and self.sheets_per_document != 1:
             raise ValueError(f'sheets_per_document has no effect with split = "{self.split}": leave it out')
         return self
 
     def split_rule(self, sides: int) -> SplitRule | None:
+        """How to split a batch that has this many sides of each sheet, or None if batches are not split."""
         return SplitRule(self.split, sides, self.sheets_per_document) if self.split else None
 
 
 class FolderConfig(StackConfig):
+    """`[folder]`: a hot folder."""
+
     path: ConfigPath
     at_desk: bool | None = None
     """Whether its files light the lamp and take the clerk's claim; by default only without scanner or camera."""
@@ -86,6 +96,8 @@ class FolderConfig(StackConfig):
 
 
 class ScannerConfig(StackConfig):
+    """`[scanner]`: a SANE scanner."""
+
     device: Annotated[str, AfterValidator(_sane_name)]
     feed: Literal["auto", "flatbed", "feeder", "duplex"] = "auto"
     dpi: int = Field(300, ge=75, le=600)
@@ -98,6 +110,8 @@ class ScannerConfig(StackConfig):
 
 
 class CameraConfig(SourceConfig):
+    """`[camera]`: a document camera."""
+
     device: ConfigPath = Path("/dev/video0")
     width: int = Field(3264, ge=320, le=8000)
     height: int = Field(2448, ge=240, le=8000)
@@ -105,7 +119,7 @@ class CameraConfig(SourceConfig):
 
 
 class ControllerConfig(SourceConfig):
-    """`kind` and `expect_claim` are about the images from a scanner head."""
+    """`[controller]`: the desk controller. `kind` and `expect_claim` are about the images from its scanner head."""
 
     port: ConfigPath
     baud: int = Field(921600, gt=0)
@@ -115,11 +129,15 @@ class ControllerConfig(SourceConfig):
 
 
 class BarcodeConfig(ConfigSection):
+    """`[barcode]`: a serial barcode reader, which gives claims."""
+
     port: ConfigPath
     baud: int = Field(9600, gt=0)
 
 
 class HttpConfig(SourceConfig):
+    """`[http]`: the desk's HTTP API."""
+
     token_file: ConfigPath
     host: str = Field("127.0.0.1", min_length=1)
     port: int = Field(8471, ge=0, le=65535)
@@ -134,21 +152,26 @@ class HttpConfig(SourceConfig):
 
     @property
     def largest_bytes(self) -> int:
+        """The largest upload that is taken."""
         return self.largest_mb * 10**6
 
     @model_validator(mode="after")
-    def _safe(self) -> Self:
+    def _has_tls_off_loopback(self) -> Self:
         check_server_tls(self.host, self.certificate, self.key, "the API")
         return self
 
 
 class StrictnessConfig(Strictness):
+    """`[strictness]`: the desk's operating point, where a form sets none."""
+
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
 class Config(ConfigSection):
+    """The whole file. A table that is left out switches its part off."""
+
     data: ConfigPath
-    zones: list[Annotated[tuple[Share, Share, Share, Share], AfterValidator(_on_page)]] = Field(default_factory=list)
+    zones: list[ZoneOnPage] = Field(default_factory=list)
     codes: Literal["ids", "prefixed", "off"] = "ids"
     claim_pattern: Annotated[str, AfterValidator(_has_one_group)] = ""
     claim_s: Seconds = 120
@@ -168,34 +191,59 @@ class Config(ConfigSection):
     mqtt: MqttSettings | None = None
 
     @model_validator(mode="after")
-    def _usable(self, info: ValidationInfo) -> Self:
-        if not (self.folder or self.scanner or self.camera or self.controller or self.http):
+    def _has_a_source(self) -> Self:
+        if not self._sources():
             raise ValueError("there is no source of sheets: add [scanner], [folder], [camera], [controller] or [http]")
-        if self.folder:
-            inbox, data = self.folder.path.resolve(), self.data.resolve()
-            own = data, Path((info.context or {}).get("folder", data)).resolve()
-            inside = any(inbox.is_relative_to(data / shelf) for shelf in ("scans", "spool"))
-            if inside or any(folder.is_relative_to(inbox) for folder in own):
-                raise ValueError("folder.path would take in the desk's own files: give it a folder of its own")
-            if self.results and self.results.resolve().is_relative_to(inbox):
-                raise ValueError("results lies in the hot folder: give it a folder of its own")
-        if self.codes == "off" and any(source and source.split == "code" for source in (self.folder, self.scanner)):
+        return self
+
+    @model_validator(mode="after")
+    def _hot_folder_stands_apart(self, info: ValidationInfo) -> Self:
+        if not self.folder:
+            return self
+        hot_folder = self.folder.path.resolve()
+        data = self.data.resolve()
+        context = info.context or {}
+        config_folder = Path(context.get("folder", data)).resolve()
+        holds_own_files = data.is_relative_to(hot_folder) or config_folder.is_relative_to(hot_folder)
+        is_among_own_files = hot_folder.is_relative_to(data / "scans") or hot_folder.is_relative_to(data / "spool")
+        if holds_own_files or is_among_own_files:
+            raise ValueError("folder.path would take in the desk's own files: give it a folder of its own")
+        if self.results and self.results.resolve().is_relative_to(hot_folder):
+            raise ValueError("results lies in the hot folder: give it a folder of its own")
+        return self
+
+    @model_validator(mode="after")
+    def _reads_codes_to_split_by(self) -> Self:
+        splits_by_code = any(source and source.split == "code" for source in (self.folder, self.scanner))
+        if splits_by_code and self.codes == "off":
             raise ValueError('split = "code" needs the codes that codes = "off" ignores')
         return self
 
+    def _sources(self) -> dict[str, SourceConfig]:
+        """The tables of the sources that are set up, by the name that their verdicts carry."""
+        tables = {
+            "scanner": self.scanner,
+            "camera": self.camera,
+            "folder": self.folder,
+            "head": self.controller,
+            "http": self.http,
+        }
+        return {name: table for name, table in tables.items() if table}
+
     def expects_claim(self, source: str) -> bool:
         """Whether a document without a claim is `review`, if it comes from the source of this name."""
-        tables = {"folder": self.folder, "scanner": self.scanner, "camera": self.camera, "head": self.controller}
-        table = self.http if source == "http" else tables.get(source)
+        table = self._sources().get(source)
         if table and table.expect_claim is not None:
             return table.expect_claim
-        return bool(self.claim_pattern or (isinstance(table, StackConfig) and table.split))
+        splits_batches = isinstance(table, StackConfig) and table.split is not None
+        return splits_batches or bool(self.claim_pattern)
 
     def kinds(self) -> list[Kind]:
-        sources = self.scanner, self.camera, self.folder, self.controller, self.http
-        return list(dict.fromkeys(source.kind for source in sources if source))
+        """The kinds of document that the sources are set to, each once."""
+        kinds = [source.kind for source in self._sources().values()]
+        return list(dict.fromkeys(kinds))
 
 
 def load_config(path: Path, data: Path) -> Config:
-    """`data` is the data folder unless the file names one."""
+    """Read a desk's config file. `data` is the data folder unless the file names one. Raises InkgateError."""
     return read_config(path, Config, data=data.absolute())

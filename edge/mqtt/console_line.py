@@ -6,16 +6,20 @@ import time
 from pydantic import BaseModel
 
 from edge.mqtt.link import Received
+from edge.mqtt.messages import LONGEST_TEXT
 from edge.mqtt.sealing import Challenges, ConsoleKey, Unproven, as_sealed
 from edge.mqtt.settings import MqttSettings
 from edge.mqtt.topics import FOR_CLERKS
 
 log = logging.getLogger(__name__)
 
-COMPLAINT_S = 180  # longer than a console takes to answer the next status
+COMPLAINT_S = 180
+"""How long a refused message keeps the alarm up: longer than a console takes to answer the next status."""
 
 
 class ConsoleLine:
+    """Opens what the console sends, seals what goes to it, and remembers why a message was refused."""
+
     def __init__(self, settings: MqttSettings) -> None:
         key_file = settings.key_file()
         self._key = ConsoleKey(key_file) if key_file else None
@@ -25,12 +29,12 @@ class ConsoleLine:
         self._complaint_until = 0.0
 
     def restart(self) -> None:
-        """Call it for each new connection."""
+        """Refuse all that was sealed until now. Call it for each new connection."""
         if self._challenges:
             self._challenges.restart()
 
     def challenge(self) -> str:
-        """For the desk's status. Empty where no proof is asked for."""
+        """What the console must seal its messages for. It goes into the status, and is empty without a key."""
         return self._challenges.current() if self._challenges else ""
 
     def complaint(self) -> str:
@@ -66,5 +70,5 @@ class ConsoleLine:
     def _complain(self, error: Unproven) -> None:
         if not self.complaint():
             log.warning("The console has not proved itself: %s", error)
-        self._complaint = f"The console has not proved itself. {error}"[:2000]
+        self._complaint = f"The console has not proved itself. {error}"[:LONGEST_TEXT]
         self._complaint_until = time.monotonic() + COMPLAINT_S

@@ -7,10 +7,14 @@ from edge.store.form_inbox import FormInbox
 from edge.store.forms import Forms, blank_digest
 
 UNSHARED_IN_STATUS = 20
+"""How many of the desk's own forms a status names."""
 
 
 class FormReplica:
-    """A form changes in one step, once all its blanks are here. Forms that the site does not know stay in use."""
+    """Applies the site's changes to a desk's forms.
+
+    A form changes in one step, once all its blanks are here. Forms that the site does not know stay in use.
+    """
 
     def __init__(self, forms: Forms) -> None:
         self._forms = forms
@@ -18,9 +22,10 @@ class FormReplica:
         self._wanted = ""
 
     def status(self) -> FormsStatus:
-        number, change_id = self._inbox.position()
+        """The desk's place in the log, and the blank that it is waiting for."""
+        place = self._inbox.position()
         return FormsStatus(
-            position=Position(number=number, id=change_id),
+            position=Position(number=place.number, id=place.id),
             wanted=self._wanted,
             received=self._inbox.received(self._wanted),
             unshared=self._inbox.unshared(UNSHARED_IN_STATUS),

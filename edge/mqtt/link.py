@@ -1,7 +1,8 @@
 """One connection to the broker, driven by the thread that owns it.
 
 It uses paho's interface for outside event loops. paho's own loop would not do: it reads on however far the owner lags
-behind, dies on a packet that it cannot parse, and ends without a word in a process with more than 1,023 open files.
+behind, does not say why a connection failed, and ends without a word in a process with more than 1,023 open files.
+`ConnectedPart` does the reconnecting.
 
 paho's callbacks only collect events. Each connection has a fresh client and a clean session: what must be sent again
 comes from a database, never from paho's unbounded queue.

@@ -9,7 +9,7 @@ ALARM = "This desk has run before, but started with an empty data folder: mount 
 
 
 class LostData:
-    """The alarm lasts until somebody is enrolled, which in a fleet the console sees to."""
+    """`alarm` is a sentence or empty. It lasts until somebody is enrolled, which in a fleet the console sees to."""
 
     def __init__(self, people: People) -> None:
         self._people = people
@@ -18,6 +18,7 @@ class LostData:
         self.alarm = ""
 
     def take_retained(self, payload: bytes) -> None:
+        """Raise the alarm if the broker's retained status stems from another ledger than this one."""
         try:
             earlier = Status.model_validate_json(payload)
         except ValidationError:

@@ -11,26 +11,35 @@ from edge.store.ledger import utc_text
 from edge.strictness import NOT_CHOSEN, Strictness
 from edge.verdict import Kind
 
-LARGEST_MESSAGE = 2_000_000
-LARGEST_SEALED = 2_700_000  # the largest message, in base64
-MOST_OVERDUE = 200
-LONGEST_SHORT = 200
-LONGEST_TEXT = 2000
+LARGEST_MESSAGE = 2_000_000  # bytes
+LARGEST_SEALED = 2_700_000  # bytes: the largest message, in base64
+MOST_OVERDUE = 200  # verdict ids in one status
+LONGEST_SHORT = 200  # characters of a name or an id
+LONGEST_TEXT = 2000  # characters of a sentence for people
+ID_BYTES = 12
 
-Number = Annotated[int, Field(ge=0, lt=2**53)]
-Short = Annotated[str, Field(max_length=200)]
-Text = Annotated[str, Field(max_length=2000)]
-Moment = Annotated[Short, AfterValidator(lambda text: utc_text(datetime.fromisoformat(text)))]
+
+def _in_utc(moment: str) -> str:
+    return utc_text(datetime.fromisoformat(moment))
+
+
+Number = Annotated[int, Field(ge=0, lt=2**53)]  # JavaScript holds these exactly
+Short = Annotated[str, Field(max_length=LONGEST_SHORT)]
+Text = Annotated[str, Field(max_length=LONGEST_TEXT)]
+Moment = Annotated[Short, AfterValidator(_in_utc)]
 
 
 def new_id() -> str:
-    return secrets.token_hex(12)
+    """A random id for a message, a verdict or a stream."""
+    return secrets.token_hex(ID_BYTES)
 
 
 def complaint(error: ValidationError) -> str:
-    """The first fault, in one line and without the value."""
+    """The first fault in a validation error, in one line and without the value."""
     first = error.errors()[0]
-    return ": ".join(filter(None, (".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, "))))
+    key = ".".join(str(part) for part in first["loc"])
+    fault = first["msg"].removeprefix("Value error, ")
+    return f"{key}: {fault}" if key else fault
 
 
 class Message(BaseModel):
@@ -56,7 +65,7 @@ class Envelope(Message):
 
 
 class VerdictMessage(Envelope, Document):
-    """One for each document."""
+    """The verdict on one document, with its place in the desk's ledger."""
 
     id: Short = Field(description="The same in every copy of this verdict.")
     pictures: Number = Field(default=0, description="How many follow on `evidence`.")
@@ -79,6 +88,8 @@ class Gap(Message):
 
 
 class EvidencePicture(Message):
+    """One image file, and what it shows."""
+
     role: Role
     page: Number
     finding: Number | None = Field(default=None, description="A `number` among the verdict's `findings`.")
@@ -86,7 +97,7 @@ class EvidencePicture(Message):
 
 
 class Evidence(Message):
-    """Follows its verdict. `pictures` is empty where they have been erased since."""
+    """The pictures that follow a verdict. `pictures` is empty where they have been erased since."""
 
     type: Literal["evidence"] = "evidence"
     stream: Short
@@ -124,7 +135,7 @@ class FormsStatus(Message):
 
 
 class Status(Message):
-    """Retained. The last will is the same with `online` false."""
+    """A desk's state. It is retained, and the last will is the same with `online` false."""
 
     online: bool
     state: Short = Field(
@@ -150,7 +161,7 @@ class Status(Message):
 
 
 class Health(Message):
-    """The daemon adds its own measurements."""
+    """Sent at intervals. The daemon adds its own measurements."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -184,7 +195,7 @@ class Sealed(Message):
 
 
 class Request(Message):
-    """For `scan`, `claim`, `enrol` and `unshared`. An empty payload is a request with no fields."""
+    """Asks a desk for `scan`, `claim`, `enrol` or `unshared`. An empty payload is a request with no fields."""
 
     id: Short = Field(default_factory=new_id, description="Comes back in the response.")
     claim: Short | None = Field(default=None, description="For `enrol`, the person to be enrolled.")
@@ -193,6 +204,8 @@ class Request(Message):
 
 
 class Response(Message):
+    """Answers the request with this `id`. `detail` says why it was refused, or gives advice."""
+
     id: Short
     ok: bool
     detail: str = ""
@@ -237,6 +250,8 @@ class Changes(Message):
 
 
 class FormField(Message):
+    """One field of a taught form."""
+
     label: Short
     box: tuple[float, float, float, float] = Field(description="x, y, width and height as shares of the page.")
     page: Number
@@ -278,12 +293,16 @@ class FormsUpdate(Message):
 
 
 class AcceptedSignature(Message):
+    """A signature that a desk has accepted for this person."""
+
     verdict_id: Short
     name: Short
     image: bytes
 
 
 class AcceptedWriting(AcceptedSignature):
+    """Other writing that a desk has accepted for this person."""
+
     kind: Literal["handwriting", "characters"]
 
 
@@ -337,5 +356,6 @@ SCHEMAS: dict[str, type[BaseModel]] = {
 
 
 def json_schemas() -> dict[str, dict[str, Any]]:
+    """The JSON Schema of each message, by the name of its file."""
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return {name: dialect | model.model_json_schema(mode="serialization") for name, model in SCHEMAS.items()}

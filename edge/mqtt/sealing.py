@@ -6,6 +6,7 @@ challenge from the desk's status are authenticated with each message, so a recor
 
 import os
 import secrets
+import stat
 import tempfile
 import time
 from contextlib import suppress
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 KEY_BYTES = 32
 NONCE_BYTES = 12
 CHALLENGE_LIFE_S = 600
+"""After this long a desk picks another challenge."""
 
 
 class Unproven(InkgateError):
@@ -32,10 +34,15 @@ class Unproven(InkgateError):
 
 
 def as_sealed(payload: bytes) -> Sealed | None:
+    """The payload as a sealed envelope, or None if it is not one."""
     try:
         return Sealed.model_validate_json(payload)
     except ValidationError:
         return None
+
+
+def _associated_data(topic: str, challenge: str) -> bytes:
+    return f"{topic} {challenge}".encode()
 
 
 class ConsoleKey:
@@ -48,22 +55,27 @@ class ConsoleKey:
         """Make the file unless it is there, and check that it is usable."""
         try:
             if not self.path.exists():
-                self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                with tempfile.NamedTemporaryFile("w", dir=self.path.parent) as draft:  # for its owner alone
-                    print(secrets.token_hex(KEY_BYTES), file=draft, flush=True)
-                    sync(Path(draft.name))
-                    with suppress(FileExistsError):
-                        os.link(draft.name, self.path)
+                self._write_random_key()
         except OSError as error:
             raise InkgateError(
                 f"Cannot create the console key {self.path} ({error.strerror}): name another file as mqtt.console_key"
             ) from error
         self.read()
 
+    def _write_random_key(self) -> None:
+        """Link a finished file into place, so that nobody reads half a key and the first of two writers wins."""
+        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile("w", dir=self.path.parent) as draft:  # for its owner alone
+            print(secrets.token_hex(KEY_BYTES), file=draft, flush=True)
+            sync(Path(draft.name))
+            with suppress(FileExistsError):
+                os.link(draft.name, self.path)
+
     def read(self) -> bytes:
+        """The key's bytes. Raises Unproven if the file is missing, malformed, or open to every user."""
         try:
             key = bytes.fromhex(self.path.read_text(encoding="utf-8-sig"))
-            if self.path.stat().st_mode & 0o007:
+            if self.path.stat().st_mode & stat.S_IRWXO:
                 raise Unproven(f"Every user may open the console key. Run: chmod o= {self.path}")
         except OSError as error:
             raise Unproven(f"Cannot read the console key {self.path}: {error.strerror}") from error
@@ -80,8 +92,10 @@ class ConsoleKey:
         return ChaCha20Poly1305(self.read())
 
     def seal(self, topic: str, message: BaseModel, challenge: str = "") -> Sealed:
+        """Encrypt a message for this topic and challenge. Raises Unproven if the key cannot be read."""
         nonce = secrets.token_bytes(NONCE_BYTES)
-        data = self._cipher.encrypt(nonce, message.model_dump_json().encode(), f"{topic} {challenge}".encode())
+        plain = message.model_dump_json().encode()
+        data = self._cipher.encrypt(nonce, plain, _associated_data(topic, challenge))
         return Sealed(type="sealed", challenge=challenge, nonce=nonce, data=data)
 
     def open(self, topic: str, sealed: Sealed) -> bytes:
@@ -89,7 +103,7 @@ class ConsoleKey:
         from cryptography.exceptions import InvalidTag
 
         try:
-            return self._cipher.decrypt(sealed.nonce, sealed.data, f"{topic} {sealed.challenge}".encode())
+            return self._cipher.decrypt(sealed.nonce, sealed.data, _associated_data(topic, sealed.challenge))
         except InvalidTag, ValueError:
             raise Unproven(f"A message was sealed with another key than {self.path}") from None
 

@@ -18,9 +18,13 @@ from edge.runtime.config_file import ConfigPath, ConfigSection, located
 
 BUNDLE_FILE = "bundle.toml"
 BUNDLE_KEYS = {"ca": "ca.crt", "certificate": "own.crt", "key": "own.key"}
+"""The file in a bundle that stands for each of these keys."""
+PLAIN_PORT = 1883
+TLS_PORT = 8883
 
 
 def is_loopback(host: str) -> bool:
+    """Whether a host name or address means this machine. No name is looked up."""
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -35,6 +39,15 @@ def check_server_tls(host: str, certificate: Path | None, key: Path | None, serv
         raise ValueError(f"{host} is not loopback, so {server} needs TLS: give `certificate` and `key`")
 
 
+def _read_bundle(folder: Path) -> dict[str, Any]:
+    """The keys that a bundle supplies. Raises ValueError if the folder is not one."""
+    try:
+        table = tomllib.loads((folder / BUNDLE_FILE).read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise ValueError(f"{folder} is not a bundle from `inkgate fleet`: {error}") from None
+    return table | {key: folder / file for key, file in BUNDLE_KEYS.items()}
+
+
 class BrokerSettings(ConfigSection):
     """How to reach the broker."""
 
@@ -43,8 +56,8 @@ class BrokerSettings(ConfigSection):
     bundle: ConfigPath | None = None
     """A folder made by `inkgate fleet`. It supplies the keys that the table leaves out."""
     host: str = Field(default="127.0.0.1", min_length=1)
-    port: int = Field(default=1883, ge=1, le=65535)
-    """8883 with TLS."""
+    port: int = Field(default=PLAIN_PORT, ge=1, le=65535)
+    """By default `TLS_PORT` with TLS."""
     tls: bool = False
     """True where `ca` or `certificate` is given. Without `ca`, the system's authorities are trusted."""
     ca: ConfigPath | None = None
@@ -59,23 +72,20 @@ class BrokerSettings(ConfigSection):
 
     @model_validator(mode="before")
     @classmethod
-    def _completed(cls, given: Any, info: ValidationInfo) -> Any:
+    def _with_defaults(cls, given: Any, info: ValidationInfo) -> Any:
+        """Fill in what the table leaves out: the bundle's keys, then `tls` and `port`."""
         if not isinstance(given, dict):
             return given
-        if isinstance(bundle := given.get("bundle"), str | Path):
-            folder = located(Path(bundle), info)
-            try:
-                packed = tomllib.loads((folder / BUNDLE_FILE).read_text(encoding="utf-8-sig"))
-            except (OSError, ValueError) as error:
-                raise ValueError(f"{folder} is not a bundle from `inkgate fleet`: {error}") from None
-            given = packed | {key: folder / file for key, file in BUNDLE_KEYS.items()} | given
+        bundle = given.get("bundle")
+        if isinstance(bundle, str | Path):
+            given = _read_bundle(located(Path(bundle), info)) | given
         if given.get("protocol") == 5:
             given = given | {"protocol": "5"}
         tls = given.get("tls", bool(given.get("ca") or given.get("certificate")))
-        return {"tls": tls, "port": 8883 if tls else 1883} | given
+        return {"tls": tls, "port": TLS_PORT if tls else PLAIN_PORT} | given
 
     @model_validator(mode="after")
-    def _safe(self) -> Self:
+    def _is_safe_and_whole(self) -> Self:
         if not self.tls and not is_loopback(self.host):
             raise ValueError(f"{self.host} is not loopback, so it needs TLS: give `bundle`, `ca` or `tls = true`")
         if not self.tls and (self.ca or self.certificate):
@@ -97,9 +107,11 @@ class BrokerSettings(ConfigSection):
             return self.console_key
         if named := os.environ.get("INKGATE_CONSOLE_KEY"):
             return Path(named)
-        return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "inkgate/console.key"
+        config_home = os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config"
+        return Path(config_home, "inkgate/console.key")
 
     def tls_context(self) -> ssl.SSLContext | None:
+        """The context for a connection, or None without TLS. Raises InkgateError if a file cannot be loaded."""
         if not self.tls:
             return None
         try:
@@ -121,11 +133,13 @@ class MqttSettings(BrokerSettings):
     """The console manages this desk's people, and local enrolment is refused. A desk's bundle sets it."""
     home_assistant: bool = False
     health_s: float = Field(default=30, gt=0, le=60)
+    """The time between two `health` messages."""
     backlog_alarm: int = Field(default=500, ge=1)
-    """Undelivered verdicts."""
+    """How many undelivered verdicts raise the alarm."""
     keep_entries: int = Field(default=100_000, ge=1)
     keep_pictures_mb: int = Field(default=1000, ge=0)
 
     @property
     def address(self) -> Address:
+        """The desk's site and name."""
         return Address(self.site, self.desk)
