@@ -1,3 +1,5 @@
+"""Lets `python -m edge` stand for the `inkgate` command."""
+
 from edge.cli.main import main
 
 if __name__ == "__main__":

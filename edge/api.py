@@ -1,4 +1,4 @@
-"""The Python API."""
+"""The Python API: `Inkgate` opens a data folder, enrols people and checks documents. See docs/api.md."""
 
 import io
 from collections.abc import Collection, Iterator, Sequence
@@ -28,7 +28,7 @@ from edge.strictness import Strictness as Strictness
 from edge.verdict import Enrolment, Kind, Verdict
 
 
-def _label(source: Source) -> str:
+def _file_label(source: Source) -> str:
     return "" if isinstance(source, bytes) else str(source)
 
 
@@ -37,19 +37,22 @@ def _decoded(picture: bytes) -> Colour:
         return np.asarray(image)
 
 
-def _enrolment(enrolling: EnrolmentOrder, result: PageResult) -> Enrolment:
+def _enrolment(order: EnrolmentOrder, result: PageResult) -> Enrolment:
     return Enrolment(
-        file=_label(enrolling.files[result.file]),
+        file=_file_label(order.files[result.file]),
         page=result.page,
-        kind=enrolling.kind,
-        name=names.tidy(enrolling.name),
+        kind=order.kind,
+        name=names.tidy(order.name),
         enrolled=bool(result.images),
         reason=result.remark,
     )
 
 
 class Inkgate:
-    """One data folder. The other arguments mean what they do in a desk's config file."""
+    """An open data folder, which is created if need be. Use it as a context manager, or call `close`.
+
+    The arguments after `data` mean what they do in a desk's config file.
+    """
 
     def __init__(
         self,
@@ -70,6 +73,7 @@ class Inkgate:
         self.strictness = strictness
 
     def judge(self, kind: Kind) -> Judge:
+        """Return the judge of this kind, which loads its models on first use."""
         return self.records.judge(kind)
 
     def enroll(
@@ -86,8 +90,8 @@ class Inkgate:
 
         `take_all` says that every signature is this person's. `pick` takes the writings that `preview` numbers so.
         """
-        enrolling = EnrolmentOrder(name, [source], kind, self.zones, take_all=take_all, picked=pick)
-        return [_enrolment(enrolling, result) for result in enrol(self.records, enrolling, staff=staff)]
+        order = EnrolmentOrder(name, [source], kind, self.zones, take_all=take_all, picked=pick)
+        return [_enrolment(order, result) for result in enrol(self.records, order, staff=staff)]
 
     def preview(
         self,
@@ -98,18 +102,24 @@ class Inkgate:
         take_all: bool = False,
         pick: Collection[int] = (),
     ) -> tuple[list[Enrolment], Colour | None]:
-        """What `enroll` would say of each page, and a picture of what it would store. It stores nothing."""
-        enrolling = EnrolmentOrder(name, sources, kind, self.zones, take_all=take_all, picked=pick, pictures=True)
-        results = propose(self.records, enrolling)
+        """Return what `enroll` would say of each page, and a picture of what it would store. Stores nothing."""
+        order = EnrolmentOrder(name, sources, kind, self.zones, take_all=take_all, picked=pick, pictures=True)
+        results = propose(self.records, order)
+        enrolments = [_enrolment(order, result) for result in results]
         pictures = [result.picture for result in results if result.picture is not None]
-        return [_enrolment(enrolling, result) for result in results], stacked(pictures) if pictures else None
+        if not pictures:
+            return enrolments, None
+        return enrolments, stacked(pictures)
 
     def check(self, source: Source, claim: str | None = None, kind: Kind = "signature") -> list[Verdict]:
-        """A verdict for each page. Records and publishes nothing; a broken file is a verdict, not an exception."""
+        """Judge a file against the claimed person or account or, without a claim, against everybody.
+
+        Returns a verdict for each page. Records and publishes nothing; a broken file is a verdict, not an exception.
+        """
         return self.examination(source, claim, kind).verdicts
 
     def examine(self, source: Source, claim: str | None = None, kind: Kind = "signature") -> Iterator[Judgement]:
-        """As `check`, with the pictures behind each page's verdict."""
+        """Like `check`, but yields each page's verdict together with the pictures behind it."""
         examination = self.examination(source, claim, kind, pictures=True)
         images = {(picture.role, picture.page): picture.image for picture in examination.pictures}
         for verdict in examination.verdicts:
@@ -123,8 +133,9 @@ class Inkgate:
     def examination(
         self, source: Source, claim: str | None = None, kind: Kind = "signature", *, pictures: bool = False
     ) -> Examination:
-        """All that `edge.document.examine` returns for one file."""
-        submission = Submission([source], _label(source), kind, [Claim("the caller", as_name(claim or ""))])
+        """Like `check`, but returns all that `edge.document.examine` found. Not part of the public API."""
+        claims = [Claim("the caller", as_name(claim or ""))]
+        submission = Submission([source], _file_label(source), kind, claims)
         settings = Settings(
             self.zones,
             self.codes,
@@ -136,6 +147,7 @@ class Inkgate:
             return examine(self.records, submission, settings)
 
     def close(self) -> None:
+        """Close the database. The object cannot be used afterwards."""
         self.database.close()
 
     def __enter__(self) -> Self:

@@ -19,12 +19,13 @@ Box = tuple[int, int, int, int]
 """x, y, width, height."""
 
 INT8_PEAK = 127
+SMALLEST_PEAK = 1e-9  # keeps a vector of zeros from being divided by zero
 
 
 def int8_steps(vectors: Array) -> Array:
     """What one unit of `to_int8(vectors)` stands for: float32, with the last axis of length 1."""
     peaks = np.abs(vectors).max(axis=-1, keepdims=True)
-    return np.asarray(np.maximum(peaks, 1e-9) / INT8_PEAK, np.float32)
+    return np.asarray(np.maximum(peaks, SMALLEST_PEAK) / INT8_PEAK, np.float32)
 
 
 def to_int8(vectors: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Check many files on all cores, in order, each shielded from the others' crashes."""
+"""Check many files on all cores, in order. Each is judged in a worker process, so a crash costs one file only."""
 
 import math
 import os
@@ -8,14 +8,12 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from PIL import Image
-
 from edge.api import Inkgate
 from edge.document.claims import CodePolicy, as_name
 from edge.document.decide import decide_failed
 from edge.document.findings import Circumstances
-from edge.errors import InkgateError, Unreadable
-from edge.judges.base import Judgement
+from edge.errors import Unreadable
+from edge.judges.picture import save_picture
 from edge.page.sheet import Zone
 from edge.runtime.worker import Worker
 from edge.store.database import existing_data_folder
@@ -26,7 +24,7 @@ FILES_PER_WORKER = 4  # fewer would not repay loading the models again
 
 
 class RunSettings(NamedTuple):
-    """What all files of a batch have in common."""
+    """What all files of a run have in common. The fields mean what they do in a desk's config file."""
 
     data: Path
     kind: Kind
@@ -37,63 +35,76 @@ class RunSettings(NamedTuple):
 
 
 class CheckOrder(NamedTuple):
+    """One file to check."""
+
     file: str
-    """As the user gave it."""
+    """The file's name as the user gave it."""
     path: Path
     claim: str
+    """Empty for a search."""
     explain: Path | None = None
     """Where to draw the first page; later pages get their number added."""
 
 
-def _save_explanation(judgement: Judgement, first_page: Path) -> None:
-    if not judgement.explain:
-        return
-    number = judgement.verdict.page
+CheckWorker = Worker[CheckOrder, list[Verdict]]
+
+
+def check_files(orders: Iterator[CheckOrder], count: int, settings: RunSettings) -> Iterator[list[Verdict]]:
+    """Yield the verdicts on the pages of each of `count` files. Forks, so call it before starting any thread."""
+    existing_data_folder(settings.data.expanduser())
+    Inkgate(settings.data).close()  # migrate the stores once, not in every worker
+    workers = _make_workers(count, settings)
+    busy = deque(zip(workers, orders, strict=False))
     try:
-        out = first_page.with_stem(f"{first_page.stem}-{number}") if number > 1 else first_page
-        Image.fromarray(judgement.explain()).save(out)
-    except (OSError, ValueError) as error:
-        raise InkgateError(f"Cannot write {first_page}: {error}") from error
-
-
-def _open(setup: RunSettings) -> Callable[[CheckOrder], Iterator[list[Verdict]]]:
-    desk = Inkgate(setup.data, setup.zones, setup.codes, claim_pattern=setup.claim_pattern, strictness=setup.strictness)
-
-    def check(request: CheckOrder) -> Iterator[list[Verdict]]:
-        if request.explain:
-            verdicts = []
-            for judgement in desk.examine(request.path, request.claim, setup.kind):
-                _save_explanation(judgement, request.explain)
-                verdicts.append(judgement.verdict)
-        else:
-            verdicts = desk.check(request.path, request.claim, setup.kind)
-        yield [verdict.model_copy(update={"file": request.file}) for verdict in verdicts]
-
-    return check
-
-
-def check_files(requests: Iterator[CheckOrder], count: int, setup: RunSettings) -> Iterator[list[Verdict]]:
-    """The pages' verdicts for each of `count` requests. Forks, so call it before starting any thread."""
-    existing_data_folder(setup.data.expanduser())
-    Inkgate(setup.data).close()  # migrate the store once, not in every worker
-    worker_count = min(len(os.sched_getaffinity(0)), math.ceil(count / FILES_PER_WORKER))
-    workers = [Worker(partial(_open, setup), method="fork") for _ in range(worker_count)]
-    for worker in workers:
-        worker.siblings = [other for other in workers if other is not worker]
-    busy = deque(zip(workers, requests, strict=False))
-    try:
-        for worker, request in busy:
-            worker.submit(request)
+        for worker, order in busy:
+            worker.submit(order)
         while busy:
-            worker, request = busy.popleft()
-            try:
-                [verdicts] = worker.results()
-            except Unreadable as error:
-                verdicts = decide_failed(str(error), Circumstances(request.file, setup.kind, as_name(request.claim)))
-            if following := next(requests, None):
-                worker.submit(following)
-                busy.append((worker, following))
+            worker, order = busy.popleft()
+            verdicts = _await_verdicts(worker, order, settings.kind)
+            if next_order := next(orders, None):
+                worker.submit(next_order)
+                busy.append((worker, next_order))
             yield verdicts
     finally:
         for worker in workers:
             worker.stop()
+
+
+def _make_workers(file_count: int, settings: RunSettings) -> list[CheckWorker]:
+    cores = len(os.sched_getaffinity(0))
+    worker_count = min(cores, math.ceil(file_count / FILES_PER_WORKER))
+    workers = [Worker(partial(_start_in_worker, settings), method="fork") for _ in range(worker_count)]
+    for worker in workers:
+        worker.siblings = [other for other in workers if other is not worker]
+    return workers
+
+
+def _await_verdicts(worker: CheckWorker, order: CheckOrder, kind: Kind) -> list[Verdict]:
+    try:
+        [verdicts] = worker.results()
+    except Unreadable as error:  # the worker crashed, hung or grew too large
+        return decide_failed(str(error), Circumstances(order.file, kind, as_name(order.claim)))
+    return verdicts
+
+
+def _start_in_worker(settings: RunSettings) -> Callable[[CheckOrder], Iterator[list[Verdict]]]:
+    desk = Inkgate(
+        settings.data,
+        settings.zones,
+        settings.codes,
+        claim_pattern=settings.claim_pattern,
+        strictness=settings.strictness,
+    )
+    return partial(_check_in_worker, desk, settings.kind)
+
+
+def _check_in_worker(desk: Inkgate, kind: Kind, order: CheckOrder) -> Iterator[list[Verdict]]:
+    if order.explain:
+        verdicts = []
+        for judgement in desk.examine(order.path, order.claim, kind):
+            if judgement.explain:
+                save_picture(judgement.explain(), order.explain, judgement.verdict.page)
+            verdicts.append(judgement.verdict)
+    else:
+        verdicts = desk.check(order.path, order.claim, kind)
+    yield [verdict.model_copy(update={"file": order.file}) for verdict in verdicts]

@@ -1,6 +1,14 @@
-"""Errors whose message is meant for the user."""
+"""Errors whose message is meant for the user, and the command line's exit codes."""
 
-ALL_MATCH, NOT_ALL_MATCH, COULD_NOT_RUN = 0, 1, 2
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+ALL_MATCH = 0
+"""The command ran, and everything that it judged, enrolled or checked passed."""
+NOT_ALL_MATCH = 1
+"""The command ran, and something did not pass."""
+COULD_NOT_RUN = 2
 
 
 class InkgateError(Exception):
@@ -26,4 +34,13 @@ class DiskFull(DeskFault):
 
 
 class Refused(InkgateError):
-    """A page or a name cannot be enrolled."""
+    """A page, a name or a form cannot be taken as it is."""
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """Turn an OSError in the block into an InkgateError that names the file being written."""
+    try:
+        yield
+    except OSError as error:
+        raise InkgateError(f"Cannot write {path}: {error.strerror}") from error

@@ -3,35 +3,50 @@
 import csv
 import io
 import os
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from edge.errors import InkgateError
+from edge.spreadsheet import as_typed
 
-Row = tuple[int, list[str]]
-"""A line number, and the cells."""
+DELIMITERS = ",;\t|"  # tried in this order
+ROUNDED_NUMBER = re.compile(r"\d[.,]\d+E\+\d+")  # how a spreadsheet saves a long id: 1.04201E+11
+SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)")
+
+
+class _Row(NamedTuple):
+    line: int
+    cells: list[str]
 
 
 def _heading(cell: str) -> str:
+    """The form in which headings are compared: without regard to case and spacing."""
     return unicodedata.normalize("NFC", " ".join(cell.split())).casefold()
 
 
 class FileList:
-    """The rows under the header that names all `columns`. Lines above the header and other columns are ignored.
+    """The rows of a CSV list, each as a dict from column to value.
 
-    The first of `columns` holds the file. Headings are compared without regard to case and spacing.
-    A list with a fault is refused at once. Only its bytes are kept, so a long one takes little memory.
+    The header is the first line that names all `columns`. Lines above it and other columns are ignored, and so is
+    the apostrophe that keeps `'007` text in a spreadsheet. Only the file's bytes are kept, so a long list takes little
+    memory.
     """
 
     def __init__(self, path: Path, columns: Sequence[str], hint: str = "", optional: Sequence[str] = ()) -> None:
-        """`hint` ends the message for a list without these columns. An `optional` one that it lacks is empty."""
-        self._hint = hint
+        """Read and check the whole list. Raises InkgateError for its first fault.
+
+        The first of `columns` holds the file. `hint` ends the message for a list that lacks one of them. The values
+        of an `optional` column are empty if the list lacks it.
+        """
         self._path = path
         self._columns = columns
-        self._optional = {column: _heading(column) for column in optional}
-        self._headings = [_heading(column) for column in columns]
-        if len(set(self._headings)) < len(columns):
+        self._hint = hint
+        self._headings = {column: _heading(column) for column in (*columns, *optional)}
+        self._required_headings = {_heading(column) for column in columns}
+        if len(self._required_headings) < len(columns):
             raise InkgateError(f"One column cannot serve twice: {', '.join(columns)}")
         try:
             self._content = path.read_bytes()
@@ -49,45 +64,50 @@ class FileList:
 
     def __iter__(self) -> Iterator[dict[str, str]]:
         rows = self._rows(self._delimiter)
-        header = self._header(rows)
-        if twice := [heading for heading in (*self._headings, *self._optional.values()) if header.count(heading) > 1]:
-            raise InkgateError(f"{self._path} has the column {twice[0]} twice")
-        for line, cells in rows:
-            if any(cells[len(header) :]):
-                raise InkgateError(
-                    f"{self._path}, line {line}: more values than columns; put quotes around a value with a comma"
-                )
-            record = dict(zip(header, cells, strict=False))
-            if not record.get(self._headings[0]):
-                raise InkgateError(f"{self._path}, line {line}: the file is missing")
-            if [_heading(cell) for cell in cells[: len(header)]] != header:
-                values = [record.get(heading, "") for heading in self._headings]
-                optional = {column: record.get(heading, "") for column, heading in self._optional.items()}
-                yield dict(zip(self._columns, values, strict=True)) | optional
+        header = self._read_header(rows)
+        for heading in self._headings.values():
+            if header.count(heading) > 1:
+                raise InkgateError(f"{self._path} has the column {heading} twice")
+        for row in rows:
+            is_header_again = [_heading(cell) for cell in row.cells[: len(header)]] == header
+            if not is_header_again:  # as in lists that were joined
+                yield self._values(row, header)
 
-    def _rows(self, delimiter: str) -> Iterator[Row]:
+    def _values(self, row: _Row, header: list[str]) -> dict[str, str]:
+        place = f"{self._path}, line {row.line}"
+        if any(row.cells[len(header) :]):
+            raise InkgateError(f"{place}: more values than columns; put quotes around a value with a comma")
+        by_heading = dict(zip(header, row.cells, strict=False))
+        values = {column: as_typed(by_heading.get(heading, "")) for column, heading in self._headings.items()}
+        if not values[self._columns[0]]:
+            raise InkgateError(f"{place}: the file is missing")
+        return values
+
+    def _rows(self, delimiter: str) -> Iterator[_Row]:
+        """The rows that are not empty, with their cells stripped."""
         text = io.TextIOWrapper(io.BytesIO(self._content), encoding="utf-8-sig")
         reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True)
         for row in reader:
             cells = [cell.strip() for cell in row]
             if any(cells):
-                yield reader.line_num, cells
+                yield _Row(reader.line_num, cells)
 
-    def _header(self, rows: Iterator[Row]) -> list[str]:
-        """Uses up the rows through the header. Empty if there is none."""
-        for _, cells in rows:
-            header = [_heading(cell) for cell in cells]
+    def _read_header(self, rows: Iterator[_Row]) -> list[str]:
+        """Use up the rows through the header, and return its headings. They are empty if there is no header."""
+        for row in rows:
+            header = [_heading(cell) for cell in row.cells]
             while not header[-1]:
                 header.pop()
-            if set(self._headings) <= set(header):
+            if self._required_headings <= set(header):
                 return header
         return []
 
     def _find_delimiter(self) -> str:
+        """The first delimiter with which a header is found. Raises InkgateError if there is none."""
         problem = f"{self._path} needs a header line with the columns {','.join(self._columns)}{self._hint}"
-        for delimiter in ",;\t|":
+        for delimiter in DELIMITERS:
             try:
-                if self._header(self._rows(delimiter)):
+                if self._read_header(self._rows(delimiter)):
                     return delimiter
             except csv.Error as error:
                 if delimiter == ",":
@@ -95,11 +115,26 @@ class FileList:
         raise InkgateError(problem)
 
 
-def locate(file: str, listed_in: Path | None) -> Path:
-    """A relative path in a list counts from the list's folder or, failing that, from the current one."""
+def spoilt_by_spreadsheet(name: str) -> str:
+    """Say why a name in a list cannot be the one that was typed. Returns an empty text for a sound name."""
+    if ROUNDED_NUMBER.fullmatch(name):
+        return f"A spreadsheet has rounded the name to {name}: format that column as text"
+    if SPREADSHEET_ERROR.fullmatch(name):
+        return f"In place of a name there is a spreadsheet's error, {name}"
+    return ""
+
+
+def locate(file: str, list_path: Path | None) -> Path:
+    """Return the path of a file that was named in the list at `list_path`, or on the command line if that is None.
+
+    A relative path in a list counts from the list's folder or, if no such file is there, from the current one.
+    """
     path = Path(os.path.expanduser(file))  # noqa: PTH111  (`Path.expanduser` raises for a file named ~a.png)
-    if not listed_in:
+    if not list_path:
         return path
-    from_windows = Path(file.replace("\\", "/"))
-    places = [listed_in.parent / path, path, listed_in.parent / from_windows, from_windows]
-    return next(filter(os.path.exists, places), places[0])
+    windows_path = Path(file.replace("\\", "/"))
+    places = [list_path.parent / path, path, list_path.parent / windows_path, windows_path]
+    for place in places:
+        if os.path.exists(place):  # noqa: PTH110  (`Path.exists` raises for a name that is too long)
+            return place
+    return places[0]

@@ -1,1 +1,5 @@
-"""Thin commands. Each imports what it needs when it runs, so that all start quickly."""
+"""The commands of `inkgate`. They parse options and print; the work is done elsewhere.
+
+A command imports numpy, OpenCV and the optional extras only when it runs, so that `--help` is quick and a desk's main
+process stays small.
+"""

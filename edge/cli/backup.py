@@ -17,7 +17,7 @@ def backup(archive: Archive, data: Data = DEFAULT_DATA) -> None:
     """Save people and the ledger to a new file. The desk may be running."""
     from edge.store.backup import back_up
 
-    back_up(data.expanduser(), archive)
+    back_up(data, archive)
     print(f"Saved {archive}. It holds signatures: keep it as safe as the desk.")
 
 
@@ -30,5 +30,8 @@ def restore(
     """Bring back people and the ledger. Stop the desk first."""
     from edge.store.backup import restore
 
-    aside = restore(archive, data.expanduser(), replace)
-    print("Restored." + (f" What was there before is in {aside}: delete it when you are sure." if aside else ""))
+    set_aside_in = restore(archive, data, replace)
+    if set_aside_in:
+        print(f"Restored. What was there before is in {set_aside_in}: delete it when you are sure.")
+    else:
+        print("Restored.")

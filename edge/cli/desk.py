@@ -1,7 +1,6 @@
 """`inkgate run`, `inkgate separator`, `inkgate demo` and `inkgate doctor`."""
 
 import json
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +8,8 @@ import typer
 
 from edge.cli.options import DEFAULT_DATA, Data, Json
 from edge.cli.output import print_table
-from edge.errors import InkgateError
+from edge.cli.startup import start_logging
+from edge.errors import ALL_MATCH, NOT_ALL_MATCH, writing_to
 from edge.runtime.extras import needs
 
 commands = typer.Typer()
@@ -21,13 +21,10 @@ ConfigFile = Annotated[Path, typer.Option("--config", metavar="FILE", help="The 
 @commands.command()
 def run(config: ConfigFile = DEFAULT_CONFIG, data: Data = DEFAULT_DATA) -> None:
     """Run a desk: scan, judge, record and publish until stopped. `data` in the config file outranks --data."""
-    import logging
-
     from edge.config import load_config
     from edge.daemon.desk import run_desk
 
-    stamp = "" if "JOURNAL_STREAM" in os.environ else "%(asctime)s "
-    logging.basicConfig(level=logging.INFO, format=f"{stamp}%(levelname)s %(message)s")
+    start_logging()
     run_desk(load_config(config, data))
 
 
@@ -36,11 +33,8 @@ def separator(out: Annotated[Path, typer.Argument(metavar="FILE.pdf", help="Wher
     """Write a sheet to print, and to lay between the documents of a batch."""
     from edge.page.separator import separator_pdf
 
-    try:
-        with out.open("xb") as file:
-            file.write(separator_pdf())
-    except OSError as error:
-        raise InkgateError(f"Cannot write {out}: {error.strerror}") from error
+    with writing_to(out), out.open("xb") as file:
+        file.write(separator_pdf())
     print(f"Wrote {out}. Print it on both sides of the sheet.")
 
 
@@ -65,4 +59,5 @@ def doctor(config: ConfigFile = DEFAULT_CONFIG, data: Data = DEFAULT_DATA, as_js
             print(json.dumps(result._asdict()))
     else:
         print_table(("Check", "Result", "Detail"), results)
-    raise typer.Exit(int(any(result.result == "FAIL" for result in results)))
+    any_failed = any(result.result == "FAIL" for result in results)
+    raise typer.Exit(NOT_ALL_MATCH if any_failed else ALL_MATCH)

@@ -1,24 +1,37 @@
 """`inkgate enroll`."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
 from edge.cli.options import DEFAULT_DATA, Data, Json
-from edge.cli.output import progress_bar
+from edge.cli.output import print_table, progress_bar
+from edge.cli.startup import quick_imports
 from edge.errors import ALL_MATCH, NOT_ALL_MATCH, InkgateError
 from edge.lists import locate
 from edge.verdict import Enrolment, Kind
 
 if TYPE_CHECKING:
-    from edge.arrays import Colour
+    from edge.api import Inkgate
 
 commands = typer.Typer()
 
-MOST_PREVIEWED = 12  # files
+MOST_PREVIEWED_FILES = 12
 REFUSED_FILE = "refused.csv"
 IMPORT = "Importing"  # a heading in --help
+
+
+class _OnePerson(NamedTuple):
+    """The arguments of an enrolment by name."""
+
+    name: str
+    files: Sequence[str]
+    kind: Kind
+    staff: bool
+    take_all: bool
+    pick: Sequence[int]
 
 
 @commands.command()
@@ -73,16 +86,16 @@ def enroll(
     as_json: Json = False,
 ) -> None:
     """Add references: one person's files, or an import of many people."""
-    from edge.api import Inkgate
-    from edge.cli import importing
-    from edge.importing.run import Import
+    with quick_imports():
+        from edge.api import Inkgate
+        from edge.cli import importing
+        from edge.importing.run import ImportSettings
 
-    data = data.expanduser()
     files = files or []
     if pick and (take_all or source or len(files) > 1):
         raise InkgateError("--pick takes one file, and no --all")
-    if preview and (source or len(files) > MOST_PREVIEWED):
-        raise InkgateError(f"--preview takes a name and up to {MOST_PREVIEWED} files")
+    if preview and (source or len(files) > MOST_PREVIEWED_FILES):
+        raise InkgateError(f"--preview takes a name and up to {MOST_PREVIEWED_FILES} files")
 
     if source:
         if name:
@@ -91,7 +104,7 @@ def enroll(
             raise InkgateError(f"--refused would overwrite {refused}: name another file")
         if dry_run and as_json:
             raise InkgateError("--dry-run prints a table, and takes no --json")
-        settings = Import(data, kind, staff, take_all)
+        settings = ImportSettings(data, kind, staff, take_all)
         entries = importing.read_entries(source, settings, pattern, file_column, name_column)
         if dry_run:
             importing.show_plan(entries)
@@ -102,36 +115,49 @@ def enroll(
             raise InkgateError("Give a name and at least one file, or --from with a list or a folder")
         if pattern or file_column or name_column or refused or dry_run:
             raise InkgateError("--names, --file-column, --name-column, --refused and --dry-run need --from")
-        results: list[Enrolment] = []
+        person = _OnePerson(name, files, kind, staff, take_all, pick or [])
         with Inkgate(data) as desk:
-            if preview:
-                results, picture = desk.preview(name, files, kind, take_all=take_all, pick=pick or ())
-                _report_preview(results, picture, preview, as_json)
-            else:
-                with progress_bar("Enrolling", not as_json) as progress:
-                    for done, file in enumerate(files, 1):
-                        path = locate(file, None)
-                        for result in desk.enroll(name, path, kind, staff=staff, take_all=take_all, pick=pick or ()):
-                            results.append(result.model_copy(update={"file": file}))
-                            if as_json:
-                                print(results[-1].model_dump_json(), flush=True)
-                        progress(done / len(files))
+            results = _preview(desk, person, preview, as_json) if preview else _enrol(desk, person, as_json)
         if not as_json:
-            importing.print_enrolments(results, "Would be enrolled" if preview else "Enrolled")
+            columns = importing.enrolment_columns("Would be enrolled" if preview else "Enrolled")
+            print_table(columns, [importing.enrolment_row(result) for result in results])
         all_enrolled = all(result.enrolled for result in results)
 
     if not preview:
-        with Inkgate(data) as desk, progress_bar("Learning", not as_json) as progress:
+        with Inkgate(data) as desk, progress_bar("Learning", shown=not as_json) as progress:
             desk.judge(kind).finish_enrolment(progress)
     raise typer.Exit(ALL_MATCH if all_enrolled else NOT_ALL_MATCH)
 
 
-def _report_preview(results: list[Enrolment], picture: Colour | None, out: Path, as_json: bool) -> None:
+def _enrol(desk: Inkgate, person: _OnePerson, as_json: bool) -> list[Enrolment]:
+    """Enrol the files in turn, and return what became of each page. JSON lines are printed as they come."""
+    results = []
+    with progress_bar("Enrolling", shown=not as_json) as progress:
+        for done, file in enumerate(person.files, 1):
+            path = locate(file, None)
+            pages = desk.enroll(
+                person.name, path, person.kind, staff=person.staff, take_all=person.take_all, pick=person.pick
+            )
+            for page in pages:
+                result = page.model_copy(update={"file": file})
+                results.append(result)
+                if as_json:
+                    print(result.model_dump_json(), flush=True)
+            progress(done / len(person.files))
+    return results
+
+
+def _preview(desk: Inkgate, person: _OnePerson, out: Path, as_json: bool) -> list[Enrolment]:
+    """Draw what would be stored in the file `out`, and return what would become of each page."""
     from edge.judges.picture import save_picture
 
+    results, picture = desk.preview(person.name, person.files, person.kind, take_all=person.take_all, pick=person.pick)
     if picture is not None:
         save_picture(picture, out)
     if as_json:
         print("\n".join(result.model_dump_json() for result in results))
+    elif picture is None:
+        print("Nothing was stored.")
     else:
-        print("Nothing was stored." + ("" if picture is None else f" See {out}."))
+        print(f"Nothing was stored. See {out}.")
+    return results

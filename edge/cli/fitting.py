@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from edge.cli.options import DEFAULT_DATA, Data, Forgeries, IdChecks, Json, empty_data_folder
-from edge.cli.output import print_table, progress_bar
-from edge.errors import NOT_ALL_MATCH, InkgateError
+from edge.cli.output import print_table, progress_bar, tell
+from edge.errors import NOT_ALL_MATCH, InkgateError, writing_to
 from edge.store.database import Database, existing_data_folder
 from edge.strictness import DEFAULT_STRICTNESS, Strictness
 
@@ -25,19 +25,20 @@ LIST_HELP = "Columns: file, name, label (genuine or forged) and, if known, sitti
 DRAWS = 3  # sets of references for each writer
 
 
-def _records(data: Path) -> Records:
+def _open_records(data: Path) -> Records:
     from edge.document.records import Records
 
-    return Records(Database(existing_data_folder(data.expanduser())))
+    return Records(Database(existing_data_folder(data)))
 
 
-def _read(records: Records, listed: Path, *, vary_pens: bool) -> Labelled:
+def _read_scans(records: Records, list_path: Path, *, vary_pens: bool) -> Labelled:
+    """Read the labelled scans of a list, and name those that had to be left out."""
     if not (find_spec("scipy") and find_spec("jinja2")):
         raise InkgateError("This command needs the `fit` extra: in the checkout, run pip install '.[fit]'")
     from edge.evaluation.labelled import read_labelled
 
     with progress_bar("Reading") as progress:
-        labelled = read_labelled(records, listed, progress, vary_pens=vary_pens)
+        labelled = read_labelled(records, list_path, progress, vary_pens=vary_pens)
     for file, why in labelled.skipped:
         print(f"Left out {file!r}: {why}", file=sys.stderr)
     return labelled
@@ -59,7 +60,7 @@ def _print_evaluation(result: Evaluation, as_json: bool) -> None:
 @commands.command()
 def evaluate(
     context: typer.Context,
-    listed: Annotated[Path, typer.Argument(metavar="LIST.csv", help=LIST_HELP)],
+    list_path: Annotated[Path, typer.Argument(metavar="LIST.csv", help=LIST_HELP)],
     refs: Annotated[int, typer.Option(min=1, max=12, help="References for each writer.")] = 5,
     out: Annotated[Path, typer.Option(help="Where to write the report.")] = Path("evaluation.html"),
     forgeries: Forgeries = None,
@@ -69,11 +70,12 @@ def evaluate(
 ) -> None:
     """Measure the signature judge on your own labelled scans. Nobody is enrolled."""
     strictness = Strictness.checked(forgeries, id_checks).over(DEFAULT_STRICTNESS)
-    if not data.expanduser().exists():
-        print(f"inkgate: {data} is not a desk's data folder, so no form or calibration is used", file=sys.stderr)
+    if not data.exists():
+        tell(f"{data} is not a desk's data folder, so no form or calibration is used")
         data = empty_data_folder(context)
-    records = _records(data)
-    labelled = _read(records, listed, vary_pens=False)
+    records = _open_records(data)
+    labelled = _read_scans(records, list_path, vary_pens=False)
+    # Only now, since `_read_scans` has checked that the extra is installed.
     from edge.evaluation import figures
     from edge.evaluation.cases import Draw, draw_cases
     from edge.evaluation.report import report
@@ -85,29 +87,28 @@ def evaluate(
     cases = draw_cases(labelled.hands, DRAWS * [Draw(refs)])
     result = figures.evaluate(cases, odds_by(network, cases.features), RateTable.of(network), strictness)
     _print_evaluation(result, as_json)
-    try:
-        out.write_text(report(result, judge.version(), labelled.skipped), encoding="utf-8")
-    except OSError as error:
-        raise InkgateError(f"Cannot write {out}: {error.strerror}") from error
+    html = report(result, judge.version(), labelled.skipped)
+    with writing_to(out):
+        out.write_text(html, encoding="utf-8")
     print(f"The report is in {out}", file=sys.stderr)
 
 
 @commands.command()
 def calibrate(
-    listed: Annotated[Path | None, typer.Argument(metavar="LIST.csv", help=LIST_HELP)] = None,
+    list_path: Annotated[Path | None, typer.Argument(metavar="LIST.csv", help=LIST_HELP)] = None,
     undo: Annotated[bool, typer.Option("--undo", help="Go back to the network that was in force before.")] = False,
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Refit the signature decision network on your own scans, and install it if it is better."""
-    if undo == bool(listed):
+    if undo == bool(list_path):
         raise InkgateError("Give either LIST.csv or --undo")
-    records = _records(data)
+    records = _open_records(data)
     scales = records.signature_judge.scorer
-    if not listed:
+    if not list_path:
         print("Undone." if scales.calibrations.undo() else "The shipped network is already in force.")
         scales.calibrations.dismiss_lapsed()
         return
-    labelled = _read(records, listed, vary_pens=True)
+    labelled = _read_scans(records, list_path, vary_pens=True)
     from edge.evaluation.calibration import refit
 
     result = refit(labelled.hands, scales.network())

@@ -4,28 +4,32 @@ import json
 import re
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from edge.cli.options import DEFAULT_DATA, Data, Json
-from edge.cli.output import print_table
-from edge.errors import InkgateError
-
-if TYPE_CHECKING:
-    from edge.store.ledger import Ledger, LedgerEntry
+from edge.cli.output import TableRow, print_table
+from edge.errors import NOT_ALL_MATCH, InkgateError
+from edge.spreadsheet import BOM, csv_lines
+from edge.store.database import DESK_FILE, Database
+from edge.store.files import sole_use
+from edge.store.ledger import Ledger, LedgerEntry
 
 commands = typer.Typer()
 ledger = typer.Typer(help="List, export and verify a desk's ledger or the console's audit trail.", no_args_is_help=True)
 commands.add_typer(ledger, name="ledger")
 
-COLUMNS = "id", "kind", "claim", "verdict", "log10_lr", "reason", "file", "sha256"
+VERDICT_COLUMNS = ("id", "kind", "claim", "verdict", "log10_lr", "reason", "file", "sha256")
+CSV_COLUMNS = ("seq", "time", "type", *VERDICT_COLUMNS, "other", "hash")
+LONGEST_VALUE_SHOWN = 80  # characters, in the table
+MOST_LISTED = 10**6
+LARGEST_NUMBER = 2**53  # of an entry; JSON carries no larger one exactly
+HEAD = re.compile(r"(?P<number>\d+):(?P<hash>[0-9a-f]{64})")
 
 
 def _open(data: Path) -> Ledger:
     from edge.console.store import CONSOLE_FILE
-    from edge.store.database import DESK_FILE, Database
-    from edge.store.ledger import Ledger
 
     for file in (DESK_FILE, CONSOLE_FILE):
         if (data / file).exists():
@@ -43,46 +47,63 @@ def _summary(entry: LedgerEntry) -> str:
     body = entry.body
     if entry.type == "verdict":
         return f"{body.get('id')} {body.get('verdict')} {body.get('claim') or '(no claim)'}: {body.get('reason')}"
-    return ", ".join(f"{key} {str(value)[:80]}" for key, value in body.items() if value not in (None, ""))
+    filled = {key: str(value) for key, value in body.items() if value not in (None, "")}
+    return ", ".join(f"{key} {text[:LONGEST_VALUE_SHOWN]}" for key, text in filled.items())
+
+
+def _table_row(entry: LedgerEntry, last_delivered: int) -> TableRow:
+    entry_type: str = entry.type
+    if entry.type == "verdict" and entry.seq > last_delivered:
+        entry_type += " (not delivered)"
+    return entry.seq, entry.time, entry_type, _summary(entry)
+
+
+def _csv_row(entry: LedgerEntry) -> TableRow:
+    """A verdict fills the columns of its own. Any other entry goes into `other`, as JSON."""
+    if entry.type == "verdict":
+        body = entry.body
+        verdict_cells = [body.get(column) for column in VERDICT_COLUMNS]
+        other = ""
+    else:
+        verdict_cells = [""] * len(VERDICT_COLUMNS)
+        other = entry.text
+    return entry.seq, entry.time, entry.type, *verdict_cells, other, entry.hash
 
 
 @ledger.command("list")
 def list_entries(
-    last: Annotated[int, typer.Option(min=1, max=10**6, help="How many of the newest.")] = 20,
+    last: Annotated[int, typer.Option(min=1, max=MOST_LISTED, help="How many of the newest.")] = 20,
     entry_type: Annotated[str | None, typer.Option("--type", help="Such as verdict, people or decision.")] = None,
     data: Data = DEFAULT_DATA,
     as_json: Json = False,
 ) -> None:
-    """The newest entries."""
+    """List the newest entries."""
     store = _open(data)
-    entries, delivered = store.newest(last, entry_type)[::-1], store.delivery().delivered
+    entries = reversed(store.newest(last, entry_type))
     if as_json:
         for entry in entries:
             print(_as_json(entry))
     else:
-        waiting = {e.seq for e in entries if e.type == "verdict" and e.seq > delivered}
-        rows = [(e.seq, e.time, e.type + " (not delivered)" * (e.seq in waiting), _summary(e)) for e in entries]
-        print_table(("LedgerEntry", "Time", "Type", "What"), rows)
+        last_delivered = store.delivery().delivered
+        print_table(("Entry", "Time", "Type", "What"), [_table_row(entry, last_delivered) for entry in entries])
 
 
 @ledger.command()
 def export(
     file_format: Annotated[Literal["jsonl", "csv"], typer.Option("--format")] = "jsonl",
-    after: Annotated[int, typer.Option(min=0, max=2**53, help="Only entries after this number.")] = 0,
+    after: Annotated[int, typer.Option(min=0, max=LARGEST_NUMBER, help="Only entries after this number.")] = 0,
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Print every entry, oldest first."""
-    from edge.spreadsheet import BOM, csv_lines
-
     entries = _open(data).entries(after)
     if file_format == "jsonl":
         for entry in entries:
             print(_as_json(entry))
         return
-    sys.stdout.buffer.write((BOM + csv_lines([("seq", "time", "type", *COLUMNS, "other", "hash")])).encode())
-    for e in entries:
-        cells = (*map(e.body.get, COLUMNS), "") if e.type == "verdict" else (*[""] * len(COLUMNS), e.text)
-        sys.stdout.buffer.write(csv_lines([(e.seq, e.time, e.type, *cells, e.hash)]).encode())
+    # Written as bytes, so that the file is UTF-8 whatever the locale.
+    sys.stdout.buffer.write((BOM + csv_lines([CSV_COLUMNS])).encode())
+    for entry in entries:
+        sys.stdout.buffer.write(csv_lines([_csv_row(entry)]).encode())
 
 
 @ledger.command()
@@ -91,21 +112,25 @@ def verify(
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Check the hash chain. Exits with 1 if an entry was edited or is missing."""
-    given = re.fullmatch(r"(\d+):([0-9a-f]{64})", (head or "").strip().lower())
-    if head is not None and not given:
-        raise InkgateError("--head is an entry's number, a colon and its 64-digit hash")
+    known_heads = []
+    if head is not None:
+        given = HEAD.fullmatch(head.strip().lower())
+        if not given:
+            raise InkgateError("--head is an entry's number, a colon and its 64-digit hash")
+        known_heads.append((int(given["number"]), given["hash"]))
     store = _open(data)
-    if problems := store.verify([(int(given[1]), given[2])] if given else []):
+    if problems := store.verify(known_heads):
         print(*problems, sep="\n")
-        raise typer.Exit(1)
-    print("The chain is whole.", *(f"Its head is {entry.seq}:{entry.hash}" for entry in store.newest(1)))
+        raise typer.Exit(NOT_ALL_MATCH)
+    message = "The chain is whole."
+    if newest := store.newest(1):
+        message += f" Its head is {newest[0].seq}:{newest[0].hash}"
+    print(message)
 
 
 @ledger.command()
 def forget_console(data: Data = DEFAULT_DATA) -> None:
     """For a stopped desk whose console is gone for good: count the broker's acceptance as delivery again."""
-    from edge.store.files import sole_use
-
     store = _open(data)
     with sole_use(data), store.database.transaction():
         store.save_delivery(store.delivery()._replace(receipted=None, head=""))

@@ -1,30 +1,67 @@
-"""The `inkgate` command."""
+"""The `inkgate` command: finds the subcommand, and turns errors into messages and exit codes."""
 
 import importlib
-import os
 import sqlite3
 import sys
+from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
 from edge import __version__
+from edge.cli.output import tell
+from edge.cli.startup import configure_libraries, quick_imports
 from edge.errors import COULD_NOT_RUN, InkgateError
 
-# Each module has a Typer named `commands`.
-MODULES = [
-    "enroll",
-    "judging",
-    "people",
-    "accept",
-    "forms",
-    "fitting",
-    "desk",
-    "backup",
-    "console",
-    "ledger",
-    "fleet",
-]
+COMMANDS_BY_MODULE = {
+    "enroll": ["enroll"],
+    "check": ["check"],
+    "people": ["people"],
+    "accept": ["accept"],
+    "forms": ["forms"],
+    "fitting": ["evaluate", "calibrate"],
+    "desk": ["run", "separator", "demo", "doctor"],
+    "backup": ["backup", "restore"],
+    "console": ["console"],
+    "ledger": ["ledger"],
+    "fleet": ["fleet"],
+}
+"""The modules of `edge.cli` that have a Typer named `commands`, and the commands in it."""
+
+
+def main() -> None:
+    """Run the command that `sys.argv` names, and exit with its code."""
+    configure_libraries()
+    try:
+        with quick_imports():
+            app = _make_app(sys.argv[1:])
+        app()
+    except InkgateError as error:
+        tell(str(error))
+        sys.exit(error.exit_code)
+    except sqlite3.DatabaseError as error:
+        tell(f"Cannot use the database: {error}. `inkgate doctor` checks it.")
+        sys.exit(COULD_NOT_RUN)
+    except Exception:
+        # Python's own exit code, 1, would read as "not all match".
+        sys.excepthook(*sys.exc_info())
+        sys.exit(COULD_NOT_RUN)
+
+
+def _make_app(arguments: Sequence[str]) -> typer.Typer:
+    """The app with the one module that the arguments ask for or, for help and for a typing error, with all."""
+    app = typer.Typer(
+        help="Check signatures, handwriting and banknotes at an intake desk.",
+        callback=_global_options,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+    )
+    command = arguments[0] if arguments else ""
+    needed = [module for module, commands in COMMANDS_BY_MODULE.items() if command in commands]
+    for module in needed or COMMANDS_BY_MODULE:
+        app.add_typer(importlib.import_module(f"edge.cli.{module}").commands)
+    return app
 
 
 def _show_version(asked: bool) -> None:
@@ -39,30 +76,3 @@ def _global_options(
     ] = False,
 ) -> None:
     """Declares the options that come before a command."""
-
-
-def main() -> None:
-    # Work is spread over pages, so numpy's and OpenCV's own threads would only contend.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
-    app = typer.Typer(
-        help="Check signatures, handwriting and banknotes at an intake desk.",
-        callback=_global_options,
-        no_args_is_help=True,
-        add_completion=False,
-        pretty_exceptions_enable=False,
-    )
-    for module in MODULES:
-        app.add_typer(importlib.import_module(f"edge.cli.{module}").commands)
-    try:
-        app()
-    except InkgateError as error:
-        print(f"inkgate: {error}", file=sys.stderr)
-        sys.exit(error.exit_code)
-    except sqlite3.DatabaseError as error:
-        print(f"inkgate: Cannot use the database: {error}. `inkgate doctor` checks it.", file=sys.stderr)
-        sys.exit(COULD_NOT_RUN)
-    except Exception:
-        # Python's own exit code, 1, would read as "not all match".
-        sys.excepthook(*sys.exc_info())
-        sys.exit(COULD_NOT_RUN)

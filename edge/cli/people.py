@@ -1,4 +1,4 @@
-"""`inkgate people`."""
+"""`inkgate people`: enrolled people, their references, and accounts."""
 
 import json
 from dataclasses import asdict
@@ -8,12 +8,13 @@ from typing import Annotated
 import typer
 
 from edge.cli.options import DEFAULT_DATA, Data, Json
-from edge.cli.output import print_table
+from edge.cli.output import TableRow, print_table
 from edge.errors import InkgateError
 from edge.store.database import Database, existing_data_folder
-from edge.store.people import People
+from edge.store.people import People, Person
 
-MOST_DRAWN = 60
+MOST_DRAWN = 60  # references; the newest are drawn
+ID_LENGTH = 12  # hexadecimal digits of a reference's digest that make its id
 
 commands = typer.Typer()
 people = typer.Typer(
@@ -28,20 +29,27 @@ def _open(data: Path) -> People:
 
 @people.command("list")
 def list_people(data: Data = DEFAULT_DATA, as_json: Json = False) -> None:
-    """Everybody who is enrolled, and the accounts."""
+    """List everybody who is enrolled, and the accounts."""
     store = _open(data)
-    persons, accounts = store.all(), store.accounts()
+    enrolled = store.all()
+    accounts = store.accounts()
     if as_json:
-        for record in [*map(asdict, persons), *map(asdict, accounts)]:
-            print(json.dumps(record))
+        for record in (*enrolled, *accounts):
+            print(json.dumps(asdict(record)))
         return
-    counts = [", ".join(f"{count} {kind}" for kind, count in person.references.items()) for person in persons]
-    rows = [(p.name, "yes" if p.staff else "", p.since[:10], count) for p, count in zip(persons, counts, strict=True)]
-    print_table(("Name", "Staff", "Since", "References"), rows)
+    print_table(("Name", "Staff", "Since", "References"), [_person_row(person) for person in enrolled])
     if accounts:
-        print_table(
-            ("Account", "Must sign", "May sign"), [(a.name, a.required, ", ".join(a.signers)) for a in accounts]
-        )
+        rows = [(account.name, account.required, ", ".join(account.signers)) for account in accounts]
+        print_table(("Account", "Must sign", "May sign"), rows)
+
+
+def _person_row(person: Person) -> TableRow:
+    counts = ", ".join(f"{count} {kind}" for kind, count in person.references.items())
+    return person.name, "yes" if person.staff else "", _day_of(person.since), counts
+
+
+def _day_of(iso_time: str) -> str:
+    return iso_time[: len("YYYY-MM-DD")]
 
 
 def _draw_references(store: People, name: str, out: Path) -> None:
@@ -49,10 +57,13 @@ def _draw_references(store: People, name: str, out: Path) -> None:
     from edge.judges.picture import save_picture
 
     newest = store.references(name)[-MOST_DRAWN:]
-    images = [(f"{r.digest[:12]}, {r.added[:10]}", r.image) for r in newest]
-    if not images:
+    if not newest:
         raise InkgateError(f"{name} has no references to draw")
-    save_picture(draw_references(images), out)
+    captioned = []
+    for reference in newest:
+        caption = f"{reference.digest[:ID_LENGTH]}, {_day_of(reference.added)}"
+        captioned.append((caption, reference.image))
+    save_picture(draw_references(captioned), out)
 
 
 @people.command()
@@ -62,10 +73,13 @@ def show(
     data: Data = DEFAULT_DATA,
     as_json: Json = False,
 ) -> None:
-    """One person's references."""
+    """List one person's references."""
     store = _open(data)
     person = store.get(name)
-    references = [{"id": r.digest[:12], "kind": r.kind, "added": r.added} for r in store.references(name)]
+    references = [
+        {"id": reference.digest[:ID_LENGTH], "kind": reference.kind, "added": reference.added}
+        for reference in store.references(name)
+    ]
     if out:
         _draw_references(store, name, out)
     if as_json:
@@ -83,7 +97,7 @@ def remove(
     """Erase a person with all their images, one of their references, or an account."""
     store = _open(data)
     if reference is not None:
-        digests = [r.digest for r in store.references(name) if r.digest[:12] == reference]
+        digests = [stored.digest for stored in store.references(name) if stored.digest[:ID_LENGTH] == reference]
         if not digests:
             raise InkgateError(f"{name} has no reference {reference}")
         store.remove_reference(digests[0])

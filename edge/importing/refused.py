@@ -3,35 +3,33 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
-from edge.errors import InkgateError
+from edge.errors import writing_to
 from edge.spreadsheet import BOM, csv_lines
 
-COLUMNS = ("file", "name", "page", "reason")
 
-Refusal = tuple[str, str, int, str]
-"""A value for each of COLUMNS."""
+class RefusedPage(NamedTuple):
+    """One row of the list. The fields are its columns."""
+
+    file: str
+    name: str
+    page: int
+    reason: str
 
 
 @contextmanager
-def refused_list(path: Path) -> Iterator[list[Refusal]]:
-    """Yields a list to add to. It is written when the block ends without an error; until then the old file stays."""
+def refused_list(path: Path) -> Iterator[list[RefusedPage]]:
+    """Yield a list to add to. It is written when the block ends without an error; until then the old file stays."""
     draft = path.with_name(f".{path.name}.part")
-    refusals: list[Refusal] = []
-    with _writing(path):
+    refusals: list[RefusedPage] = []
+    with writing_to(path):
         draft.touch(0o600)  # so that a wrong path shows before the work, and not after it
     try:
         yield refusals
-        with _writing(path):
-            draft.write_text(BOM + csv_lines([COLUMNS, *refusals]), encoding="utf-8", errors="replace", newline="")
+        text = BOM + csv_lines([RefusedPage._fields, *refusals])
+        with writing_to(path):
+            draft.write_text(text, encoding="utf-8", errors="replace", newline="")
             draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InkgateError(f"Cannot write {path}: {error.strerror}") from error

@@ -19,8 +19,8 @@ from edge.verdict import Kind
 ENROLLED_BEFORE = "An earlier import has enrolled this page."
 
 
-class Import(NamedTuple):
-    """What all entries have in common."""
+class ImportSettings(NamedTuple):
+    """What all entries of an import have in common."""
 
     data: Path
     kind: Kind = "signature"
@@ -29,71 +29,68 @@ class Import(NamedTuple):
 
 
 class PageOutcome(NamedTuple):
+    """What became of one page of an imported file."""
+
     page: int
     enrolled: bool
     reason: str
 
 
-class _Importer:
-    """Runs in the worker."""
+def import_entries(entries: Sequence[ImportEntry], settings: ImportSettings) -> Iterator[list[PageOutcome]]:
+    """Enrol each entry in turn, and yield what became of its pages.
 
-    def __init__(self, settings: Import) -> None:
-        self._settings = settings
-        self._records = Records(Database(settings.data))
-        self._imported = Imported(self._records.people)
-
-    def outcomes(self, entry: ImportEntry) -> list[PageOutcome]:
-        settings = self._settings
-        file = ImportedFile(entry.name, settings.kind, entry.sha256)
-        done = self._imported.pages(file)
-        outcomes = [PageOutcome(page, True, ENROLLED_BEFORE) for page in done]
-        if done and settings.staff:
-            self._records.people.set_staff(entry.name, True)
-        if self._imported.is_whole(file):
-            return outcomes
-
-        enrolling = EnrolmentOrder(entry.name, [entry.path], settings.kind, take_all=settings.take_all, skipped=done)
-        note_page = partial(self._imported.note_page, file)
-        for result in enrol(self._records, enrolling, staff=settings.staff, on_stored=note_page):
-            outcomes.append(PageOutcome(result.page, bool(result.images), result.remark))
-        if all(outcome.enrolled for outcome in outcomes):
-            self._imported.note_whole(file)
-        return sorted(outcomes)
-
-
-def _start(settings: Import) -> Callable[[ImportEntry], Iterator[list[PageOutcome]]]:
-    with desk_faults():
-        importer = _Importer(settings)
-
-    def work(entry: ImportEntry) -> Iterator[list[PageOutcome]]:
-        with desk_faults():
-            yield importer.outcomes(entry)
-
-    return work
+    A worker does the reading, or a file that crashes the decoder would stop every run at the same place. It is
+    forked, so call this with no thread running and no database open.
+    """
+    worker = Worker(partial(_start_in_worker, settings), method="fork")
+    try:
+        for entry in entries:
+            if entry.refusal:
+                yield [PageOutcome(page=1, enrolled=False, reason=entry.refusal)]
+                continue
+            try:
+                [outcomes] = worker.run(entry)
+            except Unreadable as error:
+                outcomes = [PageOutcome(page=1, enrolled=False, reason=str(error))]
+            yield outcomes
+    finally:
+        worker.stop()
 
 
 def people_with_misfits(data: Path, people: Iterable[str]) -> list[str]:
-    """Those whose signatures do not all fit each other, as when a tray's folder was taken for a person."""
+    """Return those whose signatures do not all fit each other, as when a tray's folder was taken for a person."""
     with closing(Database(data)) as database:
         judge = Records(database).signature_judge
         return [name for name in sorted(people) if judge.has_misfit(name)]
 
 
-def import_entries(entries: Sequence[ImportEntry], settings: Import) -> Iterator[list[PageOutcome]]:
-    """What became of each entry's pages, in order. Forks, so call it with no thread running and no database open.
+def _start_in_worker(settings: ImportSettings) -> Callable[[ImportEntry], Iterator[list[PageOutcome]]]:
+    with desk_faults():
+        records = Records(Database(settings.data))
+        imported = Imported(records.people)
 
-    A worker does the reading, or a file that crashes the decoder would stop every run at the same place.
-    """
-    worker = Worker(partial(_start, settings), method="fork")
-    try:
-        for entry in entries:
-            if entry.refusal:
-                yield [PageOutcome(1, False, entry.refusal)]
-                continue
-            try:
-                [outcomes] = worker.run(entry)
-            except Unreadable as error:
-                outcomes = [PageOutcome(1, False, str(error))]
-            yield outcomes
-    finally:
-        worker.stop()
+    def work(entry: ImportEntry) -> Iterator[list[PageOutcome]]:
+        with desk_faults():
+            yield _import_file(records, imported, entry, settings)
+
+    return work
+
+
+def _import_file(
+    records: Records, imported: Imported, entry: ImportEntry, settings: ImportSettings
+) -> list[PageOutcome]:
+    """Enrol those pages of a file that no earlier run has stored."""
+    file = ImportedFile(entry.name, settings.kind, entry.sha256)
+    pages_done = imported.pages(file)
+    outcomes = [PageOutcome(page, enrolled=True, reason=ENROLLED_BEFORE) for page in pages_done]
+    if pages_done and settings.staff:
+        records.people.set_staff(entry.name, True)
+    if imported.is_whole(file):
+        return outcomes
+
+    order = EnrolmentOrder(entry.name, [entry.path], settings.kind, take_all=settings.take_all, skipped=pages_done)
+    for result in enrol(records, order, staff=settings.staff, on_stored=partial(imported.note_page, file)):
+        outcomes.append(PageOutcome(result.page, enrolled=bool(result.images), reason=result.remark))
+    if all(outcome.enrolled for outcome in outcomes):
+        imported.note_whole(file)
+    return sorted(outcomes)

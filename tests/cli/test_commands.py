@@ -1,6 +1,10 @@
+import importlib
+
 import pytest
+import typer
 from PIL import Image
 
+from edge.cli.main import COMMANDS_BY_MODULE
 from edge.synthetic.forms import CUSTOMER_ZONE, form, saved
 from edge.synthetic.strokes import Signer
 from tests.support.command import inkgate, lines
@@ -95,3 +99,18 @@ def test_people_are_listed_shown_and_removed(run):
     assert len(shown["images"]) == 1
     assert run("people", "remove", "c-2").returncode == 0
     assert "c-2" not in run("people", "list").stdout
+
+
+@pytest.mark.parametrize(("module", "commands"), COMMANDS_BY_MODULE.items())
+def test_every_command_is_listed_under_its_module(module, commands):
+    app = typer.Typer()
+    app.add_typer(importlib.import_module(f"edge.cli.{module}").commands)
+    assert sorted(typer.main.get_command(app).commands) == sorted(commands)
+
+
+def test_a_tilde_in_the_data_folder_is_the_home_folder_for_every_command(run, monkeypatch):
+    monkeypatch.setenv("HOME", str(run.folder))
+    monkeypatch.setenv("INKGATE_DATA", "~/data")
+    assert NAME in inkgate("people", "list").stdout
+    assert inkgate("forms", "list").returncode == 0
+    assert inkgate("ledger", "list").stdout.split()[:4] == ["Entry", "Time", "Type", "What"]

@@ -46,7 +46,12 @@ def test_an_ambiguous_list_is_refused_with_the_cause(tmp_path, content, cause):
         read(tmp_path, content)
 
 
-CELL = st.text("ab ,;\"'\t=\u00e9", max_size=6).map(str.strip)
+def test_the_apostrophe_that_keeps_an_id_text_is_no_part_of_the_claim(tmp_path):
+    rows = read(tmp_path, "file,claim\na.png,'007\nb.png,'t Hart\n")
+    assert [row["claim"] for row in rows] == ["007", "'t Hart"]
+
+
+CELL = st.text("ab ,;\"'\t\u00e9", max_size=6).map(str.strip)
 
 
 @given(st.lists(st.tuples(CELL.filter(bool), CELL), max_size=5), st.sampled_from(",;\t"))

@@ -10,7 +10,7 @@ import pytest
 from edge.api import Inkgate
 from edge.cli import importing
 from edge.errors import Refused
-from edge.importing.run import ENROLLED_BEFORE, Import, import_entries
+from edge.importing.run import ENROLLED_BEFORE, ImportSettings, import_entries
 from edge.store.imported import Imported
 from tests.support.command import inkgate, lines
 from tests.support.desk import drop
@@ -23,7 +23,7 @@ def references(data):
 
 
 def imported(tree, data, **options):
-    settings = Import(data, **options)
+    settings = ImportSettings(data, **options)
     entries = importing.read_entries(tree, settings, None, None, None)
     return [outcome for outcomes in import_entries(entries, settings) for outcome in outcomes]
 
@@ -102,7 +102,7 @@ def test_a_kill_between_a_pages_references_and_their_record_stores_neither(tmp_p
 def test_progress_is_told_where_there_is_no_terminal(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(importing, "REPORT_EVERY_S", 0)
     (tmp_path / "list.csv").write_text("file,name\na.png,c-1\nb.png,c-1\n")
-    settings = Import(tmp_path / "data")
+    settings = ImportSettings(tmp_path / "data")
     entries = importing.read_entries(tmp_path / "list.csv", settings, None, None, None)
     assert not importing.run_import(entries, settings, tmp_path / "out.csv", as_json=False)
     assert "1 of 2 files done" in capsys.readouterr().err
@@ -113,7 +113,7 @@ def test_a_tray_that_was_taken_for_a_person_is_named_at_the_end(tmp_path, capsys
     for number in (1, 2):
         drop(tmp_path, f"people/c-1/{number}.png", genuine(1, number))
         drop(tmp_path, f"people/tray/{number}.png", genuine(1 + number, 0))
-    settings = Import(tmp_path / "data")
+    settings = ImportSettings(tmp_path / "data")
     entries = importing.read_entries(tmp_path / "people", settings, None, None, None)
     importing.run_import(entries, settings, tmp_path / "out.csv", as_json=True)
     assert "does not fit the others of: tray. " in capsys.readouterr().err

@@ -96,10 +96,10 @@ def test_numbers_and_a_persons_own_name_raise_no_doubt(tmp_path):
 
 
 @given(st.text("ab1_ .(*#", min_size=1, max_size=8), st.sampled_from(["{name}_#", "*/{name}/*", "x_{name}_*"]))
-def test_the_name_that_was_put_into_a_path_is_always_among_its_readings(name, pattern):
+def test_the_name_that_was_put_into_a_path_is_always_among_its_possible_names(name, pattern):
     name = f"n{' '.join(name.split())}n"
     path = pattern.replace("*", "a_b").replace("#", "12").replace("{name}", name) + ".png"
-    assert name in NamePattern(pattern).readings(PurePosixPath(path))
+    assert name in NamePattern(pattern).possible_names(PurePosixPath(path))
 
 
 def test_a_list_with_its_own_headings_and_the_marks_of_a_spreadsheet(tmp_path):
