@@ -8,8 +8,18 @@ import numpy as np
 
 from edge.arrays import Array, Ink
 
-HEIGHT, WIDTH = 96, 192
-SPAN_ALONG, SPAN_ACROSS = 4.5, 5.6  # the canvas's sides, in standard deviations of the ink
+HEIGHT = 96  # pixels
+WIDTH = 192
+SPAN_ALONG = 4.5  # the canvas's sides, in standard deviations of the ink
+SPAN_ACROSS = 5.6
+ANGLE_DAMPING = 0.3  # keeps the angle steady for round and tall signatures
+TALLEST = 3  # ratios of the two deviations beyond which the ink is not stretched further
+FLATTEST = 12
+LARGEST_SAMPLING_STEP = 1.6  # in the ink's pixels; with a larger one, a thin stroke falls between the samples
+LEAST_OVERSAMPLING = 2
+MOST_OVERSAMPLING = 6
+STROKE_DARKNESS = 1.6  # summed across a stroke on the canvas
+DARKEST = 1.5
 
 
 class Frame(NamedTuple):
@@ -23,35 +33,48 @@ class Frame(NamedTuple):
 
 
 def frame_of(ink: Ink) -> Frame:
+    """The centre, slope and spread of the ink."""
     moments = cv2.moments(ink)
     mass = max(moments["m00"], 1e-6)
-    xx, xy, yy = (moments[key] / mass for key in ("mu20", "mu11", "mu02"))
-    # The share of yy keeps the angle steady for round and tall signatures.
-    angle = math.atan2(xy, xx + 0.3 * yy + 1e-6)
-    cos, sin = math.cos(angle), math.sin(angle)
+    xx = moments["mu20"] / mass
+    xy = moments["mu11"] / mass
+    yy = moments["mu02"] / mass
+    angle = math.atan2(xy, xx + ANGLE_DAMPING * yy + 1e-6)
+    cos = math.cos(angle)
+    sin = math.sin(angle)
     along = math.sqrt(max(xx * cos * cos + 2 * xy * sin * cos + yy * sin * sin, 1))
     across = math.sqrt(max(xx * sin * sin - 2 * xy * sin * cos + yy * cos * cos, 1))
-    return Frame(moments["m10"] / mass, moments["m01"] / mass, angle, max(along, across / 3), max(across, along / 12))
+    return Frame(
+        x=moments["m10"] / mass,
+        y=moments["m01"] / mass,
+        angle=angle,
+        along=max(along, across / TALLEST),
+        across=max(across, along / FLATTEST),
+    )
 
 
 def placement(frame: Frame, height: int = HEIGHT, width: int = WIDTH) -> Array:
     """The (2, 3) affine map from ink pixels to canvas pixels."""
-    cos, sin = math.cos(frame.angle), math.sin(frame.angle)
-    zoom = np.array([[width / (SPAN_ALONG * frame.along)], [height / (SPAN_ACROSS * frame.across)]])
-    linear = zoom * [[cos, sin], [-sin, cos]]
-    return np.c_[linear, [(width - 1) / 2, (height - 1) / 2] - linear @ [frame.x, frame.y]]
+    cos = math.cos(frame.angle)
+    sin = math.sin(frame.angle)
+    zoom_x = width / (SPAN_ALONG * frame.along)
+    zoom_y = height / (SPAN_ACROSS * frame.across)
+    shift_x = (width - 1) / 2 - zoom_x * (cos * frame.x + sin * frame.y)
+    shift_y = (height - 1) / 2 - zoom_y * (cos * frame.y - sin * frame.x)
+    return np.array([[zoom_x * cos, zoom_x * sin, shift_x], [-zoom_y * sin, zoom_y * cos, shift_y]])
 
 
 def project(ink: Ink, frame: Frame, height: int = HEIGHT, width: int = WIDTH) -> Ink:
-    """The ink's coverage of each canvas pixel."""
-    # Drawn large and then averaged down, so that no thin stroke falls between the samples.
-    factor = min(max(math.ceil(max(SPAN_ALONG * frame.along / width, SPAN_ACROSS * frame.across / height) / 1.6), 2), 6)
+    """The ink's coverage of each canvas pixel. It is drawn large, and then averaged down."""
+    step = max(SPAN_ALONG * frame.along / width, SPAN_ACROSS * frame.across / height)
+    factor = min(max(math.ceil(step / LARGEST_SAMPLING_STEP), LEAST_OVERSAMPLING), MOST_OVERSAMPLING)
     large = cv2.warpAffine(ink, placement(frame, height * factor, width * factor), (width * factor, height * factor))
     return cv2.resize(large, (width, height), interpolation=cv2.INTER_AREA)
 
 
 def draw(ink: Ink, frame: Frame, pen: float) -> Ink:
-    """The (96, 192) network input. Each stroke gets the same total darkness, whatever the pen's width."""
+    """The (HEIGHT, WIDTH) network input. Each stroke gets the same total darkness, whatever the pen's width."""
     zoom = math.sqrt(WIDTH * HEIGHT / (SPAN_ALONG * frame.along * SPAN_ACROSS * frame.across))
     canvas = cv2.GaussianBlur(project(ink, frame), (3, 3), 0.5)
-    return (canvas * np.float32(1.6 / max(pen * zoom, 0.05))).clip(0, 1.5)
+    stroke_width = max(pen * zoom, 0.05)
+    return (canvas * np.float32(STROKE_DARKNESS / stroke_width)).clip(0, DARKEST)

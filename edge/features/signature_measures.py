@@ -2,41 +2,51 @@
 
 import math
 
-import cv2
 import numpy as np
 
 from edge.arrays import Array, Ink
 from edge.features.canvas import Frame
 from edge.features.junctions import junction_histogram, junction_shapes
 from edge.features.lines import find_lines
+from edge.features.resize import resized
 from edge.features.trapezoids import Strokes
 
-DIRECTIONS, THIRDS, JUNCTION_CLUSTERS = 12, 3, 12
+DIRECTIONS = 12
+THIRDS = np.array([-1.1, 0, 1.1])  # the middles of a signature's three parts, in standard deviations along its line
+THIRD_WIDTH = 0.6  # twice the variance with which a stroke counts for a part
+DIRECTION_SHARPNESS = 8
+JUNCTION_CLUSTERS = 12
 GROUPS = {
     "lines": 7,
-    "trapezoid directions": DIRECTIONS * THIRDS,
+    "trapezoid directions": DIRECTIONS * len(THIRDS),
     "trapezoid shapes": 8,
     "junctions": JUNCTION_CLUSTERS,
 }
-CROSSINGS = -JUNCTION_CLUSTERS - 1  # where the log of their count stands
-INK_LENGTH = (
-    GROUPS["lines"] + GROUPS["trapezoid directions"]
-)  # and the log of the strokes' length, relative to the size
+"""How many measures each group has."""
+CROSSINGS = -JUNCTION_CLUSTERS - 1
+"""The index of the log of their count."""
+INK_LENGTH = GROUPS["lines"] + GROUPS["trapezoid directions"]
+"""The index of the log of the strokes' length, relative to the signature's size."""
+
+LINES_SIDE = 200  # pixels: the longer side at which lines are sought
+THINNEST_STROKE = 1.5  # pixels; thinner ones are darkened to count as much
+PRIOR_NODES = 3  # added to each count before its log is taken
 
 
 def _lines(ink: Ink, frame: Frame, pen: float) -> list[float]:
-    zoom = min(200 / max(ink.shape), 1)
-    small = cv2.resize(ink, None, fx=zoom, fy=max(zoom, 1 / len(ink)), interpolation=cv2.INTER_AREA)
-    lines = find_lines(small * np.float32(max(1.5 / (pen * zoom), 1)))
+    """The slope, proportions and gaps of the heaviest line of writing."""
+    zoom = min(LINES_SIDE / max(ink.shape), 1)
+    darkening = max(THINNEST_STROKE / (pen * zoom), 1)
+    lines = find_lines(resized(ink, zoom) * np.float32(darkening))
     if not lines:
         return [0] * GROUPS["lines"]
     main = max(lines, key=lambda line: line.mass)
-    length, along, across = main.right - main.left, frame.along * zoom, frame.across * zoom
+    length = main.right - main.left
     return [
         math.atan(main.slope),
-        math.log(along / across),
-        math.log(main.letter_height / along),
-        main.wobble / across,
+        math.log(frame.along / frame.across),
+        math.log(main.letter_height / (frame.along * zoom)),
+        main.wobble / (frame.across * zoom),
         main.mass / sum(line.mass for line in lines),
         main.gaps.sum() / length,
         main.gaps.max(initial=0) / length,
@@ -45,34 +55,39 @@ def _lines(ink: Ink, frame: Frame, pen: float) -> list[float]:
 
 def _directions(strokes: Strokes, frame: Frame) -> Array:
     """How much stroke runs each way, relative to the line, in the left, middle and right of the signature."""
-    place = ((strokes.ends.mean(1) - complex(frame.x, frame.y)) * np.exp(-1j * frame.angle)).real / frame.along
-    part = np.exp(-((place[:, None] - np.linspace(-1.1, 1.1, THIRDS)) ** 2) / 0.6)
+    from_centre = strokes.ends.mean(1) - complex(frame.x, frame.y)
+    place = (from_centre * np.exp(-1j * frame.angle)).real / frame.along
+    in_part = np.exp(-((place[:, None] - THIRDS) ** 2) / THIRD_WIDTH)
     turn = 2 * (strokes.directions - frame.angle)[:, None] - np.arange(DIRECTIONS) * (2 * np.pi / DIRECTIONS)
-    counts = (part * strokes.heights[:, None]).T @ np.exp(8 * (np.cos(turn) - 1)) + 1e-3
+    in_direction = np.exp(DIRECTION_SHARPNESS * (np.cos(turn) - 1))
+    counts = (in_part * strokes.heights[:, None]).T @ in_direction + 1e-3
     return np.asarray(np.sqrt(counts / counts.sum()).ravel())
 
 
 def _shapes(strokes: Strokes, frame: Frame, ink_length: float) -> list[float]:
+    """How long, tapered and even the trapezoids are, and how many nodes of each kind lie between them."""
     if not len(strokes.ends):
         return [0] * GROUPS["trapezoid shapes"]
-    size, share = math.hypot(frame.along, frame.across), strokes.heights / strokes.heights.sum()
-    width = strokes.bases.mean(1) / (share @ strokes.bases.mean(1))
-    taper = np.abs(np.diff(strokes.bases))[:, 0] / strokes.bases.mean(1)
-    bends = strokes.rays_at(2)[1]
-    sharp = ((bends[:, 0] * bends[:, 1].conj()).real > -0.3).sum()
-    counts = ((strokes.rays <= 1).sum(), sharp, (strokes.rays >= 3).sum())
+    size = math.hypot(frame.along, frame.across)
+    heights = strokes.heights
+    share = heights / heights.sum()
+    widths = strokes.bases.mean(1)
+    relative_widths = widths / (share @ widths)
+    taper = np.abs(strokes.bases[:, 1] - strokes.bases[:, 0]) / widths
     return [
         math.log(ink_length / size),
-        share @ np.log(strokes.heights / size),
+        share @ np.log(heights / size),
         share @ taper,
-        share @ (width * np.cos(2 * (strokes.directions - frame.angle))),
-        share @ np.abs(width - 1),
-        *(math.log(count + 3) for count in counts),
+        share @ (relative_widths * np.cos(2 * (strokes.directions - frame.angle))),
+        share @ np.abs(relative_widths - 1),
+        math.log((strokes.rays <= 1).sum() + PRIOR_NODES),
+        math.log(len(strokes.sharp_bends()) + PRIOR_NODES),
+        math.log((strokes.rays >= 3).sum() + PRIOR_NODES),
     ]
 
 
 def measure(ink: Ink, frame: Frame, pen: float, strokes: Strokes, codebook: Array) -> Array:
-    """The GROUPS, one after the other."""
+    """The GROUPS, one after the other. `codebook` holds the clusters of junctions."""
     junctions = np.sqrt(junction_histogram(junction_shapes(strokes, frame.angle), codebook))
-    shapes = _shapes(strokes, frame, max(cv2.sumElems(ink)[0] / pen, 1))
+    shapes = _shapes(strokes, frame, max(float(ink.sum()) / pen, 1))
     return np.concatenate([_lines(ink, frame, pen), _directions(strokes, frame), shapes, junctions], dtype=np.float32)

@@ -10,63 +10,85 @@ from edge.arrays import Array, Ink, Mask
 from edge.features.trapezoids import Strokes
 from edge.hopfield.memory import PATTERNS, Memory, bipolar, nearest_packed, pack, passes_self_check, unpack
 
-PEN = 4  # the stroke width that the patches were drawn for
-PATCH, CORE = 24, 12  # each site mends the core in the middle of its patch
+PEN = 4  # pixels: the stroke width that the patches were drawn for
+PATCH = 24  # pixels across
+CORE = 12  # each site mends so many in the middle of its patch
+RIM = (PATCH - CORE) // 2
+USED_RIM = 3  # pixels around the core that take part in the recall
+REACH = 2  # pixels: how near to a break a stroke must come
 MOST_SITES = 48
-REACH = 2
-_MIDDLE = np.pad(np.ones((CORE + 6,) * 2, bool), (PATCH - CORE - 6) // 2).ravel()
+MOST_STROKE_ENDS = 384  # bounds the time on a scribble
+STEPS = 2
 FARTHEST = 0.09  # the share of known pixels that may disagree with the memory
+AIMED = 0.93  # the cosine from which a stroke's end points at another
+LONGEST_DRY_GAP = 4  # times the stroke width
+
+_MIDDLE = np.pad(np.ones((CORE + 2 * USED_RIM, CORE + 2 * USED_RIM), bool), RIM - USED_RIM).ravel()
+_WITHIN_REACH = np.ones((2 * REACH + 1, 2 * REACH + 1), np.uint8)
 
 
 def dry_gaps(shape: tuple[int, ...], strokes: Strokes, pen: float) -> Mask | None:
-    """Where two stroke ends point at each other across a short gap, as a dry pen leaves them."""
-    starts, away = (array[: MOST_SITES * 8, 0] for array in strokes.rays_at(1))
-    between = starts - starts[:, None]
-    length = np.abs(between)
-    aimed = (between * -away[:, None].conj()).real > 0.93 * length
-    pairs = np.argwhere(np.triu(aimed & aimed.T & (length < 4 * pen)))
+    """Where two stroke ends point at each other across a short gap, as a dry pen leaves them. None if nowhere."""
+    stroke_ends = strokes.rays_at(1)
+    tips = stroke_ends.starts[:MOST_STROKE_ENDS, 0]
+    onwards = -stroke_ends.directions[:MOST_STROKE_ENDS]
+    between = tips - tips[:, None]
+    lengths = np.abs(between)
+    is_aimed = (between * onwards.conj()).real > AIMED * lengths
+    pairs = np.argwhere(np.triu(is_aimed & is_aimed.T & (lengths < LONGEST_DRY_GAP * pen)))
     if not len(pairs):
         return None
-    gaps, ends = np.zeros(shape, np.uint8), starts[pairs]
-    cv2.polylines(
-        gaps, list(np.dstack([ends.real, ends.imag]).round().astype(np.int32, order="C")), False, 1, round(pen) + 1
-    )
+    bridges = np.dstack([tips[pairs].real, tips[pairs].imag]).round().astype(np.int32, order="C")
+    gaps = np.zeros(shape, np.uint8)
+    cv2.polylines(gaps, list(bridges), False, 1, round(pen) + 1)
     return gaps.view(bool)
 
 
+def _widened(mask: Mask) -> Mask:
+    return cv2.dilate(mask.view(np.uint8), _WITHIN_REACH).view(bool)
+
+
 def _sites(unknown: Mask, inked: Mask) -> Array:
-    """Rows and columns, in cores, of the places where unknown pixels touch a stroke; the worst first."""
-    touching = np.flatnonzero(cv2.dilate(inked.view(np.uint8), np.ones((5, 5), np.uint8)).view(bool) & unknown)
-    rows, columns = np.divmod(touching, unknown.shape[1])
-    sites, counts = np.unique(rows // CORE * unknown.shape[1] + columns // CORE, return_counts=True)
-    return np.column_stack(np.divmod(sites[np.argsort(-counts)[:MOST_SITES]], unknown.shape[1]))
+    """The top left corners (row, column) of the cores in which unknown pixels touch a stroke; the worst first."""
+    width = unknown.shape[1]
+    rows, columns = np.divmod(np.flatnonzero(_widened(inked) & unknown), width)
+    cores, counts = np.unique(rows // CORE * width + columns // CORE, return_counts=True)
+    worst = cores[np.argsort(-counts)[:MOST_SITES]]
+    return CORE * np.column_stack(np.divmod(worst, width))
+
+
+def _patches_at(mask: Mask, sites: Array) -> Mask:
+    """(sites, PATCH * PATCH): the mask around each site's core."""
+    padded = cv2.copyMakeBorder(mask.view(np.uint8), RIM, PATCH, RIM, PATCH, cv2.BORDER_CONSTANT).view(bool)
+    return np.stack([padded[y : y + PATCH, x : x + PATCH].ravel() for y, x in sites.tolist()])
 
 
 def mend(ink: Ink, lost: Mask, patches: Array) -> Ink:
     """The ink with strokes continued through `lost`. `patches` are packed PATCH x PATCH patterns."""
     inked = ink > 0.5
     unknown = lost & ~inked
-    sites = _sites(unknown, inked) * CORE
+    sites = _sites(unknown, inked)
     if not len(sites):
         return ink
-    rim = (PATCH - CORE) // 2
-
-    def around(mask: Mask) -> Mask:
-        padded = np.pad(mask, (rim, PATCH))
-        return np.stack([padded[y : y + PATCH, x : x + PATCH].ravel() for y, x in sites])
-
+    given = _patches_at(inked, sites)
+    free = _patches_at(unknown, sites)
     # Only the neurons near a break take part: farther off, other strokes would decide which patches are recalled.
-    near = cv2.dilate(unknown.view(np.uint8), np.ones((2 * REACH + 1,) * 2, np.uint8)).view(bool)
-    given, free, used = around(inked), around(unknown), around(near) & _MIDDLE
-    known, columns = pack(used & ~free), np.asfortranarray(patches)
-    nearest = [nearest_packed(columns, *site, count=PATTERNS) for site in zip(pack(given), known, strict=True)]
+    used = _patches_at(_widened(unknown), sites) & _MIDDLE
+
+    by_column = np.asfortranarray(patches)
+    nearest = [
+        nearest_packed(by_column, state, known, count=PATTERNS)
+        for state, known in zip(pack(given), pack(used & ~free), strict=True)
+    ]
     patterns = unpack(patches[np.array(nearest)]) * used[:, None]
     memory = Memory(patterns)
-    settled = memory.settle(np.where(free, patterns.mean(1), bipolar(given)) * used, free & used, steps=2)
-    sound = passes_self_check(memory.field(settled), settled, FARTHEST * used.mean(1))
-    filled = ((settled > 0) & free).reshape(-1, PATCH, PATCH)[:, rim:-rim, rim:-rim]
+    start = np.where(free, patterns.mean(1), bipolar(given)) * used
+    settled = memory.settle(start, free & used, steps=STEPS)
+    is_sound = passes_self_check(memory.field(settled), settled, FARTHEST * used.mean(1))
+
+    filled = ((settled > 0) & free).reshape(-1, PATCH, PATCH)[:, RIM:-RIM, RIM:-RIM]
     mended = ink.copy()
-    for (y, x), core in zip(sites[sound], filled[sound], strict=True):
+    for (y, x), core in zip(sites[is_sound].tolist(), filled[is_sound], strict=True):
         spot = mended[y : y + CORE, x : x + CORE]
         spot[core[: spot.shape[0], : spot.shape[1]]] = 1
     return mended
