@@ -18,7 +18,7 @@ CHECKSUMS = SHIPPED / "SHA256SUMS"  # as `sha256sum` writes it
 
 
 class Network:
-    """Runs on the calling thread alone: several pages at once use the cores better than one page on all."""
+    """An ONNX model. It runs on the calling thread alone: several pages at once use the cores better."""
 
     def __init__(self, model: bytes) -> None:
         options = onnxruntime.SessionOptions()
@@ -30,6 +30,7 @@ class Network:
         self.version = hashlib.sha256(model).hexdigest()[:12]
 
     def __call__(self, *inputs: Array) -> list[Array]:
+        """Run the model on its inputs, in their order, and return its outputs."""
         return list(self._session.run(None, dict(zip(self._inputs, inputs, strict=True))))
 
 

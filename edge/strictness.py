@@ -43,6 +43,7 @@ class Strictness(BaseModel):
 
     @property
     def never_red(self) -> bool:
+        """Whether the site has chosen that nobody is ever `suspect`."""
         return self.id_checks_per_hundred == 0
 
     def over(self, general: Strictness) -> Strictness:

@@ -22,6 +22,8 @@ TOLERATED = 0.011  # the share of forgeries that the default strictness lets pas
 
 
 class Performance(NamedTuple):
+    """How good a decision network's odds are."""
+
     cllr: float
     forged_matched: float
     """A share, at the default strictness."""
@@ -48,7 +50,10 @@ def _performance(cases: Trials, odds: Array, table: RateTable) -> Performance:
 
 
 def refit(hands: Sequence[Hand], in_force: Network) -> Refit:
-    """Raises InkgateError if there are too few writers with forgeries."""
+    """Fit a network to these writers, and compare it with the one in force.
+
+    Raises InkgateError if there are too few writers with forgeries.
+    """
     usable = [hand for hand in hands if len(hand.genuine) >= FEWEST_GENUINE and hand.forged]
     if len(usable) < FEWEST_WRITERS:
         raise InkgateError(

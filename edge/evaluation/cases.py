@@ -59,6 +59,7 @@ class Trials:
     later: Mask  # whether this writer's genuine signatures are from other sittings than the references
 
     def where(self, chosen: Mask) -> Trials:
+        """The cases for which `chosen` is true."""
         return Trials(*(getattr(self, column.name)[chosen] for column in fields(self)))
 
 

@@ -13,6 +13,8 @@ from edge.judges.signature.rates import RateTable
 from edge.strictness import DEFAULT_STRICTNESS, Strictness
 
 RESAMPLES = 400
+MOST_ODDS = 4  # log10; the bound of a decision network
+BAND = 0.5  # log10; the width of the bands in which odds are checked
 NAMES = {GENUINE: "Genuine", FORGED: "Forged", STRANGER: "Stranger"}
 FORGERY_CHOICES = (1, 2, 5, 10, 20, 50)  # in a thousand
 ID_CHECK_CHOICES = (0, 0.5, 1, 2, 5)  # in a hundred
@@ -20,7 +22,7 @@ ID_CHECK_CHOICES = (0, 0.5, 1, 2, 5)  # in a hundred
 
 @dataclass(frozen=True)
 class Figure:
-    """With its 95% confidence interval."""
+    """A measured value, with its 95% confidence interval."""
 
     value: float
     low: float
@@ -39,6 +41,8 @@ class StrictnessEffect:
 
 @dataclass(frozen=True)
 class Evaluation:
+    """How a decision network does on some cases, to which it gave `scores` in log10 odds."""
+
     cases: Trials
     scores: Array
     strictness: Strictness
@@ -124,9 +128,11 @@ def evaluate(cases: Trials, scores: Array, table: RateTable, strictness: Strictn
 def reliability(genuine: Array, forged: Array) -> list[tuple[float, float]]:
     """For each band of scores with both kinds in it: the log10 ratio that was claimed, and the one observed."""
     points = []
-    for low in np.arange(-4.25, 4, 0.5):
-        inside = [scores[(scores >= low) & (scores < low + 0.5)] for scores in (genuine, forged)]
-        if all(len(scores) for scores in inside):
-            observed = np.log10(len(inside[0]) / len(genuine) / (len(inside[1]) / len(forged)))
-            points.append((float(np.concatenate(inside).mean()), float(observed)))
+    for low in np.arange(-MOST_ODDS - BAND / 2, MOST_ODDS, BAND):
+        genuine_inside = genuine[(genuine >= low) & (genuine < low + BAND)]
+        forged_inside = forged[(forged >= low) & (forged < low + BAND)]
+        if len(genuine_inside) and len(forged_inside):
+            stated = np.concatenate([genuine_inside, forged_inside]).mean()
+            observed = np.log10((len(genuine_inside) / len(genuine)) / (len(forged_inside) / len(forged)))
+            points.append((float(stated), float(observed)))
     return points

@@ -5,7 +5,7 @@ import numpy as np
 from edge.arrays import Array
 from edge.evaluation.cases import FORGED, GENUINE, STRANGER, Draw, Trials
 from edge.fitting.decision import DecisionNetwork, fit_decision
-from edge.judges.signature.caution import kept_share
+from edge.judges.signature.caution import stated_odds
 from edge.judges.signature.evidence import FEATURES
 from edge.judges.signature.rates import RateTable
 
@@ -40,6 +40,7 @@ def _decay(feature: str) -> float:
 
 
 def fit_cases(cases: Trials) -> DecisionNetwork:
+    """Fit a decision network that tells the genuine cases from the others."""
     decays = np.array([_decay(feature) for feature in FEATURES])
     return fit_decision(cases.features, cases.truth == GENUINE, case_weights(cases), decay=decays)
 
@@ -51,7 +52,7 @@ def held_back_odds(cases: Trials) -> Array:
     for fold in range(FOLDS):
         chosen = folds == fold
         odds[chosen] = fit_cases(cases.where(~chosen))(cases.features[chosen])
-    return odds * kept_share(cases.features)
+    return stated_odds(odds, cases.features)
 
 
 def rates_reached(cases: Trials, odds: Array) -> RateTable:

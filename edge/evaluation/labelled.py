@@ -26,6 +26,8 @@ COMPARED_FILES = 5  # by so many of a writer's other files, their signature is t
 
 @dataclass
 class Labelled:
+    """The signatures that were read, by writer, and the files that were left out."""
+
     hands: list[Hand] = field(default_factory=list)
     skipped: list[tuple[str, str]] = field(default_factory=list)
     """Files and why."""

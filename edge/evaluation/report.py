@@ -18,6 +18,8 @@ TEMPLATE = Path(__file__).with_name("report.html")
 
 
 class ReportTable(NamedTuple):
+    """Column headings, and rows of text."""
+
     columns: tuple[str, ...]
     rows: list[tuple[str, ...]]
 
@@ -33,6 +35,7 @@ class Plot(NamedTuple):
 
 
 def figure_table(evaluation: Evaluation) -> ReportTable:
+    """Each figure with its interval."""
     rows: list[tuple[str, ...]] = [
         (name, f"{figure.value:.2f}", f"{figure.low:.2f} to {figure.high:.2f}")
         for name, figure in evaluation.figures.items()

@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 from edge.arrays import Array, Grey
 from edge.page.sheet import Zone
 
+A4 = (8.27, 11.69)  # inches
 CUSTOMER_ZONE: Zone = (0.08, 0.7, 0.42, 0.12)
 CLERK_ZONE: Zone = (0.52, 0.7, 0.42, 0.12)
 TERMS = (
@@ -38,7 +39,7 @@ def form(
     dpi: int = 300,
 ) -> Grey:
     """The form with `code` as a QR code, signed above the lines. The signatures must be at the same dpi."""
-    width, height = round(8.27 * dpi), round(11.69 * dpi)
+    width, height = (round(inches * dpi) for inches in A4)
     image = Image.new("L", (width, height), 255)
     pen = ImageDraw.Draw(image)
 
@@ -57,7 +58,8 @@ def form(
         add_code(page, code, dpi)
     for ink, (x, _, across, _) in ((signature, CUSTOMER_ZONE), (clerk, CLERK_ZONE)):
         if ink is not None:
-            top, left = round(0.8 * height) - len(ink), round((x + across / 2) * width) - ink.shape[1] // 2
+            top = round(0.8 * height) - len(ink)
+            left = round((x + across / 2) * width) - ink.shape[1] // 2
             spot = page[top : top + len(ink), left : left + ink.shape[1]]
             np.minimum(spot, ink, out=spot)
     return page

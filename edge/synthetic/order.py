@@ -13,7 +13,8 @@ from edge.synthetic.forms import TERMS, add_code
 from edge.synthetic.writing import Writer
 
 DPI = 300
-WIDTH, HEIGHT = 2480, 3508
+WIDTH = 2480  # pixels
+HEIGHT = 3508
 INK = 20  # the grey level of print
 
 APPLICANT = Field("applicant", (0.12, 0.62, 0.4, 0.06))

@@ -26,9 +26,20 @@ LETTERS = (
     ((0.5, 1.2), (0.4, -0.2), (1.2, 1.3), (1.0, -2.0), (0.1, -1.6), (1.1, -0.1)),
 )
 STEPS = 16  # time steps for each move
+MILLIMETRES_PER_INCH = 25.4
+# How far the aiming points stray, as a standard deviation in x-heights.
+OWN_ERROR = 0.08
+SKILLED_FORGER = 0.25
+SLOPPY_FORGER = 0.5
+OWN_TREMOR = 0.004  # in x-heights
+FORGER_TREMOR = 0.022
+PEN_WIDTHS = (0.25, 0.42)  # millimetres
+DARKNESSES = (0.7, 0.92)
+FRACTION_BITS = 4  # of the coordinates that OpenCV draws
 
 
 def _capital(rng: Generator) -> Array:
+    """The aiming points of a large, looping first letter."""
     count = rng.integers(5, 9)
     turn = rng.uniform(0, 7) + np.cumsum(rng.uniform(1.2, 2.9, count)) * rng.choice([-1, 1])
     reach = rng.uniform(0.6, 1.2, count)
@@ -36,7 +47,9 @@ def _capital(rng: Generator) -> Array:
 
 
 def _plan(rng: Generator) -> list[Array]:
-    strokes, x = [], 0.0
+    """The aiming points of each stroke: one or two words with capitals, and at times an underline."""
+    strokes = []
+    x = 0.0
     for _ in range(rng.choice([1, 2, 2, 2])):
         strokes.append(_capital(rng) + np.array([x, 0]))
         x += 2.8
@@ -52,7 +65,8 @@ def _plan(rng: Generator) -> list[Array]:
     return strokes
 
 
-def _trace(points: Array, overlap: float, rng: Generator) -> Array:
+def traced(points: Array, overlap: float, rng: Generator) -> Array:
+    """The pen's path (N, 2) past these aiming points. The more the moves `overlap`, the rounder it is."""
     moves = np.diff(points, axis=0)
     starts = np.arange(len(moves)) + rng.normal(0, 0.03, len(moves))
     since = np.linspace(0, len(moves) + 2, STEPS * (len(moves) + 2))[:, None] - starts
@@ -61,6 +75,7 @@ def _trace(points: Array, overlap: float, rng: Generator) -> Array:
 
 
 def _drift(count: int, scale: float, every: int, rng: Generator) -> Array:
+    """Smooth noise (count, 2) of this scale, which changes direction about `every` so many steps."""
     knots = rng.normal(0, scale, (count // every + 2, 2))
     return cv2.resize(knots, (2, count), interpolation=cv2.INTER_CUBIC)
 
@@ -69,7 +84,8 @@ class Signer:
     """A made-up person. The same seed and attempt always give the same picture."""
 
     def __init__(self, seed: int) -> None:
-        self.seed, rng = seed, np.random.default_rng([seed, 0])
+        self.seed = seed
+        rng = np.random.default_rng([seed, 0])
         self._plan = _plan(rng)
         self._overlap = rng.uniform(0.2, 0.3)
         # Width, slant, rise and height, in millimetres for each unit of the plan.
@@ -79,25 +95,32 @@ class Signer:
 
     def sign(self, attempt: int, dpi: int = 300) -> Grey:
         """A genuine signature on white, with a margin."""
-        return self._write(np.random.default_rng([self.seed, 1, attempt]), dpi, error=0.08, overlap=self._overlap)
+        return self._write(np.random.default_rng([self.seed, 1, attempt]), dpi, OWN_ERROR, self._overlap, OWN_TREMOR)
 
-    def forge(self, attempt: int, dpi: int = 300, error: float = 0.5) -> Grey:
+    def forge(self, attempt: int, dpi: int = 300, error: float = SLOPPY_FORGER) -> Grey:
         """Somebody's imitation of it; a smaller `error` is a better forger."""
         rng = np.random.default_rng([self.seed, 2, attempt])
-        return self._write(rng, dpi, error, overlap=self._overlap * rng.uniform(0.7, 1.1), tremor=0.022)
+        return self._write(rng, dpi, error, self._overlap * rng.uniform(0.7, 1.1), FORGER_TREMOR)
 
-    def _write(self, rng: Generator, dpi: int, error: float, overlap: float, tremor: float = 0.004) -> Grey:
-        shape = (self._shape + rng.normal(0, 0.03 + error / 4, (2, 2))) * dpi / 25.4
+    def _write(self, rng: Generator, dpi: int, error: float, overlap: float, tremor: float) -> Grey:
+        shape = (self._shape + rng.normal(0, 0.03 + error / 4, (2, 2))) * dpi / MILLIMETRES_PER_INCH
         paths = []
         for points in self._plan:
             aim = points + rng.normal(0, error, points.shape) + _drift(len(points), 0.06 + error / 2, 6, rng)
-            path = _trace(aim + rng.normal(0, 0.1, 2), overlap, rng)
+            path = traced(aim + rng.normal(0, 0.1, 2), overlap, rng)
             paths.append((path + _drift(len(path), tremor, 3, rng)) @ shape)
-        every, margin = np.vstack(paths), dpi / 12
-        low = every.min(0) - margin
-        width, height = (every.max(0) + margin - low).astype(int)
-        large = np.zeros((2 * height, 2 * width), np.uint8)
-        lines = [((path - low) * 32).astype(np.int32) for path in paths]
-        cv2.polylines(large, lines, False, 255, max(round(rng.uniform(0.25, 0.42) * dpi / 12.7), 1), shift=4)
-        ink = cv2.GaussianBlur(cv2.resize(large, (width, height), interpolation=cv2.INTER_AREA), (3, 3), 0.6)
-        return 255 - cv2.convertScaleAbs(ink, alpha=rng.uniform(0.7, 0.92))
+        return _drawn(paths, dpi, rng)
+
+
+def _drawn(paths: list[Array], dpi: int, rng: Generator) -> Grey:
+    """The paths in some pen, on white with a margin. They are drawn at twice the size, for smooth edges."""
+    points = np.vstack(paths)
+    margin = dpi / 12
+    corner = points.min(0) - margin
+    width, height = (points.max(0) + margin - corner).astype(int)
+    large = np.zeros((2 * height, 2 * width), np.uint8)
+    lines = [((path - corner) * 2 * 2**FRACTION_BITS).astype(np.int32) for path in paths]
+    pen = max(round(2 * rng.uniform(*PEN_WIDTHS) * dpi / MILLIMETRES_PER_INCH), 1)
+    cv2.polylines(large, lines, False, 255, pen, shift=FRACTION_BITS)
+    ink = cv2.GaussianBlur(cv2.resize(large, (width, height), interpolation=cv2.INTER_AREA), (3, 3), 0.6)
+    return 255 - cv2.convertScaleAbs(ink, alpha=rng.uniform(*DARKNESSES))

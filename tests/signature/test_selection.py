@@ -57,7 +57,7 @@ def test_a_desk_uses_the_days_on_which_references_were_signed(desk):
 
 
 @pytest.mark.parametrize(
-    ("feature", "value"), [("references: few", 1), ("references: ink length", 2), ("references: rarity", 5)]
+    ("feature", "value"), [("references: few", 1), ("references: ink length", 1.7), ("references: rarity", 5)]
 )
 def test_one_simple_or_unfamiliar_references_get_cautious_odds(feature, value):
     usual = dict.fromkeys(FEATURES, 0) | {"references: few": 0.2, "references: ink length": 3.5}

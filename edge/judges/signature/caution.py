@@ -1,26 +1,54 @@
-"""Odds are learnt on other people's signatures. Where those say little about a person, a share is withheld."""
+"""From the decision network's output to the odds that are stated.
+
+The network is fitted on other people's signatures. Where those say little about a person, a share is withheld.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from edge.arrays import Array
 from edge.inference import Network
-from edge.judges.signature.evidence import FEATURES
+from edge.judges.signature.evidence import FEATURES, nearest_distance
 
-# Each cause has the feature that shows it, the values at which the caution begins and is full, and the share withheld.
-ONE_REFERENCE = "references: few", (0.4, 1.0), 0.2
-SIMPLE = "references: ink length", (2.15, 1.75), 0.25  # the log of the strokes' length over the signature's spread
-UNFAMILIAR = "references: rarity", (2.0, 4.0), 0.4  # in standard deviations of the training signatures
+
+class Caution(NamedTuple):
+    """A cause for caution, which grows evenly between two values of a feature."""
+
+    feature: str
+    begins: float
+    full: float
+    withheld: float
+    """The share of the log odds, at full caution."""
+
+
+CAUTIONS = (
+    Caution("references: few", begins=0.4, full=1, withheld=0.2),  # one over their number
+    Caution("references: ink length", begins=2.15, full=1.75, withheld=0.25),  # a short or simple signature
+    Caution("references: rarity", begins=2, full=4, withheld=0.4),  # one unlike all that was trained on
+)
+# The network knows forgeries, which resemble the references, and is less sure of what does not resemble them at all.
+# Between these distances from the nearest reference, as multiples of the usual one, the odds fall by a further step.
+WHOLLY_DIFFERENT = (1.75, 2.1)
+WHOLLY_DIFFERENT_STEP = 1  # in log10 odds
 
 
 def kept_share(features: Array) -> Array:
     """For each row of FEATURES, the share of the log odds that stands."""
     kept = np.ones(len(features))
-    for feature, (begins, full), withheld in (ONE_REFERENCE, SIMPLE, UNFAMILIAR):
-        degree = (features[:, FEATURES.index(feature)] - begins) / (full - begins)
-        kept *= 1 - withheld * degree.clip(0, 1)
+    for caution in CAUTIONS:
+        values = features[:, FEATURES.index(caution.feature)]
+        degree = (values - caution.begins) / (caution.full - caution.begins)
+        kept *= 1 - caution.withheld * degree.clip(0, 1)
     return kept
+
+
+def stated_odds(fitted: Array, features: Array) -> Array:
+    """The log10 likelihood ratio for each row of FEATURES, given what a decision network made of it."""
+    step = np.interp(nearest_distance(features), WHOLLY_DIFFERENT, (0, WHOLLY_DIFFERENT_STEP))
+    return np.asarray(kept_share(features) * fitted - step)
 
 
 def odds_by(network: Network, features: Array) -> Array:
     """The log10 likelihood ratio for each row of FEATURES."""
-    return np.asarray(kept_share(features) * network(features)[0])
+    return stated_odds(network(features)[0], features)

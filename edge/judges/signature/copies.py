@@ -9,14 +9,17 @@ from typing import Self
 import cv2
 import numpy as np
 
-from edge.arrays import Array, Ink
+from edge.arrays import Array, Ink, to_int8
 from edge.features.bending import stray_distance, unbent, worst_difference
 from edge.features.canvas import frame_of, placement, project
 from edge.judges.copy_search import cosines
 from edge.page.reference import from_image
 
-HEIGHT, WIDTH = 128, 256
+HEIGHT = 128  # pixels of a sketch
+WIDTH = 256
 KEY_SHRINK = 8
+KEY_BLUR = 0.7  # in the key's pixels
+STROKE_BLUR = 1.6  # in the sketch's
 KEY_BYTES = HEIGHT * WIDTH // KEY_SHRINK**2
 SAME_STROKES = 0.8  # copies overlap by 0.9 and more, two signatures of one hand by under 0.7
 ALIKE_KEYS = 0.85  # a cosine that copies reach
@@ -49,7 +52,8 @@ def _alignment(target: Ink, sketch: Ink) -> Array | None:
     warp = np.eye(2, 3, dtype=np.float32)
     until = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 1e-3)
     for shrink in (4, 2):
-        first, second = _blurred(target, shrink, 1), _blurred(sketch, shrink, 1)
+        first = _blurred(target, shrink, 1)
+        second = _blurred(sketch, shrink, 1)
         try:
             warp = np.asarray(cv2.findTransformECC(first, second, warp, cv2.MOTION_AFFINE, until, None, 1)[1])  # type: ignore[call-overload]
         except cv2.error:  # it did not converge
@@ -62,7 +66,7 @@ def _coincide(target: Ink, sketch: Ink, alignment: Array) -> bool:
     """Whether the strokes of two sketches lie on each other once they are aligned."""
     aligned = cv2.warpAffine(sketch, alignment, (WIDTH, HEIGHT), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
     # A band-pass keeps where the strokes' middles run, and drops how wide they are.
-    first, second = (_blurred(picture, 1, 1.6) - _blurred(picture, 1, 3.2) for picture in (target, aligned))
+    first, second = (_blurred(one, 1, STROKE_BLUR) - _blurred(one, 1, 2 * STROKE_BLUR) for one in (target, aligned))
     return float(cosines(first.ravel(), second.ravel())) >= SAME_STROKES
 
 
@@ -93,14 +97,15 @@ class CopyShape:
         self._dpi = dpi or USUAL_DPI
         self._frame = frame_of(ink)
         self._sketch = project(ink, self._frame, HEIGHT, WIDTH)
-        coarse = np.sqrt(_blurred(self._sketch, KEY_SHRINK, 0.7)).ravel()
+        coarse = np.sqrt(_blurred(self._sketch, KEY_SHRINK, KEY_BLUR)).ravel()
         coarse -= coarse.mean()
-        self._coarse = (coarse * (127 / max(np.abs(coarse).max(), 1e-6))).round().astype(np.int8)
+        self._coarse = to_int8(coarse)
         self.key: bytes = self._coarse.tobytes()
         """A coarse picture, by which likely copies are found quickly."""
 
     @classmethod
     def of_file(cls, image: bytes) -> Self:
+        """The shape in an image file, as references and accepted signatures are stored."""
         return cls(*from_image(image))
 
     def has_layout_of(self, other: Self) -> bool:
@@ -142,8 +147,10 @@ class CopyShape:
 
 
 def copy_key(sample: bytes) -> bytes:
+    """The key of the signature in an image file."""
     return CopyShape.of_file(sample).key
 
 
 def is_copy(sample: bytes, other: bytes) -> bool:
+    """Whether the signature in one image file is a copy of that in the other."""
     return CopyShape.of_file(sample).is_copy_of(CopyShape.of_file(other))

@@ -27,9 +27,14 @@ class CellPairs(NamedTuple):
     """The same for each cell of the other."""
 
 
-def _group_means(values: Array, groups: dict[str, int]) -> Array:
+def _averaging(groups: dict[str, int]) -> Array:
+    """The matrix that takes the mean of each group of consecutive values; `groups` has their sizes."""
     sizes = np.array(list(groups.values()))
-    return np.asarray(np.add.reduceat(values, sizes.cumsum() - sizes) / sizes)
+    return np.repeat(np.diag(1 / sizes), sizes, axis=0).astype(np.float32)
+
+
+_WHOLE_MEANS = _averaging(GROUPS)
+_LOCAL_MEANS = _averaging(LOCAL_GROUPS)
 
 
 def pair(one: Traits, other: Traits) -> CellPairs:
@@ -37,5 +42,5 @@ def pair(one: Traits, other: Traits) -> CellPairs:
     found = match(one.cells, other.cells)
     whole = np.minimum(np.abs(one.measures - other.measures) / tables()["scales"], FARTHEST_MEASURE)
     local = one.cells.weight @ np.abs(one.local - other.local[found.partners])
-    distances = np.concatenate([[found.distance], _group_means(whole, GROUPS), _group_means(local, LOCAL_GROUPS)])
+    distances = np.concatenate([[found.distance], whole @ _WHOLE_MEANS, local @ _LOCAL_MEANS])
     return CellPairs(distances, found.cost, found.partners, found.partners_back)

@@ -43,7 +43,9 @@ USUAL_NOT_RECALLED = 1.75  # by one reference, as a multiple of the usual descri
 HESITANCY_RANGE = 4  # of the descriptor network's logit
 # Beyond this log ratio, about 1.75 times, a wrong dpi tag is likelier than a hand that wrote so much larger or smaller.
 PLAUSIBLE_SIZE = 0.56
-SIZE_RANGE = 0.25
+SIZE_RANGE = 0.25  # of that log ratio
+MOST_SMALLER = -0.05  # honest signatures shrink to fit a form, so smaller still says no more
+SHRINKAGE = 0.7  # a spread is trusted as if this many more references had shown nothing
 
 
 def _relative(distances: Array, usual: Array | float) -> Array:
@@ -56,6 +58,13 @@ def _not_recalled(signature: Traits, references: Sequence[Traits], partners: Seq
     paired = [reference.cells.descriptor[cells] for reference, cells in zip(references, partners, strict=True)]
     missed = signature.cells.weight @ not_recalled(signature.cells.descriptor, np.stack(paired, axis=1))
     return float(missed * len(references) ** RECALLED_BY_CHANCE / USUAL_NOT_RECALLED)
+
+
+def nearest_distance(features: Array) -> Array:
+    """For each row of FEATURES, the descriptor distance to the nearest reference, as a multiple of the usual one."""
+    nearest = features[:, FEATURES.index("descriptors: nearest reference")]
+    spread = features[:, FEATURES.index("descriptors: spread of references")]
+    return np.exp(nearest + LEANING * spread)
 
 
 class Profile:
@@ -78,7 +87,7 @@ class Profile:
             partners[other, one] = pairing.partners_back
 
         # A spread from few pairs says little, so it is shrunk towards saying nothing.
-        trust = (count - 1) / (count - 0.3)
+        trust = (count - 1) / (count - 1 + SHRINKAGE)
         mean_distances = self.among.sum((0, 1)) / max(count * (count - 1), 1)
         self._spread = trust * _relative(mean_distances, self._usual)
         self._recall_spread = trust * float(_relative(self._mutual_recall(partners), self._usual[0]))
@@ -107,7 +116,7 @@ class Profile:
     def _larger(self, size: float) -> float:
         """Forgers tend to write larger. Zero, like the usual size, where a dpi is unknown or implausible."""
         change = size - np.median(self._sizes) if self._sizes else math.nan
-        return math.tanh(max(change, -0.05) / SIZE_RANGE) if abs(change) < PLAUSIBLE_SIZE else 0
+        return math.tanh(max(change, MOST_SMALLER) / SIZE_RANGE) if abs(change) < PLAUSIBLE_SIZE else 0
 
     def costs(self, questioned: Traits) -> Array:
         """For each questioned cell, how badly even the best of the references matches it."""

@@ -1,17 +1,19 @@
-"""The signature judge. `edge.document` finds the signatures, and has its scales weigh each."""
+"""The signature judge: templates, copies of references, and advice. Its scorer gives the odds."""
 
 import numpy as np
 
 from edge.arrays import Array
-from edge.features.elastic import match
+from edge.features.elastic import match, pooled
 from edge.inference import read_shipped, shipped
 from edge.judges.base import Judge
 from edge.judges.odds import counted
 from edge.judges.signature.copies import CopyShape
 from edge.judges.signature.evidence import Profile
-from edge.judges.signature.scorer import MISFIT, UNRELATED, Comparison, EnrolledPerson, SignatureScorer, template_of
+from edge.judges.signature.scorer import MISFIT, UNRELATED, Comparison, EnrolledPerson, SignatureScorer
 from edge.judges.signature.selection import MOST_REFERENCES
-from edge.judges.signature.traits import TABLES, Traits, traits_version
+from edge.judges.signature.traits import TABLES, Traits, traits_of, traits_version
+from edge.page.ink.crop import is_signature
+from edge.page.reference import from_image
 from edge.store.gallery import Template
 from edge.store.people import People
 
@@ -31,6 +33,8 @@ def _nearest(distances: dict[int, float], limit: float) -> list[int]:
 
 
 class SignatureJudge(Judge):
+    """Keeps the templates of signature references. `edge.document` finds the signatures on a page."""
+
     kind = "signature"
 
     def __init__(self, people: People) -> None:
@@ -39,23 +43,32 @@ class SignatureJudge(Judge):
         self.scorer = SignatureScorer(self.gallery)
 
     def template_version(self) -> str:
+        """It includes the page finder, which tells whether a reference is a signature."""
         return f"{traits_version()}-{shipped('page-finder').version}"
 
     def version(self) -> str:
+        """It includes the decision network in force."""
         return f"{traits_version()}-{self.scorer.network().version}"
 
     def template(self, image: bytes) -> Template:
-        return template_of(image)
+        """A reference that is no signature gets an empty body, and is never compared with anything."""
+        ink, dpi = from_image(image)
+        traits = traits_of(ink, dpi)
+        key = pooled(traits.cells)
+        if not is_signature(ink):
+            return Template(np.zeros_like(key).tobytes(), b"")
+        return Template(key.tobytes(), traits.to_bytes())
 
-    def copied_reference(self, weighing: Comparison, strokes: CopyShape | None = None) -> bytes | None:
+    def copied_reference(self, comparison: Comparison, strokes: CopyShape | None = None) -> bytes | None:
         """The image of the person's reference, however old, whose very strokes the signature has; if there is one.
 
         `strokes` are the signature's own, if the caller has them already.
         """
-        person, traits = weighing.person, weighing.questioned.traits
-        distances = dict(zip(person.ids, weighing.distances.tolist(), strict=True))
+        person = comparison.person
+        traits = comparison.questioned.traits
+        distances = dict(zip(person.ids, comparison.distances.tolist(), strict=True))
         outlines = dict(zip(person.ids, person.profile.patterns, strict=True))
-        if len(person.ids) == MOST_REFERENCES:  # there may be others, which the weighing left out
+        if len(person.ids) == MOST_REFERENCES:  # there may be others, which the comparison left out
             for reference, template in self.gallery.templates(person.name).items():
                 if reference not in distances and template.body:
                     older = Traits.from_bytes(template.body)
@@ -68,13 +81,14 @@ class SignatureJudge(Judge):
         bent = _nearest(outline_distances, COPY_OUTLINE_DISTANCE)
         for reference in {*plain, *bent}:
             if image := self.gallery.image(reference):
-                strokes = strokes or CopyShape(weighing.questioned.ink)
+                strokes = strokes or CopyShape(comparison.questioned.ink)
                 original = CopyShape.of_file(image)
                 if (reference in plain or strokes.has_layout_of(original)) and strokes.is_copy_of(original):
                     return image
         return None
 
     def advice(self, name: str) -> str:
+        """Warn of a reference that does not fit the others, and say if there are few or more than are used."""
         person = self.scorer.enrolled(name)
         if not person:
             return ""

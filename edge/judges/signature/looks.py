@@ -23,7 +23,7 @@ def looks_of(ink: Ink, dpi: float | None, traits: Traits) -> Array:
     dpi = dpi or USUAL_DPI
     path_length = max(cv2.sumElems(ink)[0] / max(pen_width(ink), 1), 1)
     shape = [math.log(frame.along / dpi), math.log(frame.across / dpi), math.log(path_length / frame.along)]
-    return np.asarray(np.r_[mean, spread, traits.measures, traits.hesitancy, shape, abs(frame.angle), 1])
+    return np.concatenate([mean, spread, traits.measures, [traits.hesitancy], shape, [abs(frame.angle), 1]])
 
 
 def signature_logit(ink: Ink, dpi: float | None, traits: Traits) -> float:

@@ -38,9 +38,11 @@ class RateTable(NamedTuple):
 
     @classmethod
     def of(cls, network: Network) -> Self:
+        """Read the table that a decision network carries."""
         return cls(**json.loads(network.metadata[METADATA_KEY]))
 
     def as_metadata(self) -> dict[str, str]:
+        """The table as a decision network carries it."""
         return {METADATA_KEY: json.dumps(self._asdict())}
 
     def backed_by(self, general: RateTable, honest: int, forged: int) -> RateTable:

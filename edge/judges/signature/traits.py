@@ -8,18 +8,22 @@ from functools import cache
 import cv2
 import numpy as np
 
-from edge.arrays import Array, Ink, Mask
+from edge.arrays import INT8_PEAK, Array, Ink, Mask, to_int8
 from edge.features import canvas
 from edge.features.elastic import DEPTH, Cells
 from edge.features.ink import pen_width
 from edge.features.local_strokes import LOCAL_GROUPS, local_strokes
+from edge.features.resize import resized
 from edge.features.signature_measures import GROUPS, measure
 from edge.features.trapezoids import code_strokes
 from edge.hopfield import mending, recall
 from edge.inference import SHIPPED, shipped
 
-FORMAT = 2  # raise it with any change to the code that turns ink into traits
+FORMAT = 3  # raise it with any change to the code that turns ink into traits
 MOST_PIXELS = 250_000
+MOST_ZOOM = 2
+NEAR_ENOUGH = (0.7, 1.4)  # zooms that are not worth making
+HIDDEN = 0.25  # the share of a pixel that was lost, from which it is mended
 MOST_CELLS = 198  # keeps a template under 20 kB
 LEAST_WEIGHT = 0.03  # of a cell that counts, as a share of the heaviest
 TABLES = SHIPPED / "signature-tables.npz"
@@ -47,12 +51,15 @@ def tables() -> dict[str, Array]:
 
 @cache
 def traits_version() -> str:
+    """A name that changes with anything that would change the traits of an image."""
     parts = f"{FORMAT} {shipped('signature-descriptors').version}".encode() + TABLES.read_bytes()
     return hashlib.sha256(parts).hexdigest()[:12]
 
 
 @dataclass(frozen=True, eq=False)
 class Traits:
+    """The descriptors and measures of one signature."""
+
     cells: Cells
     local: Array  # what trapezoids and junctions say of each cell
     hesitancy: float  # the network's impression of a forger's strokes
@@ -62,22 +69,25 @@ class Traits:
     pattern: Array
 
     def to_bytes(self) -> bytes:
+        """The body of a template."""
         cells = np.empty(len(self.cells.place), _CELL)
-        cells["place"], cells["weight"] = self.cells.place, self.cells.weight
-        descriptor = self.cells.descriptor
-        cells["descriptor"] = (descriptor * (127 / np.abs(descriptor).max(1, keepdims=True))).round()
-        cells["local"] = (self.local * 127).round()
+        cells["place"] = self.cells.place
+        cells["weight"] = self.cells.weight
+        cells["descriptor"] = to_int8(self.cells.descriptor)
+        cells["local"] = (self.local * INT8_PEAK).round()
         head = np.array((self.hesitancy, self.rarity, self.size, self.measures, self.pattern), _HEAD)
         return head.tobytes() + cells.tobytes()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Traits:
-        head, cells = np.frombuffer(data, _HEAD, 1)[0], np.frombuffer(data, _CELL, offset=_HEAD.itemsize)
+        """Read the body of a template."""
+        head = np.frombuffer(data, _HEAD, 1)[0]
+        cells = np.frombuffer(data, _CELL, offset=_HEAD.itemsize)
         descriptor = cells["descriptor"].astype(np.float32)
         descriptor /= np.linalg.norm(descriptor, axis=1, keepdims=True)
         return cls(
             Cells(cells["place"].astype(np.intp), cells["weight"].astype(np.float32), descriptor),
-            cells["local"] / np.float32(127),
+            cells["local"] / np.float32(INT8_PEAK),
             float(head["hesitancy"]),
             float(head["rarity"]),
             float(head["size"]),
@@ -90,12 +100,10 @@ def at_working_size(ink: Ink, dpi: float | None) -> tuple[Ink, float | None, flo
     """The ink with strokes near the width that trapezoids and mending are made for; its dpi and stroke width."""
     # Rounded, because the last bits of the sums vary from run to run, and whole steps are taken from the width.
     pen = max(round(pen_width(ink), 3), 1)
-    zoom = min(mending.PEN / pen, math.sqrt(MOST_PIXELS / ink.size), 2)
-    if 0.7 < zoom < 1.4:
+    zoom = min(mending.PEN / pen, math.sqrt(MOST_PIXELS / ink.size), MOST_ZOOM)
+    if NEAR_ENOUGH[0] < zoom < NEAR_ENOUGH[1]:
         return ink, dpi, pen
-    size = max(round(ink.shape[1] * zoom), 2), max(round(ink.shape[0] * zoom), 2)
-    resized = cv2.resize(ink, size, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR)
-    return resized, dpi and dpi * zoom, max(round(pen * zoom, 3), 1)
+    return resized(ink, zoom), dpi and dpi * zoom, max(round(pen * zoom, 3), 1)
 
 
 def restored(ink: Ink, dpi: float | None, lost: Mask | None) -> tuple[Ink, float | None]:
@@ -103,7 +111,7 @@ def restored(ink: Ink, dpi: float | None, lost: Mask | None) -> tuple[Ink, float
     if lost is None or not lost.any():
         return ink, dpi
     ink, dpi, _ = at_working_size(ink, dpi)
-    hidden = cv2.resize(lost.view(np.uint8) * np.uint8(255), ink.shape[::-1]) > 64
+    hidden = cv2.resize(lost.astype(np.float32), ink.shape[::-1]) > HIDDEN
     return mending.mend(ink, hidden, tables()["patches"]), dpi
 
 
@@ -124,18 +132,19 @@ def traits_of(ink: Ink, dpi: float | None) -> Traits:
     """Describe a signature. `dpi` is None where its size on paper is unknown."""
     ink, dpi, pen = at_working_size(ink, dpi)
     strokes = code_strokes(ink, pen)
-    if (gaps := mending.dry_gaps(ink.shape, strokes, pen)) is not None:
+    gaps = mending.dry_gaps(ink.shape, strokes, pen)
+    if gaps is not None:
         ink = mending.mend(ink, gaps, tables()["patches"])
     frame = canvas.frame_of(ink)
     drawn = canvas.draw(ink, frame, pen)
     cells, hesitancy = described(drawn)
     mean, deviation = tables()["rarity"]
     return Traits(
-        cells,
-        local_strokes(strokes, frame, cells.place),
-        hesitancy,
-        float((distance_from_usual(cells, tables()["cells"]) - mean) / deviation),
-        math.log(math.sqrt(frame.along * frame.across) / (dpi or math.nan)),
-        measure(ink, frame, pen, strokes, tables()["junctions"]),
-        recall.pattern_of(drawn),
+        cells=cells,
+        local=local_strokes(strokes, frame, cells.place),
+        hesitancy=hesitancy,
+        rarity=float((distance_from_usual(cells, tables()["cells"]) - mean) / deviation),
+        size=math.log(math.sqrt(frame.along * frame.across) / (dpi or math.nan)),
+        measures=measure(ink, frame, pen, strokes, tables()["junctions"]),
+        pattern=recall.pattern_of(drawn),
     )
