@@ -116,7 +116,7 @@ class Inkgate:
 
         Returns a verdict for each page. Records and publishes nothing; a broken file is a verdict, not an exception.
         """
-        return self.examination(source, claim, kind).verdicts
+        return self.examination(source, claim, kind, verdicts_only=True).verdicts
 
     def examine(self, source: Source, claim: str | None = None, kind: Kind = "signature") -> Iterator[Judgement]:
         """Like `check`, but yields each page's verdict together with the pictures behind it."""
@@ -131,7 +131,13 @@ class Inkgate:
             yield judgement
 
     def examination(
-        self, source: Source, claim: str | None = None, kind: Kind = "signature", *, pictures: bool = False
+        self,
+        source: Source,
+        claim: str | None = None,
+        kind: Kind = "signature",
+        *,
+        pictures: bool = False,
+        verdicts_only: bool = False,
     ) -> Examination:
         """Like `check`, but returns all that `edge.document.examine` found. Not part of the public API."""
         claims = [Claim("the caller", as_name(claim or ""))]
@@ -142,6 +148,7 @@ class Inkgate:
             pictures="explanation" if pictures else "none",
             claim_pattern=self.claim_pattern,
             strictness=self.strictness,
+            verdicts_only=verdicts_only,
         )
         with desk_faults():
             return examine(self.records, submission, settings)

@@ -1,37 +1,40 @@
 """Check many files on all cores, in order. Each is judged in a worker process, so a crash costs one file only."""
 
+import io
 import math
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from edge.api import Inkgate
-from edge.document.claims import CodePolicy, as_name
+import numpy as np
+from PIL import Image
+
+from edge.document.claims import Claim, as_name
 from edge.document.decide import decide_failed
+from edge.document.examine import Settings, Submission, examine
 from edge.document.findings import Circumstances
+from edge.document.records import Records
+from edge.document.soundness import desk_faults
 from edge.errors import Unreadable
 from edge.judges.picture import save_picture
-from edge.page.sheet import Zone
 from edge.runtime.worker import Worker
-from edge.store.database import existing_data_folder
-from edge.strictness import NOT_CHOSEN, Strictness
+from edge.store.database import Database, existing_data_folder
 from edge.verdict import Kind, Verdict
 
 FILES_PER_WORKER = 4  # fewer would not repay loading the models again
 
 
 class RunSettings(NamedTuple):
-    """What all files of a run have in common. The fields mean what they do in a desk's config file."""
+    """What all files of a run have in common."""
 
     data: Path
     kind: Kind
-    zones: Sequence[Zone] = ()
-    codes: CodePolicy = "ids"
-    claim_pattern: str = ""
-    strictness: Strictness = NOT_CHOSEN
+    examining: Settings
 
 
 class CheckOrder(NamedTuple):
@@ -51,8 +54,9 @@ CheckWorker = Worker[CheckOrder, list[Verdict]]
 
 def check_files(orders: Iterator[CheckOrder], count: int, settings: RunSettings) -> Iterator[list[Verdict]]:
     """Yield the verdicts on the pages of each of `count` files. Forks, so call it before starting any thread."""
-    existing_data_folder(settings.data.expanduser())
-    Inkgate(settings.data).close()  # migrate the stores once, not in every worker
+    with closing(Database(existing_data_folder(settings.data))) as database:
+        Records(database)  # migrates the stores once, not in every worker
+    Verdict.model_rebuild()  # builds its validator once, and not on both sides of the fork
     workers = _make_workers(count, settings)
     busy = deque(zip(workers, orders, strict=False))
     try:
@@ -88,23 +92,21 @@ def _await_verdicts(worker: CheckWorker, order: CheckOrder, kind: Kind) -> list[
 
 
 def _start_in_worker(settings: RunSettings) -> Callable[[CheckOrder], Iterator[list[Verdict]]]:
-    desk = Inkgate(
-        settings.data,
-        settings.zones,
-        settings.codes,
-        claim_pattern=settings.claim_pattern,
-        strictness=settings.strictness,
-    )
-    return partial(_check_in_worker, desk, settings.kind)
+    records = Records(Database(settings.data))
+    return partial(_check_in_worker, records, settings)
 
 
-def _check_in_worker(desk: Inkgate, kind: Kind, order: CheckOrder) -> Iterator[list[Verdict]]:
+def _check_in_worker(records: Records, settings: RunSettings, order: CheckOrder) -> Iterator[list[Verdict]]:
+    claim = Claim("the caller", as_name(order.claim))
+    submission = Submission([order.path], order.file, settings.kind, [claim])
     if order.explain:
-        verdicts = []
-        for judgement in desk.examine(order.path, order.claim, kind):
-            if judgement.explain:
-                save_picture(judgement.explain(), order.explain, judgement.verdict.page)
-            verdicts.append(judgement.verdict)
+        examining = replace(settings.examining, pictures="explanation")
     else:
-        verdicts = desk.check(order.path, order.claim, kind)
-    yield [verdict.model_copy(update={"file": order.file}) for verdict in verdicts]
+        examining = replace(settings.examining, verdicts_only=True)
+    with desk_faults():
+        examination = examine(records, submission, examining)
+    for picture in examination.pictures:
+        if order.explain and picture.role == "explanation":
+            with Image.open(io.BytesIO(picture.image)) as image:
+                save_picture(np.asarray(image), order.explain, picture.page)
+    yield examination.verdicts

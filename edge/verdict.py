@@ -20,11 +20,15 @@ class _Record(BaseModel):
 
 
 class Candidate(_Record):
+    """An enrolled person with whom the writing was compared, and the odds that it is theirs."""
+
     name: str
     log10_lr: float
 
 
 class Region(_Record):
+    """Where a signature or other writing lies."""
+
     box: tuple[int, int, int, int]
     """x, y, width and height in the file's own upright pixels."""
 
@@ -71,6 +75,7 @@ class Conclusion(_Record):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def strength(self) -> str | None:
+        """The odds in words."""
         return None if self.log10_lr is None else strength_in_words(self.log10_lr)
 
 
@@ -84,6 +89,8 @@ class Verdict(Conclusion):
 
 
 class Enrolment(_Record):
+    """What became of one page that was to be enrolled."""
+
     file: str = ""
     page: int = 1
     kind: Kind
@@ -99,16 +106,31 @@ class Offered(NamedTuple):
     advice: str
 
 
+class _PageRank(NamedTuple):
+    """Ranks compare field by field, False before True, and the lowest speaks for the document."""
+
+    differs_from_document: bool
+    place_among_worst: int
+    has_no_odds: bool
+    is_no_signature: bool
+    log10_lr: float
+    has_no_candidates: bool
+
+
+def _rank(page: Verdict) -> _PageRank:
+    return _PageRank(
+        differs_from_document=page.verdict != page.document,
+        place_among_worst=WORST_FIRST.index(page.verdict),
+        has_no_odds=page.log10_lr is None,
+        is_no_signature=page.kind != "signature",
+        log10_lr=page.log10_lr or 0,
+        has_no_candidates=not page.candidates,
+    )
+
+
 def deciding_page(pages: Sequence[Verdict]) -> Verdict:
-    """The page that speaks for a document, given the verdicts of all its pages.
+    """Return the page that speaks for a document, given the verdicts of all its pages.
 
     It is one whose verdict is the document's: a signature before other kinds, and then the one with the lowest odds.
     """
-
-    def rank(page: Verdict) -> tuple[bool, int, bool, bool, float, bool]:
-        severity = WORST_FIRST.index(page.verdict)
-        unweighed = page.log10_lr is None
-        other_kind = page.kind != "signature"
-        return page.verdict != page.document, severity, unweighed, other_kind, page.log10_lr or 0, not page.candidates
-
-    return min(pages, key=rank)
+    return min(pages, key=_rank)

@@ -6,9 +6,9 @@ import pytest
 EDGE = Path(__file__).parents[1] / "edge"
 # A part may import only from the lines above its own.
 LAYERS = [
-    "arrays errors __version__",
+    "arrays errors spreadsheet __version__",
     "strictness odds",
-    "names verdict lists splitting spreadsheet inference runtime",
+    "names verdict lists splitting inference runtime",
     "features fitting",
     "page hopfield",
     "store",

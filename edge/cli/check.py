@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edge.cli.options import DEFAULT_DATA, Data, Forgeries, IdChecks, Json, empty_data_folder
+from edge.cli.options import DEFAULT_DATA, Data, Forgeries, IdChecks, Json, empty_data_folder, with_home_expanded
 from edge.cli.output import LongTable, TableRow, progress_bar, tell
 from edge.cli.startup import quick_imports
 from edge.errors import ALL_MATCH, NOT_ALL_MATCH, InkgateError
 from edge.lists import FileList, locate
+from edge.odds import strength_in_words
 from edge.strictness import Strictness
-from edge.verdict import Kind, Verdict, deciding_page, strength_in_words
+from edge.verdict import Kind, Verdict, deciding_page
 
 if TYPE_CHECKING:
     from edge.batch import RunSettings
@@ -52,7 +53,7 @@ def check(
 
     settings = _run_settings(data, kind, strictness, config)
     # Finding signatures needs nobody to be enrolled. A claim does, and then the folder must exist.
-    if not settings.data.expanduser().exists() and not any(row["claim"] for row in rows):
+    if not settings.data.exists() and not any(row["claim"] for row in rows):
         tell(f"{settings.data} is not a desk's data folder, so nobody is enrolled")
         settings = settings._replace(data=empty_data_folder(context))
 
@@ -78,20 +79,20 @@ def _rows_to_check(files: Sequence[str], claim: str, list_path: Path | None) -> 
 def _run_settings(data: Path, kind: Kind | None, strictness: Strictness, config: Path | None) -> RunSettings:
     """The settings of the desk that `config` describes, if any. The kind and the strictness outrank it."""
     from edge.batch import RunSettings
+    from edge.document.examine import Settings
 
     if not config:
-        return RunSettings(data, kind or "signature", strictness=strictness)
+        return RunSettings(data, kind or "signature", Settings(strictness=strictness))
     from edge.config import load_config
 
     desk = load_config(config, data)
-    return RunSettings(
-        data=desk.data,
-        kind=kind or desk.kinds()[0],
+    examining = Settings(
         zones=desk.zones,
         codes=desk.codes,
         claim_pattern=desk.claim_pattern,
         strictness=strictness.over(desk.strictness),
     )
+    return RunSettings(with_home_expanded(desk.data), kind or desk.kinds()[0], examining)
 
 
 def _print_verdicts(documents: Iterable[list[Verdict]], count: int, as_json: bool) -> bool:

@@ -103,23 +103,23 @@ def calibrate(
     if undo == bool(list_path):
         raise InkgateError("Give either LIST.csv or --undo")
     records = _open_records(data)
-    scales = records.signature_judge.scorer
+    scorer = records.signature_judge.scorer
     if not list_path:
-        print("Undone." if scales.calibrations.undo() else "The shipped network is already in force.")
-        scales.calibrations.dismiss_lapsed()
+        print("Undone." if scorer.calibrations.undo() else "The shipped network is already in force.")
+        scorer.calibrations.dismiss_lapsed()
         return
     labelled = _read_scans(records, list_path, vary_pens=True)
     from edge.evaluation.calibration import refit
 
-    result = refit(labelled.hands, scales.network())
+    result = refit(labelled.hands, scorer.network())
     rows = [
         ("Cllr", f"{result.in_force.cllr:.3f}", f"{result.refitted.cllr:.3f}"),
         ("Forgeries matched", f"{result.in_force.forged_matched:.1%}", f"{result.refitted.forged_matched:.1%}"),
     ]
     print_table(("On writers held back", "In force", "Refitted"), rows)
-    scales.calibrations.dismiss_lapsed()
+    scorer.calibrations.dismiss_lapsed()
     if not result.better:
         print("The refitted network is no better, so nothing was changed.")
         raise typer.Exit(NOT_ALL_MATCH)
-    scales.calibrations.install(result.onnx)
+    scorer.calibrations.install(result.onnx)
     print("Installed. `inkgate calibrate --undo` goes back.")

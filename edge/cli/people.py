@@ -34,8 +34,10 @@ def list_people(data: Data = DEFAULT_DATA, as_json: Json = False) -> None:
     enrolled = store.all()
     accounts = store.accounts()
     if as_json:
-        for record in (*enrolled, *accounts):
-            print(json.dumps(asdict(record)))
+        for person in enrolled:
+            print(json.dumps(asdict(person)))
+        for account in accounts:
+            print(json.dumps(asdict(account)))
         return
     print_table(("Name", "Staff", "Since", "References"), [_person_row(person) for person in enrolled])
     if accounts:

@@ -5,6 +5,7 @@ The rules go by reason codes, never by wording. Each can only hold a match back;
 
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
+from typing import NamedTuple
 
 from edge.document.findings import Circumstances, Doubt, DoubtCode, Finding, PageFindings, Reason
 from edge.store.seen import Accepted
@@ -51,7 +52,10 @@ def _telling_doubt(finding: Finding) -> Doubt | None:
     doubts = finding.doubts
     if finding.reason == Reason.SET_ASIDE:
         doubts = tuple(doubt for doubt in doubts if doubt.code != DoubtCode.UNSURE_INK)
-    return min(doubts, key=lambda doubt: doubt.code != DoubtCode.REPEAT, default=None)
+    for doubt in doubts:
+        if doubt.code == DoubtCode.REPEAT:  # it tells a reviewer most
+            return doubt
+    return doubts[0] if doubts else None
 
 
 def outcome_of(finding: Finding) -> Outcome:
@@ -60,11 +64,13 @@ def outcome_of(finding: Finding) -> Outcome:
 
 
 def text_of(finding: Finding) -> str:
+    """The sentence that explains `outcome_of(finding)`."""
     doubt = _telling_doubt(finding)
     return doubt.text if doubt else finding.text
 
 
 def severity_of(finding: Finding) -> Severity:
+    """How much say a finding has in the verdict of its page and its document."""
     outcome = outcome_of(finding)
     if outcome == "match":
         return Severity.MATCH
@@ -83,15 +89,38 @@ def _outcome_for_page(finding: Finding) -> Outcome:
     return "review" if severity_of(finding) == Severity.OPTIONAL_FIELD_FAILED else outcome_of(finding)
 
 
+class _FindingRank(NamedTuple):
+    """Ranks compare field by field, False before True, and the lowest decides."""
+
+    severity: Severity
+    is_somebody_elses: bool
+    has_no_odds: bool
+    is_no_signature: bool
+    log10_lr: float
+
+
+def _rank(finding: Finding) -> _FindingRank:
+    return _FindingRank(
+        severity=severity_of(finding),
+        is_somebody_elses=not finding.is_claimants,
+        has_no_odds=finding.log10_lr is None,
+        is_no_signature=finding.kind != "signature",
+        log10_lr=finding.log10_lr or 0,
+    )
+
+
 def deciding_finding(findings: Iterable[Finding]) -> Finding:
-    """The worst. Among equals, it is the claimant's signature with the lowest odds."""
+    """Return the worst finding. Among equals, that is the claimant's signature with the lowest odds."""
+    return min(findings, key=_rank, default=NOTHING_TO_SIGN)
 
-    def rank(finding: Finding) -> tuple[Severity, bool, bool, bool, float]:
-        unweighed = finding.log10_lr is None
-        other_kind = finding.kind != "signature"
-        return severity_of(finding), not finding.is_claimants, unweighed, other_kind, finding.log10_lr or 0
 
-    return min(findings, key=rank, default=NOTHING_TO_SIGN)
+def repeated_verdict(findings: Iterable[Finding]) -> str | None:
+    """Return the id of the earlier verdict for the first finding that is a repeat, or None."""
+    for finding in findings:
+        for doubt in finding.doubts:
+            if doubt.repeat_of:
+                return doubt.repeat_of
+    return None
 
 
 def _names_matched(findings: Iterable[Finding]) -> list[str]:
@@ -172,7 +201,6 @@ def _field_verdicts(page: PageFindings) -> list[FieldVerdict]:
 
 def _page_verdict(page: PageFindings, circumstances: Circumstances, signers: Signers | None) -> Verdict:
     deciding = deciding_finding(page.findings)
-    repeats = [doubt.repeat_of for finding in (deciding, *page.findings) for doubt in finding.doubts if doubt.repeat_of]
     return Verdict(
         file=circumstances.label,
         page=page.number,
@@ -184,7 +212,7 @@ def _page_verdict(page: PageFindings, circumstances: Circumstances, signers: Sig
         candidates=_candidates(deciding, page.findings, circumstances),
         regions=[Region(box=box) for finding in page.findings for box in finding.boxes],
         signers=signers,
-        repeat_of=next(iter(repeats), None),
+        repeat_of=repeated_verdict([deciding, *page.findings]),
         form=page.form,
         fields=_field_verdicts(page),
         strictness=page.strictness,
@@ -204,13 +232,15 @@ def _disputed(page: Verdict, dispute: str, for_each_claim: Sequence[Finding]) ->
     candidates = sorted(by_name.values(), key=lambda candidate: -candidate.log10_lr)
     odds = ", ".join(f"{candidate.name} {candidate.log10_lr:+.1f}" for candidate in candidates)
     doubts = [doubt for finding in for_each_claim for doubt in finding.doubts]
-    reason = ". ".join([dispute, f"Odds (log10): {odds}", *(doubt.text for doubt in doubts[:1])])
-    repeat_of = page.repeat_of or next((doubt.repeat_of for doubt in doubts if doubt.repeat_of), None)
+    reason = f"{dispute}. Odds (log10): {odds}"
+    if doubts:
+        reason += f". {doubts[0].text}"
+    repeat_of = page.repeat_of or repeated_verdict(for_each_claim)
     return page.model_copy(update={"candidates": candidates, "reason": reason, "repeat_of": repeat_of})
 
 
 def _unclaimed(page: Verdict) -> Verdict:
-    """What a search found may help the reviewer, but passes nothing."""
+    """The page's verdict where a claim was expected and is absent. A search may help, but passes nothing."""
     if page.verdict == "unreadable":
         return page
     fields = [
@@ -221,6 +251,7 @@ def _unclaimed(page: Verdict) -> Verdict:
 
 
 def _held_back(page: Verdict, objection: str) -> Verdict:
+    """The page's verdict turned into `review`, because of something about the whole document."""
     reason = f"{objection}. {page.reason}" if page.verdict == "review" else objection
     return page.model_copy(update={"verdict": "review", "reason": reason})
 
@@ -265,8 +296,11 @@ def decide(pages: Sequence[PageFindings], circumstances: Circumstances) -> list[
     outcome = _outcome_for_page(deciding_finding(findings))
 
     objections = list(circumstances.gaps)
-    if outcome == "match" and not objections and (shortfall := _why_no_match(findings, circumstances, signers)):
-        objections.append(shortfall)
+    if outcome == "match" and not objections:
+        shortfall = _why_no_match(findings, circumstances, signers)
+        if shortfall:
+            objections.append(shortfall)
+
     if circumstances.dispute:
         verdicts = [
             _disputed(verdict, circumstances.dispute, page.for_each_claim)
@@ -275,6 +309,7 @@ def decide(pages: Sequence[PageFindings], circumstances: Circumstances) -> list[
     elif objections and outcome in ("match", "missing", "review"):
         verdicts = [_held_back(page, ". ".join(objections)) if page.verdict == outcome else page for page in verdicts]
         outcome = "review"
+
     if circumstances.lacks_claim:
         verdicts = [_unclaimed(page) for page in verdicts]
     if circumstances.dispute or circumstances.lacks_claim:
@@ -284,7 +319,8 @@ def decide(pages: Sequence[PageFindings], circumstances: Circumstances) -> list[
 
 def decide_failed(problem: str, circumstances: Circumstances) -> list[Verdict]:
     """The verdict on a document whose examination crashed or timed out."""
-    return decide([PageFindings(1, (Finding(Reason.BROKEN, problem, circumstances.kind),))], circumstances)
+    broken = Finding(Reason.BROKEN, problem, circumstances.kind)
+    return decide([PageFindings(number=1, findings=(broken,))], circumstances)
 
 
 def to_remember(pages: Sequence[PageFindings], outcome: Outcome) -> list[Accepted]:

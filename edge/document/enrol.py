@@ -22,6 +22,11 @@ from edge.page.sheet import Lifted, Page, Zone
 from edge.page.signatures import PageSurvey, Writing, in_reading_order, survey
 from edge.verdict import Kind
 
+MOST_PICTURES = 20  # pages of one file
+
+type _Keep = Callable[[str, list[bytes], int], None]
+"""Takes a person's name, the references from one page, and that page's number."""
+
 
 @dataclass(frozen=True)
 class EnrolmentOrder:
@@ -38,14 +43,14 @@ class EnrolmentOrder:
     picked: Collection[int] = ()
     """Take only the writings with these numbers. They are numbered through each file, in reading order."""
     pictures: bool = False
+    """Whether to draw `PageResult.picture`."""
     skipped: Collection[int] = ()
     """The numbers of pages to pass over without a result."""
 
 
-MOST_PICTURES = 20  # pages of one file
-
-
 class PageResult(NamedTuple):
+    """What came of one page that was to be enrolled."""
+
     file: int
     """The index of its file."""
     page: int
@@ -66,7 +71,7 @@ class PageResult(NamedTuple):
 
 def enrol(
     records: Records,
-    enrolling: EnrolmentOrder,
+    order: EnrolmentOrder,
     *,
     staff: bool = False,
     on_stored: Callable[[int], None] = lambda _: None,
@@ -76,31 +81,31 @@ def enrol(
     `on_stored` is given the page's number, inside the transaction that stores its references.
     """
     people = records.people
-    gallery = records.judge(enrolling.kind).gallery
+    gallery = records.judge(order.kind).gallery
 
     def store(name: str, images: list[bytes], page: int) -> None:
         with people.database.transaction():
             for image in images:
-                people.add(name, enrolling.kind, image)
+                people.add(name, order.kind, image)
             if staff:
                 people.set_staff(name, True)
             gallery.templates(name)  # derived now, so that a failure stores nothing
             on_stored(page)
 
-    return list(_take_pages(records, enrolling, store))
+    return list(_take_pages(records, order, store))
 
 
-def propose(records: Records, enrolling: EnrolmentOrder) -> list[PageResult]:
+def propose(records: Records, order: EnrolmentOrder) -> list[PageResult]:
     """What `enrol` would store and say, by the same checks. It stores nothing."""
-    with records.judge(enrolling.kind).gallery.trial() as add_on_trial:
+    with records.judge(order.kind).gallery.trial() as add_on_trial:
 
         def try_out(name: str, images: list[bytes], _page: int) -> None:
             for image in images:
-                records.people.check_may_add(name, enrolling.kind, image)
+                records.people.check_may_add(name, order.kind, image)
             for image in images:
                 add_on_trial(name, image)
 
-        return list(_take_pages(records, enrolling, try_out))
+        return list(_take_pages(records, order, try_out))
 
 
 def advice_of(results: Sequence[PageResult]) -> str:
@@ -108,49 +113,51 @@ def advice_of(results: Sequence[PageResult]) -> str:
     return next((result.advice for result in reversed(results) if result.images), "")
 
 
-def _take_pages(
-    records: Records, enrolling: EnrolmentOrder, keep: Callable[[str, list[bytes], int], None]
-) -> Iterator[PageResult]:
+def _take_pages(records: Records, order: EnrolmentOrder, keep: _Keep) -> Iterator[PageResult]:
     """Hands each page's references to `keep` before it reads the next, so that later pages are checked against them."""
-    judge = records.judge(enrolling.kind)
-    for index, file in enumerate(enrolling.files):
-        pages = Pages([file])
-        taught_pages = _recognised(records, pages, enrolling)
-        next_number = 1
-        for number, page in pages:
-            if number > enrolling.most_pages:
-                yield PageResult(index, number, [], f"Only the first {enrolling.most_pages} pages were read")
-                break
-            if number in enrolling.skipped:
-                continue
-            if isinstance(page, Unreadable):
-                yield PageResult(index, number, [], str(page))
-                continue
-            reading = _PageReading(records, page, taught_pages.taught(page), enrolling, next_number)
-            try:
-                name = names.checked(enrolling.name)
-                images = reading.references(name)
-                keep(name, images, number)
-            except (Refused, Unreadable) as refusal:
-                result = PageResult(index, number, [], str(refusal))
-            else:
-                added = f"Added {len(images)}, which makes {len(judge.gallery.ids(name))}."
-                result = PageResult(index, number, images, added, judge.advice(name))
-            if enrolling.pictures and number <= MOST_PICTURES:
-                places = {each: writing.place for each, writing in reading.writings.items()}
-                result = result._replace(picture=draw_proposal(page, places, result.images))
-            yield result
-            next_number += len(reading.writings)
-            del page, reading  # free them before the next is decoded
+    for index in range(len(order.files)):
+        yield from _take_file(records, order, index, keep)
 
 
-def _recognised(records: Records, pages: Pages, enrolling: EnrolmentOrder) -> TaughtPages:
+def _take_file(records: Records, order: EnrolmentOrder, index: int, keep: _Keep) -> Iterator[PageResult]:
+    judge = records.judge(order.kind)
+    pages = Pages([order.files[index]])
+    taught_pages = _recognised(records, pages, order.kind, order.most_pages)
+    next_writing_number = 1
+    for number, page in pages:
+        if number > order.most_pages:
+            yield PageResult(index, number, images=[], reason=f"Only the first {order.most_pages} pages were read")
+            return
+        if number in order.skipped:
+            continue
+        if isinstance(page, Unreadable):
+            yield PageResult(index, number, images=[], reason=str(page))
+            continue
+
+        enrolment_page = _EnrolmentPage(records, page, taught_pages.taught(page), order, next_writing_number)
+        try:
+            name = names.checked(order.name)
+            images = enrolment_page.references(name)
+            keep(name, images, number)
+        except (Refused, Unreadable) as refusal:
+            result = PageResult(index, number, images=[], reason=str(refusal))
+        else:
+            added = f"Added {len(images)}, which makes {len(judge.gallery.ids(name))}."
+            result = PageResult(index, number, images, reason=added, advice=judge.advice(name))
+        if order.pictures and number <= MOST_PICTURES:
+            result = result._replace(picture=enrolment_page.picture(result.images))
+        yield result
+        next_writing_number += len(enrolment_page.writings)
+        del page, enrolment_page  # free them before the next is decoded
+
+
+def _recognised(records: Records, pages: Pages, kind: Kind, most_pages: int) -> TaughtPages:
     taught_pages = TaughtPages(records.forms)
     if taught_pages.any_taught:
-        for _, page in islice(pages, enrolling.most_pages):
+        for _, page in islice(pages, most_pages):
             if isinstance(page, Page):
                 taught_pages.note(page)
-    taught_pages.settle(enrolling.kind)
+    taught_pages.settle(kind)
     return taught_pages
 
 
@@ -158,52 +165,59 @@ def _survey(page: Page, zones: Sequence[Zone] = ()) -> PageSurvey:
     return survey(without_codes(page, read_codes(page)), zones)
 
 
-class _PageReading:
+class _EnrolmentPage:
     """Takes the references from one page."""
 
     def __init__(
-        self, records: Records, page: Page, taught: TaughtPage | None, enrolling: EnrolmentOrder, first_number: int
+        self, records: Records, page: Page, taught: TaughtPage | None, order: EnrolmentOrder, first_number: int
     ) -> None:
         self._records = records
         self._page = page
         self._taught = taught
-        self._enrolling = enrolling
-        is_free_ink = enrolling.kind == "signature" and not taught
-        writings, self._unreadable = _survey(page, enrolling.zones) if is_free_ink else PageSurvey([])
+        self._order = order
+        is_free_ink = order.kind == "signature" and not taught
+        writings, self._unreadable = _survey(page, order.zones) if is_free_ink else PageSurvey([])
         self.writings: dict[int, Writing] = dict(enumerate(in_reading_order(writings), first_number))
 
     def references(self, name: str) -> list[bytes]:
         """The image files to keep. Raises Refused if there are none."""
-        records, enrolling = self._records, self._enrolling
-        if enrolling.picked:
+        records = self._records
+        order = self._order
+        if order.picked:
             return new_references(records.signature_judge, self._picked(), name, vouched=True)
         if self._taught:
-            return _references_in_fields(records, self._page, self._taught, name, enrolling)
-        if enrolling.kind != "signature":
-            return records.page_judge(enrolling.kind).references(self._page, name)
+            return _references_in_fields(records, self._page, self._taught, name, order)
+        if order.kind != "signature":
+            return records.page_judge(order.kind).references(self._page, name)
         if self._unreadable:
             raise Refused(self._unreadable)
-        found = signatures_among(list(self.writings.values()), enrolling.take_all)
-        return new_references(records.signature_judge, found, name, vouched=enrolling.take_all)
+        found = signatures_among(list(self.writings.values()), order.take_all)
+        return new_references(records.signature_judge, found, name, vouched=order.take_all)
+
+    def picture(self, references: Sequence[bytes]) -> Colour:
+        """The page with its writings' numbers, beside these references."""
+        places = {number: writing.place for number, writing in self.writings.items()}
+        return draw_proposal(self._page, places, references)
 
     def _picked(self) -> list[Lifted]:
-        if self._taught or self._enrolling.kind != "signature":
+        if self._taught or self._order.kind != "signature":
             raise Refused("Only signatures on paper that is no taught form can be picked by number")
-        picked = {number: writing for number, writing in self.writings.items() if number in self._enrolling.picked}
+        picked = {number: writing for number, writing in self.writings.items() if number in self._order.picked}
         if not picked:
             raise Refused("No writing on this page has a number that was picked")
         if self._unreadable:
             raise Refused(self._unreadable)
-        if unfit := [number for number, writing in picked.items() if not writing.readings]:
-            raise Refused(f"Number {unfit[0]} is no signature")
+        for number, writing in picked.items():
+            if not writing.readings:
+                raise Refused(f"Number {number} is no signature")
         return [writing.readings[0] for writing in picked.values()]
 
 
 def _references_in_fields(
-    records: Records, page: Page, taught: TaughtPage, name: str, enrolling: EnrolmentOrder
+    records: Records, page: Page, taught: TaughtPage, name: str, order: EnrolmentOrder
 ) -> list[bytes]:
     """From a taught form, only what the claimant had to write is taken."""
-    kind = enrolling.kind
+    kind = order.kind
     if taught.doubt:
         raise Refused(taught.doubt)
     fields = [field for field in taught.fields if field.rule == "claimant" and field.kind == kind]
@@ -216,7 +230,7 @@ def _references_in_fields(
     found = _signatures_in_fields(page, taught)
     if not found:
         raise Refused(f"{fields[0].label}: {EMPTY}")
-    return new_references(records.signature_judge, found, name, vouched=enrolling.take_all)
+    return new_references(records.signature_judge, found, name, vouched=order.take_all)
 
 
 def _signatures_in_fields(page: Page, taught: TaughtPage) -> list[Lifted]:
@@ -225,16 +239,21 @@ def _signatures_in_fields(page: Page, taught: TaughtPage) -> list[Lifted]:
     for field in taught.fields:
         if field.rule == "claimant" and field.kind == "signature":
             ink = read_field(page, taught.placement.alignment, field, taught.neighbours_of(field))
-            if fault := ink.unreadable or (ink.readings and ink.readings[0].doubt):
-                raise Refused(f"{field.label}: {fault}")
-            found += ink.readings[:1]
+            if ink.unreadable:
+                raise Refused(f"{field.label}: {ink.unreadable}")
+            if not ink.readings:
+                continue
+            likeliest = ink.readings[0]
+            if likeliest.doubt:
+                raise Refused(f"{field.label}: {likeliest.doubt}")
+            found.append(likeliest)
     return found
 
 
 def signatures_in(records: Records, file: Source) -> list[Lifted]:
     """The signatures in a file that may be the claimant's. Raises Refused or Unreadable if it has no usable one."""
     pages = Pages([file])
-    taught_pages = _recognised(records, pages, EnrolmentOrder("", [file]))
+    taught_pages = _recognised(records, pages, "signature", MAX_PAGES)
     found: list[Lifted] = []
     for _, page in pages:
         if isinstance(page, Unreadable):
@@ -248,6 +267,7 @@ def signatures_in(records: Records, file: Source) -> list[Lifted]:
         found += [candidate.lifted for candidate in likely_among(writings)]
     if not found:
         raise Refused("No signature was found")
-    if poor := next((lifted.too_poor for lifted in found if lifted.too_poor), ""):
-        raise Unreadable(poor)
+    for lifted in found:
+        if lifted.too_poor:
+            raise Unreadable(lifted.too_poor)
     return found

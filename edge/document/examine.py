@@ -1,21 +1,22 @@
-"""Take one document from its files to its verdict. `check`, the API and the daemon all call `examine`."""
+"""Take one document from its files to its verdict. `check`, the API and the daemon all call `examine`.
+
+The code for pictures and for taught forms is imported where it is used: many runs need neither, and it would delay
+their first verdict.
+"""
 
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from edge.document.claims import Claim, CodePolicy, SheetClaims, agree
 from edge.document.decide import decide, to_remember, without_red
-from edge.document.evidence.collector import EvidenceCollector
-from edge.document.evidence.explanation import explained
 from edge.document.evidence.shown_people import people_claimed, people_found
 from edge.document.findings import Circumstances, Finding, PageFindings, Reason, Workings
 from edge.document.judging.comparing import page_finding
 from edge.document.judging.disputes import findings_for_each_claim
-from edge.document.judging.field_ink import FieldReader
 from edge.document.judging.free_ink import free_ink_findings
 from edge.document.judging.originality import Originality
 from edge.document.pages import Pages
@@ -29,6 +30,9 @@ from edge.store.documents import FindingVerdict, Picture
 from edge.store.seen import Accepted
 from edge.strictness import DEFAULT_STRICTNESS, NOT_CHOSEN, Strictness
 from edge.verdict import Kind, Verdict, deciding_page
+
+if TYPE_CHECKING:
+    from edge.document.evidence.collector import EvidenceCollector
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,8 @@ class Settings:
     draw_later: bool = False
     """Return as soon as the verdict is known, and leave what `evidence` has to draw to `Examination.draw_rest`.
     Only a short document can wait so: a long one is drawn page by page, before each page is freed."""
+    verdicts_only: bool = False
+    """The caller reads nothing but `Examination.verdicts`, so `accepted` and the findings' samples may be left out."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +104,7 @@ class _Stopwatch:
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
+        """Count the time that the block takes towards this stage."""
         start = time.perf_counter()
         counted_before = sum(self.stages_s.values())
         yield
@@ -108,122 +115,178 @@ class _Stopwatch:
 def examine(records: Records, submission: Submission, settings: Settings) -> Examination:
     """Judge a document. It records nothing, and a broken file is a verdict, not an exception."""
     records.judge(submission.kind)  # refuses an unknown kind before any work
-    stopwatch = _Stopwatch()
-    pages = Pages(submission.files)
-    taught_pages = TaughtPages(records.forms)
-    originality = Originality(records)
-    evidence = EvidenceCollector(records, references_only=settings.pictures == "references")
-    pictures: list[Picture] = []
-    found: list[PageFindings] = []
-    desk_strictness = settings.strictness.over(DEFAULT_STRICTNESS)
-
-    with stopwatch.stage("decode"):
-        # The last page may hold the claim, or tell which form this is. So all are seen before any is judged.
-        circumstances, codes = _read_circumstances(records, pages, taught_pages, submission, settings, stopwatch)
-        may_show = people_claimed(records, circumstances.claimed)
-        for number, page in pages:
-            if isinstance(page, Unreadable):
-                broken = Finding(Reason.BROKEN, str(page), circumstances.kind)
-                found.append(PageFindings(number, (broken,), strictness=desk_strictness))
-                continue
-            with stopwatch.stage("judge"):
-                taught = taught_pages.taught(page)
-                strictness = taught.form.strictness.over(desk_strictness) if taught else desk_strictness
-                searched = page if taught else without_codes(page, codes.get(number, ()))
-                findings = _findings_on(records, searched, taught, circumstances, settings.zones, strictness)
-                findings = [originality.checked(_with_sample(finding), number) for finding in findings]
-                for_each_claim = [
-                    Originality(records).checked(_with_sample(finding), number)
-                    for finding in findings_for_each_claim(records, searched, findings, circumstances, strictness)
-                ]
-                form = taught.form.name if taught else None
-                page_findings = without_red(
-                    PageFindings(number, tuple(findings), form, tuple(for_each_claim), strictness)
-                )
-            with stopwatch.stage("evidence"):
-                may_show |= people_found(records, findings)
-                if settings.pictures in ("evidence", "references"):
-                    evidence.add(page, page_findings)
-                    if not (settings.draw_later and pages.all_in_memory):
-                        evidence.draw()
-                elif settings.pictures == "explanation":
-                    pictures += explained(records, page, page_findings, claimed=bool(circumstances.claim))
-            found.append(_without_workings(page_findings))
-            del page, searched, findings, for_each_claim, page_findings  # free them before the next page is decoded
-
-    def draw_rest() -> list[Picture]:
-        evidence.draw()
-        return evidence.take_pictures(circumstances)
-
-    verdicts = decide(found, circumstances)
-    return Examination(
-        verdicts=verdicts,
-        findings=found,
-        pictures=pictures + evidence.take_pictures(circumstances),
-        accepted=to_remember(found, deciding_page(verdicts).verdict),
-        stages_s=dict(stopwatch.stages_s),
-        may_show=sorted(may_show),
-        pictured=evidence.findings(circumstances),
-        undrawn_count=evidence.undrawn_count(),
-        draw_rest=draw_rest,
-        may_repeat=originality.may_repeat,
-    )
+    return _DocumentExaminer(records, submission, settings).run()
 
 
-def _read_circumstances(
-    records: Records,
-    pages: Pages,
-    taught_pages: TaughtPages,
-    submission: Submission,
-    settings: Settings,
-    stopwatch: _Stopwatch,
-) -> tuple[Circumstances, dict[int, list[Code]]]:
-    """Go through all pages for their codes, and show them to `taught_pages`. Also returns the codes, by page."""
-    codes = {}
-    policy = settings.codes
-    claims = SheetClaims(records.people, policy, submission.claims, settings.claim_pattern)
-    if policy != "off" or taught_pages.any_taught:
-        for number, page in pages:
+class _DocumentExaminer:
+    """Holds what is known of one document while it is examined."""
+
+    def __init__(self, records: Records, submission: Submission, settings: Settings) -> None:
+        self._records = records
+        self._submission = submission
+        self._settings = settings
+        self._desk_strictness = settings.strictness.over(DEFAULT_STRICTNESS)
+        self._stopwatch = _Stopwatch()
+        self._pages = Pages(submission.files)
+        self._taught_pages = TaughtPages(records.forms)
+        self._originality = Originality(records)
+        self._evidence = _evidence_collector(records, settings)
+        self._codes_by_page: dict[int, list[Code]] = {}
+        self._explanations: list[Picture] = []
+
+    def run(self) -> Examination:
+        """Go through the pages twice, for the claims and then to judge them, and decide."""
+        found = []
+        with self._stopwatch.stage("decode"):
+            # The last page may hold the claim, or tell which form this is. So all are seen before any is judged.
+            circumstances = self._circumstances(self._read_claims())
+            may_show = people_claimed(self._records, circumstances.claimed)
+            for number, page in self._pages:
+                if isinstance(page, Unreadable):
+                    broken = Finding(Reason.BROKEN, str(page), circumstances.kind)
+                    found.append(PageFindings(number, (broken,), strictness=self._desk_strictness))
+                    continue
+                with self._stopwatch.stage("judge"):
+                    page_findings = self._judge_page(page, circumstances)
+                with self._stopwatch.stage("evidence"):
+                    may_show |= people_found(self._records, page_findings.findings)
+                    self._add_pictures(page, page_findings, circumstances)
+                found.append(_without_workings(page_findings))
+                del page, page_findings  # free them before the next page is decoded
+
+        verdicts = decide(found, circumstances)
+        evidence = self._evidence
+
+        def draw_rest() -> list[Picture]:
+            if evidence is None:
+                return []
+            evidence.draw()
+            return evidence.take_pictures(circumstances)
+
+        return Examination(
+            verdicts=verdicts,
+            findings=found,
+            pictures=evidence.take_pictures(circumstances) if evidence else self._explanations,
+            accepted=to_remember(found, deciding_page(verdicts).verdict),
+            stages_s=dict(self._stopwatch.stages_s),
+            may_show=sorted(may_show),
+            pictured=evidence.findings(circumstances) if evidence else [],
+            undrawn_count=evidence.undrawn_count() if evidence else 0,
+            draw_rest=draw_rest,
+            may_repeat=self._originality.may_repeat,
+        )
+
+    def _read_claims(self) -> list[Claim]:
+        """The claims that came with the document, and those in its codes. Also recognises its taught pages."""
+        policy = self._settings.codes
+        claims = SheetClaims(self._records.people, policy, self._submission.claims, self._settings.claim_pattern)
+        if policy == "off" and not self._taught_pages.any_taught:
+            return claims.all()
+        for number, page in self._pages:
             if isinstance(page, Page):
-                with stopwatch.stage("codes"):
-                    codes[number] = [] if policy == "off" else read_codes(page)
-                    claims.add(codes[number], number)
-                with stopwatch.stage("judge"):
-                    taught_pages.note(page)
-            del page
-    agreed = agree(claims.all(), submission.kind)
-    account = records.people.account(agreed.name) if agreed.name and agreed.kind != "banknote" else None
-    taught_pages.settle(agreed.kind)
-    gaps = taught_pages.missing_pages()
-    if agreed.kind == "signature":
-        gaps += taught_pages.other_editions()
-    if submission.incomplete:
-        gaps.insert(0, f"{submission.incomplete}, so pages may be missing: scan it again")
-    claimed = tuple(claim.name for claim in claims.all() if claim.name)
-    lacks_claim = submission.expects_claim and not agreed.name and agreed.kind != "banknote"
-    circumstances = Circumstances(
-        submission.label, agreed.kind, agreed.name, account, agreed.dispute, tuple(gaps), claimed, lacks_claim
-    )
-    return circumstances, codes
+                with self._stopwatch.stage("codes"):
+                    codes = [] if policy == "off" else read_codes(page)
+                    self._codes_by_page[number] = codes
+                    claims.add(codes, number)
+                with self._stopwatch.stage("judge"):
+                    self._taught_pages.note(page)
+            del page  # free it before the next is decoded
+        return claims.all()
+
+    def _circumstances(self, claims: Sequence[Claim]) -> Circumstances:
+        """Settle whose the document is, which forms it holds, and which pages it lacks."""
+        agreed = agree(claims, self._submission.kind)
+        is_about_a_person = agreed.kind != "banknote"
+        account = None
+        if agreed.name and is_about_a_person:
+            account = self._records.people.account(agreed.name)
+
+        self._taught_pages.settle(agreed.kind)
+        gaps = []
+        if self._submission.incomplete:
+            gaps.append(f"{self._submission.incomplete}, so pages may be missing: scan it again")
+        gaps += self._taught_pages.missing_pages()
+        if agreed.kind == "signature":
+            gaps += self._taught_pages.other_editions()
+
+        return Circumstances(
+            label=self._submission.label,
+            kind=agreed.kind,
+            claim=agreed.name,
+            account=account,
+            dispute=agreed.dispute,
+            gaps=tuple(gaps),
+            claimed=tuple(claim.name for claim in claims if claim.name),
+            lacks_claim=self._submission.expects_claim and is_about_a_person and not agreed.name,
+        )
+
+    def _judge_page(self, page: Page, circumstances: Circumstances) -> PageFindings:
+        """The findings on one page, with their workings, and checked for copies."""
+        records = self._records
+        taught = self._taught_pages.taught(page)
+        if taught:
+            strictness = taught.form.strictness.over(self._desk_strictness)
+            findings = _field_findings(records, page, taught, circumstances, strictness)
+        else:
+            strictness = self._desk_strictness
+            page = without_codes(page, self._codes_by_page.get(page.number, ()))
+            if circumstances.kind == "signature":
+                findings = free_ink_findings(records, page, circumstances, self._settings.zones, strictness)
+            else:
+                findings = [page_finding(records.page_judge(circumstances.kind), page, circumstances.claim)]
+
+        if self._needs_samples(findings):
+            findings = [_with_sample(finding) for finding in findings]
+        findings = [self._originality.checked(finding, page.number) for finding in findings]
+        # Each of these is checked by itself, since they are the same ink and would be copies of each other.
+        for_each_claim = [
+            Originality(records).checked(_with_sample(finding), page.number)
+            for finding in findings_for_each_claim(records, page, findings, circumstances, strictness)
+        ]
+        page_findings = PageFindings(
+            number=page.number,
+            findings=tuple(findings),
+            form=taught.form.name if taught else None,
+            for_each_claim=tuple(for_each_claim),
+            strictness=strictness,
+        )
+        return without_red(page_findings)
+
+    def _needs_samples(self, findings: Sequence[Finding]) -> bool:
+        """Whether to make the signatures' image files. A verdict needs them only to compare one with another."""
+        is_only_finding = self._pages.is_single_page and len(findings) == 1
+        return not (self._settings.verdicts_only and is_only_finding)
+
+    def _add_pictures(self, page: Page, found: PageFindings, circumstances: Circumstances) -> None:
+        if self._evidence:
+            self._evidence.add(page, found)
+            can_wait = self._settings.draw_later and self._pages.all_in_memory
+            if not can_wait:
+                self._evidence.draw()
+        elif self._settings.pictures == "explanation":
+            from edge.document.evidence.explanation import explained
+
+            self._explanations += explained(self._records, page, found, claimed=bool(circumstances.claim))
 
 
-def _findings_on(
-    records: Records,
-    page: Page,
-    taught: TaughtPage | None,
-    circumstances: Circumstances,
-    zones: Sequence[Zone],
-    strictness: Strictness,
+def _evidence_collector(records: Records, settings: Settings) -> EvidenceCollector | None:
+    if settings.pictures not in ("evidence", "references"):
+        return None
+    from edge.document.evidence.collector import EvidenceCollector
+
+    return EvidenceCollector(records, references_only=settings.pictures == "references")
+
+
+def _field_findings(
+    records: Records, page: Page, taught: TaughtPage, circumstances: Circumstances, strictness: Strictness
 ) -> list[Finding]:
-    if taught:
-        return FieldReader(records, page, taught, circumstances, strictness).findings()
-    if circumstances.kind == "signature":
-        return free_ink_findings(records, page, circumstances, zones, strictness)
-    return [page_finding(records.page_judge(circumstances.kind), page, circumstances.claim)]
+    from edge.document.judging.field_ink import FieldReader
+
+    return FieldReader(records, page, taught, circumstances, strictness).findings()
 
 
 def _with_sample(finding: Finding) -> Finding:
-    """A signature's sample is small and quickly made. Those of other kinds are made only for the pictures."""
+    """The finding with its signature as an image file. Samples of other kinds are made only for the pictures."""
     signature = finding.workings.questioned
     return replace(finding, sample=signature.image()) if signature else finding
 

@@ -56,6 +56,8 @@ class DoubtCode(Enum):
 
 
 class Doubt(NamedTuple):
+    """A reason not to take a finding at face value: its code, and a sentence for people."""
+
     code: DoubtCode
     text: str
     repeat_of: str | None = None
@@ -75,9 +77,10 @@ class Workings(NamedTuple):
     """The arrays behind a finding. They are large, and are dropped when its page is done."""
 
     sample: Callable[[], bytes] | None = None
+    """Makes an image file of the ink."""
     questioned: Questioned | None = None
     """For a signature."""
-    weighing: Comparison | None = None
+    comparison: Comparison | None = None
     """For a signature that was compared with somebody's references."""
     explain: Callable[[], Colour] | None = None
     """For the other kinds, the judge's own picture."""
@@ -87,7 +90,7 @@ class Workings(NamedTuple):
 
 @dataclass(frozen=True)
 class Finding:
-    """About one signature or field or, where there is neither, about a whole page."""
+    """What was found about one signature or field or, where there is neither, about a whole page."""
 
     reason: Reason
     text: str
@@ -119,13 +122,17 @@ class Finding:
         return self.place is None or self.place.field.rule == "claimant"
 
     def doubted(self, doubt: Doubt) -> Self:
+        """Return a copy of the finding with one more doubt."""
         return replace(self, doubts=(*self.doubts, doubt))
 
 
 class PageFindings(NamedTuple):
+    """All that was found on one page of a document."""
+
     number: int
     findings: tuple[Finding, ...]
     form: str | None = None
+    """The name of the taught form that the page belongs to."""
     for_each_claim: tuple[Finding, ...] = ()
     """Where the claims name different people: for each of them, the writing on this page that fits them best."""
     strictness: Strictness = DEFAULT_STRICTNESS
@@ -149,3 +156,10 @@ class Circumstances(NamedTuple):
     """The name in every claim, also in those that are disputed."""
     lacks_claim: bool = False
     """Its source expects every document to say whose it is, and this one does not."""
+
+    @property
+    def claimed_signers(self) -> list[str]:
+        """The people who may sign for the claim: an account's signers, the claimed person, or nobody."""
+        if self.account:
+            return self.account.signers
+        return [self.claim] if self.claim else []

@@ -24,7 +24,7 @@ MOST_DUST = 0.00005  # of the page: 3 square millimetres of A4, a tenth of a sma
 
 
 def read_marks(records: Records, file: Path, by: SplitBy, settings: Settings) -> SplitSigns:
-    """The marks on the page in this file."""
+    """Look at the one page in this file for codes, a form's first page, a separator, or blankness."""
     try:
         page = next(read_pages(file))
     except Unreadable, StopIteration:
@@ -46,7 +46,7 @@ def read_marks(records: Records, file: Path, by: SplitBy, settings: Settings) ->
 
 
 def _is_first_page(records: Records, page: Page) -> bool:
-    """Of a taught form, or of another edition of one."""
+    """Whether it is the first page of a taught form, or of another edition of one."""
     catalogue = records.forms.catalogue()
     if catalogue is None:
         return False
@@ -60,7 +60,8 @@ def _is_blank(grey: Grey) -> bool:
     """A blank page may be passed over, so in doubt it is not blank."""
     if too_dark(grey):
         return False
-    small = levelled(resized(grey, min(BLANK_SIDE / max(grey.shape), 1)))
+    zoom = min(BLANK_SIDE / max(grey.shape), 1)
+    small = levelled(resized(grey, zoom))
     height, width = small.shape
     down = round(RIM * height)
     across = round(RIM * width)

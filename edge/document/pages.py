@@ -29,7 +29,10 @@ def _numbered_pages(files: Sequence[Source]) -> Iterator[tuple[int, Page | Unrea
 
 
 class Pages:
-    """Can be gone through more than once. A document of one sheet is decoded only the first time."""
+    """Yields each page with its number, or the error in its place.
+
+    It can be gone through more than once. A document of one sheet is decoded only the first time.
+    """
 
     def __init__(self, files: Sequence[Source]) -> None:
         self._files = files
@@ -39,6 +42,11 @@ class Pages:
     def all_in_memory(self) -> bool:
         """Whether the document has been gone through, and was short enough for its pages to be kept."""
         return bool(self._kept)
+
+    @property
+    def is_single_page(self) -> bool:
+        """Whether the document has been gone through, and has turned out to have one page."""
+        return len(self._kept) == 1
 
     def __iter__(self) -> Iterator[tuple[int, Page | Unreadable]]:
         if self._kept:

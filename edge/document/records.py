@@ -26,16 +26,21 @@ class Records:
         self._judges: dict[Kind, Judge] = {}
 
     def judge(self, kind: Kind) -> Judge:
-        """Loaded on first use: `edge.judges.KIND.judge` holds the class `KindJudge`."""
+        """Return the judge of a kind, loading it on first use. Raises InkgateError for an unknown kind.
+
+        The module `edge.judges.KIND.judge` holds the class `KindJudge`.
+        """
         if kind not in KINDS:
             raise InkgateError(f"Unknown kind {kind!r}: use one of {', '.join(KINDS)}")
         if kind not in self._judges:
             module = importlib.import_module(f"edge.judges.{kind}.judge")
-            self._judges[kind] = getattr(module, f"{kind.title()}Judge")(self.people)
+            judge_class = getattr(module, f"{kind.title()}Judge")
+            self._judges[kind] = judge_class(self.people)
         return self._judges[kind]
 
     @property
     def signature_judge(self) -> SignatureJudge:
+        """The judge of signatures, with its own type."""
         return cast("SignatureJudge", self.judge("signature"))
 
     def page_judge(self, kind: Kind) -> PageJudge:

@@ -18,21 +18,28 @@ SAME_PLACE = 0.01  # boxes whose sides differ by less than this share of the pag
 
 
 class PageChoice(NamedTuple):
+    """The taught page that a scanned page is taken for."""
+
     key: PageKey
     doubt: str = ""
     """Names a look-alike with other fields that the page may be as well."""
 
 
 class TaughtPage(NamedTuple):
+    """A scanned page that is a page of a taught form, and how the blank lies on it."""
+
     form: Form
     placement: Placement
     doubt: str
+    """As in `PageChoice`."""
 
     @property
     def fields(self) -> list[Field]:
+        """The form's fields on this page."""
         return _fields_on(self.form, self.placement.key.page)
 
     def neighbours_of(self, field: Field) -> list[Field]:
+        """Return the other fields on this page."""
         return [other for other in self.fields if other != field]
 
 
@@ -51,7 +58,8 @@ def _same_fields(ours: Sequence[Field], theirs: Sequence[Field]) -> bool:
 
 def _asks_the_same(one: PageKey, other: PageKey, forms: Mapping[str, Form]) -> bool:
     """Whether it makes no difference to the verdict which of the two a page is taken for."""
-    ours, theirs = forms[one.form], forms[other.form]
+    ours = forms[one.form]
+    theirs = forms[other.form]
     same_here = _same_fields(_fields_on(ours, one.page), _fields_on(theirs, other.page))
     same_terms = (ours.pages, ours.strictness) == (theirs.pages, theirs.strictness)
     return same_here and same_terms and _same_fields(ours.fields, theirs.fields)
@@ -81,42 +89,54 @@ def choose(candidates: Mapping[int, Sequence[PageKey]], forms: Mapping[str, Form
 
 
 class TaughtPages:
-    """Is shown every page of one document by `note`, and is then settled for the document's kind."""
+    """Knows which pages of one document belong to taught forms.
+
+    Call `note` for every page and then `settle`, before anything else is asked.
+    """
 
     def __init__(self, forms: Forms) -> None:
         self._store = forms
         self._catalogue = forms.catalogue()
         self._candidates: dict[int, list[PageKey]] = {}
         self._placements: dict[int, Sequence[Placement]] = {}
-        self._kindred: dict[int, PageKey] = {}
+        self._other_editions: dict[int, PageKey] = {}
         self._forms: dict[str, Form] = {}
         self._choices: dict[int, PageChoice] = {}
 
     @property
     def any_taught(self) -> bool:
+        """Whether the desk has any taught form. If not, `note` need not be called."""
         return self._catalogue is not None
 
     def note(self, page: Page) -> None:
+        """Look for the taught pages that this page resembles."""
         if self._catalogue is None:
             return
         placements, kindred = self._catalogue.recognise(page)
         if kindred:
-            self._kindred[page.number] = kindred
+            self._other_editions[page.number] = kindred
         self._candidates[page.number] = [placement.key for placement in placements]
         if page.number <= KEPT_PAGES:  # each holds its blank, so later pages are recognised again instead
             self._placements[page.number] = placements
 
     def settle(self, kind: Kind) -> None:
-        """A document of another kind than signatures counts as a form only if the form has a field of that kind."""
+        """Choose among them for every page.
+
+        A document of another kind than signatures counts as a form only if the form has a field of that kind.
+        """
         for name in {key.form for keys in self._candidates.values() for key in keys}:
             form = self._store.get(name)
             if form and (kind == "signature" or any(field.kind == kind for field in form.fields)):
                 self._forms[name] = form
-        usable = {number: [key for key in keys if key.form in self._forms] for number, keys in self._candidates.items()}
-        self._choices = choose({number: keys for number, keys in usable.items() if keys}, self._forms)
+        usable = {}
+        for number, keys in self._candidates.items():
+            usable_keys = [key for key in keys if key.form in self._forms]
+            if usable_keys:
+                usable[number] = usable_keys
+        self._choices = choose(usable, self._forms)
 
     def taught(self, page: Page) -> TaughtPage | None:
-        """None for paper that is not a taught form."""
+        """Return what the page was taken for, or None for paper that is not a taught form."""
         choice = self._choices.get(page.number)
         if choice is None or self._catalogue is None:
             return None
@@ -129,7 +149,7 @@ class TaughtPages:
         return [
             f"Page {number} looks like page {key.page} of {key.form}, but some of its print has moved or is missing: "
             "scan it again, or teach this edition"
-            for number, key in self._kindred.items()
+            for number, key in self._other_editions.items()
         ]
 
     def missing_pages(self) -> list[str]:
@@ -141,9 +161,14 @@ class TaughtPages:
             copies = max(present[key] for key in keys)
             lacking = [str(key.page) for key in keys if present[key] < copies and self._can_be_missed(key)]
             if lacking:
-                noun, verb = ("Page", "is") if len(lacking) == 1 else ("Pages", "are")
-                among = f" from one of {copies} copies" if copies > 1 else ""
-                sentences.append(f"{noun} {', '.join(lacking)} of {name} {verb} missing{among}")
+                sentence = (
+                    f"Page {lacking[0]} of {name} is missing"
+                    if len(lacking) == 1
+                    else f"Pages {', '.join(lacking)} of {name} are missing"
+                )
+                if copies > 1:
+                    sentence += f" from one of {copies} copies"
+                sentences.append(sentence)
         return sentences
 
     def _can_be_missed(self, key: PageKey) -> bool:

@@ -7,7 +7,7 @@ import builtins
 import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from edge import names
 from edge.errors import Refused
@@ -32,6 +32,23 @@ class Taught:
     """Other taught forms with a page that looks like one of this form's."""
     notes: tuple[str, ...]
     """Sentences for the user, on these and on anything else that deserves a look."""
+
+
+class BlankPages(NamedTuple):
+    """The printed matter of a form, before it is stored."""
+
+    blanks: list[bytes | None]
+    """An image file for each page; None for one with too little print."""
+    proposed: list[Field]
+
+
+class TrimmedForm(NamedTuple):
+    """A form without its empty pages, and with the rest numbered anew."""
+
+    form: Form
+    blanks: list[bytes]
+    notes: list[str]
+    """A sentence for each page that was left out."""
 
 
 class Teacher:
@@ -120,10 +137,11 @@ class Teacher:
         return self._forms.set_fields(name, fields, self._by, strictness)
 
     def get(self, name: str) -> Form:
-        """Raises InkgateError for a form that is not taught."""
+        """Return a form. Raises InkgateError if it is not taught."""
         return self._forms.require(name)
 
     def list(self) -> builtins.list[Form]:
+        """Return all taught forms."""
         return self._forms.all()
 
     def show(self, name: str) -> builtins.list[Colour]:
@@ -135,10 +153,11 @@ class Teacher:
         return [draw_fields(form, number, self._forms.blank(PageKey(form.name, number))) for number in numbers]
 
     def remove(self, name: str) -> None:
+        """Forget a form. Raises InkgateError if it is not taught."""
         self._forms.remove(name, self._by)
 
 
-def read_print(sources: Sequence[Source], *, propose: bool = True) -> tuple[list[bytes | None], list[Field]]:
+def read_print(sources: Sequence[Source], *, propose: bool = True) -> BlankPages:
     """The pages of a blank as they are stored, and the fields that a fillable PDF proposes."""
     from edge.document.blanks.filled_copies import whole_file
     from edge.document.blanks.proposals import fields_from_widgets
@@ -154,12 +173,10 @@ def read_print(sources: Sequence[Source], *, propose: bool = True) -> tuple[list
             blanks.append(blank_of(page))
         if propose:
             widgets += [dataclasses.replace(widget, page=pages_before + widget.page) for widget in read_widgets(source)]
-    return blanks, fields_from_widgets(widgets)
+    return BlankPages(blanks, fields_from_widgets(widgets))
 
 
-def learn_print(
-    scans: Sequence[Source], pages: int | None, folder: Path, *, propose: bool = True
-) -> tuple[list[bytes | None], list[Field]]:
+def learn_print(scans: Sequence[Source], pages: int | None, folder: Path, *, propose: bool = True) -> BlankPages:
     """The print that filled-in copies share, and fields where people signed. The scans wait in the data `folder`."""
     from edge.document.blanks.filled_copies import sorted_copies
     from edge.document.blanks.proposals import fields_from_places
@@ -171,7 +188,8 @@ def learn_print(
     places = []
     with sorted_copies(scans, pages, folder) as copies:
         for number in range(1, copies.pages + 1):
-            if not is_recognisable(blank_of(next(copies.of_page(number)))):  # such as the back of a sheet
+            first_copy = next(copies.of_page(number))
+            if not is_recognisable(blank_of(first_copy)):  # such as the back of a sheet
                 blanks.append(None)
                 continue
             try:
@@ -183,17 +201,17 @@ def learn_print(
                 places += [(number, zone) for zone in signed_places(learnt.copies)]
     if not any(blanks):
         raise Refused("The copies have too little print to be recognised")
-    return blanks, fields_from_places(places)
+    return BlankPages(blanks, fields_from_places(places))
 
 
 def _as_list(sources: Source | Sequence[Source]) -> list[Source]:
     return [sources] if isinstance(sources, str | bytes | Path) else list(sources)
 
 
-def without_empty_pages(form: Form, blanks: Sequence[bytes | None]) -> tuple[Form, list[bytes], list[str]]:
+def without_empty_pages(form: Form, blanks: Sequence[bytes | None]) -> TrimmedForm:
     """Leave out pages that no desk could recognise, such as empty backs, which would always count as missing.
 
-    Returns the form with its pages numbered anew, their blanks, and a note for each page that was left out.
+    Raises Refused if such a page has a field.
     """
     from edge.page.forms.blank import is_recognisable
 
@@ -210,4 +228,4 @@ def without_empty_pages(form: Form, blanks: Sequence[bytes | None]) -> tuple[For
         if field.page not in new_numbers:
             raise Refused(f"Page {field.page}, with the field {field.label}, has too little print to be recognised")
     fields = tuple(field._replace(page=new_numbers[field.page]) for field in form.fields)
-    return form._replace(pages=len(kept), fields=fields), kept, notes
+    return TrimmedForm(form._replace(pages=len(kept), fields=fields), kept, notes)

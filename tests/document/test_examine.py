@@ -142,3 +142,14 @@ def test_a_forged_page_is_not_got_rid_of_by_damaging_its_jpeg(desk):
         span = slice(start + int(first * length), start + int(last * length))
         damaged[span] = bytes(span.stop - span.start)
         assert [page.document for page in desk.check(bytes(damaged), "c-1")] == ["unreadable"] * 2, (first, last)
+
+
+def test_a_run_for_verdicts_alone_makes_no_sample_and_still_finds_copies(desk):
+    def examined(file):
+        return desk.examination(file, "c-1", verdicts_only=True)
+
+    lone = examined(genuine(1, 9))
+    assert lone.verdicts == desk.examination(genuine(1, 9), "c-1").verdicts
+    assert lone.findings[0].findings[0].sample is None
+    assert "copy of one of c-1's references" in examined(genuine(1, 0)).verdicts[0].reason
+    assert "copy of another signature on page 1" in examined(stack(genuine(1, 9), genuine(1, 9))).verdicts[1].reason

@@ -172,12 +172,12 @@ def test_only_the_claimants_signature_can_become_the_sample(desk):
     assert "copy" in desk.check(genuine(2, 9), "c-2")[0].reason
 
 
-@pytest.mark.parametrize(("odds", "weighed", "chosen"), [([2, 3], [1], 2), ([-1, 0.5, 2], [1, 3, 3], 2)])
-def test_later_readings_are_tried_only_after_a_miss_and_count_as_more_tries(odds, weighed, chosen):
+@pytest.mark.parametrize(("odds", "expected_tries", "chosen"), [([2, 3], [1], 2), ([-1, 0.5, 2], [1, 3, 3], 2)])
+def test_later_readings_are_tried_only_after_a_miss_and_count_as_more_tries(odds, expected_tries, chosen):
     readings, tries_given = {Lifted((0, 0, 1, 1), None, None): log10_lr for log10_lr in odds}, []
 
-    def weigh(reading, tries):
+    def compare(reading, tries):
         tries_given.append(tries)
         return Finding(Reason.FITS if readings[reading] > 1 else Reason.UNCLEAR, "", log10_lr=readings[reading])
 
-    assert (best_reading(list(readings), weigh).log10_lr, tries_given) == (chosen, weighed)
+    assert (best_reading(list(readings), compare).log10_lr, tries_given) == (chosen, expected_tries)

@@ -9,7 +9,7 @@ from edge.document.blanks.proposals import fields_from_widgets
 from edge.errors import Refused, Unreadable
 from edge.page.decode import read_pages, read_widgets
 from edge.page.forms import blank as blank_module
-from edge.page.forms.form import Field, PageKey
+from edge.page.forms.form import Field, Form, PageKey
 from edge.page.sheet import Page, Widget
 from edge.store.forms import Forms
 from edge.synthetic.strokes import Signer
@@ -72,7 +72,7 @@ def test_a_form_like_a_taught_one_is_reported(desk):
 def test_empty_backs_are_no_part_of_the_form(desk):
     duplex = [scan(grey) for grey in (blank(1), EMPTY, blank(2), EMPTY)]
     taught = desk.forms.add("order", duplex, [APPLICANT._replace(page=3)])
-    assert taught.form == ("order", 2, (APPLICANT._replace(page=2),)) and len(taught.notes) == 2
+    assert taught.form == Form("order", 2, (APPLICANT._replace(page=2),)) and len(taught.notes) == 2
     with pytest.raises(Refused, match=r"Page 2, with the field applicant, has too little print"):
         desk.forms.add("other", duplex, [APPLICANT._replace(page=2)])
 

@@ -26,11 +26,12 @@ def whole_file(source: Source) -> Iterator[Page]:
 
 
 def name_of(source: Source) -> str:
+    """What a message calls a file, which may have been given as bytes."""
     return "The file" if isinstance(source, bytes) else str(source)
 
 
 class ParkedPages:
-    """Decoded pages, parked in a file."""
+    """The decoded pages of all scans, kept in a file until they are needed."""
 
     def __init__(self, file: IO[bytes], scans: Sequence[Source], pages: int | None) -> None:
         self._file = file
@@ -43,6 +44,7 @@ class ParkedPages:
         """What to add to a refusal."""
 
     def _park(self, scan: Source) -> int:
+        """Write a scan's pages to the file, and return how many it has."""
         before = len(self._offsets)
         for page in whole_file(scan):
             if len(self._offsets) == MOST_SHEETS:
@@ -52,7 +54,7 @@ class ParkedPages:
         return len(self._offsets) - before
 
     def of_page(self, number: int) -> Iterator[Page]:
-        """The same page of every copy."""
+        """Yield the page with this number from every copy."""
         for offset in self._offsets[number - 1 :: self.pages]:
             self._file.seek(offset)
             yield pickle.load(self._file)
@@ -60,13 +62,20 @@ class ParkedPages:
 
 @contextmanager
 def sorted_copies(scans: Sequence[Source], pages: int | None, folder: Path) -> Iterator[ParkedPages]:
-    """The scans hold customers' handwriting, so they wait in a nameless file in the data folder."""
+    """Decode the scans of copies that have `pages` pages each. Raises Refused if they do not add up.
+
+    The scans hold customers' handwriting, so they wait in a nameless file in the data `folder`.
+    """
     with tempfile.TemporaryFile(dir=folder) as file:
         yield ParkedPages(file, scans, pages)
 
 
 def _pages_per_copy(scans: Sequence[Source], counts: Sequence[int], stated: int | None) -> int:
-    """Unless it is stated, each file is one copy; but fewer files than that needs are stacks of single pages."""
+    """How many pages one copy has, given how many each scan has.
+
+    Unless it is stated, each file is one copy. Where the files are too few for that, they are stacks of one-page
+    copies.
+    """
     one_copy_each = stated is None and len(scans) >= FEWEST_COPIES
     pages = counts[0] if one_copy_each else stated or 1
     check_page_count(pages)

@@ -31,8 +31,9 @@ def fields_from_widgets(widgets: Iterable[Widget]) -> list[Field]:
     A field is the claimed person's and required, unless its name or tooltip says otherwise.
     """
     fields = []
-    for widget in sorted(widgets, key=lambda widget: (widget.page, widget.box[1], widget.box[0])):
-        is_large_enough = min(widget.box[2:]) >= SMALLEST_SIDE  # a certificate's signature has no size
+    for widget in sorted(widgets, key=_reading_order):
+        _, _, width, height = widget.box
+        is_large_enough = min(width, height) >= SMALLEST_SIDE  # a certificate's signature has no size
         if is_large_enough and (widget.is_signature or _asks_for_ink(widget)):
             fields.append(_field_for(widget))
     return _with_distinct_labels(fields)
@@ -40,11 +41,12 @@ def fields_from_widgets(widgets: Iterable[Widget]) -> list[Field]:
 
 def fields_from_places(places: Sequence[tuple[int, Zone]]) -> list[Field]:
     """A field of the claimed person for each page number and box."""
-    fields = []
-    for page, (x, y, width, height) in places:
-        box = round(x, 4), round(y, 4), round(width, 4), round(height, 4)
-        fields.append(Field("signature", box, page))
-    return _with_distinct_labels(fields)
+    return _with_distinct_labels(Field("signature", box, page) for page, box in places)
+
+
+def _reading_order(widget: Widget) -> tuple[int, float, float]:
+    x, y, _, _ = widget.box
+    return widget.page, y, x
 
 
 def _words(text: str) -> str:

@@ -5,27 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from edge.arrays import Array
-from edge.document.judging.candidates import LIKELY, lifted_among, worth_a_look
-from edge.document.judging.free_ink import MOST_LIFTED
+from edge.document.judging.candidates import likely_lifted
 from edge.page.sheet import Page, Zone
 from edge.page.signatures import survey
 
 SIGNED_SHARE = 0.5  # of the copies, for a place to be proposed
 SIDE_MARGIN = 0.015  # of the page's width
+SAME_LINE_OVERLAP = 0.5  # of the lower box's height
+# A field reaches as far as most signatures do, not as far as the widest.
+LEFT_PERCENTILE = 15
+RIGHT_PERCENTILE = 85
+DECIMALS = 4  # of a share of the page
+LINE_DECIMALS = 2  # places whose bottoms agree to these are on one line
 
-
-def _signatures_on(copy: Page) -> list[Array]:
-    """Their left, top, right and bottom, in shares of the page."""
-    candidates = lifted_among(worth_a_look(survey(copy).writings, MOST_LIFTED))
-    boxes = [np.array(candidate.lifted.box) for candidate in candidates if candidate.chance >= LIKELY]
-    return [np.r_[box[:2], box[:2] + box[2:]] / np.tile(copy.grey.shape[::-1], 2) for box in boxes]
-
-
-def _in_one_place(boxes: Array, one: Array) -> Array:
-    """Which of the boxes stand on the same line as `one`, and overlap it."""
-    shared = np.minimum(boxes[:, 2:], one[2:]) - np.maximum(boxes[:, :2], one[:2])
-    lower = np.minimum(boxes[:, 3] - boxes[:, 1], one[3] - one[1])
-    return np.asarray((shared[:, 0] > 0) & (shared[:, 1] > 0.5 * lower))
+LEFT, TOP, RIGHT, BOTTOM = range(4)  # the columns of an array of boxes
 
 
 def signed_places(copies: Sequence[Page]) -> list[Zone]:
@@ -36,10 +29,37 @@ def signed_places(copies: Sequence[Page]) -> list[Zone]:
         together = max((_in_one_place(boxes, box) for box in boxes), key=np.count_nonzero)
         if together.sum() < SIGNED_SHARE * len(copies):
             break
-        place = boxes[together]
-        left = max(float(np.percentile(place[:, 0], 15)) - SIDE_MARGIN, 0)
-        right = min(float(np.percentile(place[:, 2], 85)) + SIDE_MARGIN, 1)
-        _, top, _, bottom = np.median(place, axis=0).tolist()
-        zones.append((round(left, 4), round(top, 4), round(right - left, 4), round(bottom - top, 4)))
+        zones.append(_zone_around(boxes[together]))
         boxes = boxes[~together]
-    return sorted(zones, key=lambda zone: (round(zone[1] + zone[3], 2), zone[0]))
+    return sorted(zones, key=_reading_order)
+
+
+def _signatures_on(copy: Page) -> list[list[float]]:
+    """Their left, top, right and bottom, in shares of the page."""
+    page_height, page_width = copy.grey.shape
+    boxes = []
+    for signature in likely_lifted(survey(copy).writings):
+        x, y, width, height = signature.lifted.box
+        boxes.append([x / page_width, y / page_height, (x + width) / page_width, (y + height) / page_height])
+    return boxes
+
+
+def _in_one_place(boxes: Array, one: Array) -> Array:
+    """Which of the (N, 4) boxes stand on the same line as `one`, and overlap it."""
+    shared_width = np.minimum(boxes[:, RIGHT], one[RIGHT]) - np.maximum(boxes[:, LEFT], one[LEFT])
+    shared_height = np.minimum(boxes[:, BOTTOM], one[BOTTOM]) - np.maximum(boxes[:, TOP], one[TOP])
+    lower_height = np.minimum(boxes[:, BOTTOM] - boxes[:, TOP], one[BOTTOM] - one[TOP])
+    return np.asarray((shared_width > 0) & (shared_height > SAME_LINE_OVERLAP * lower_height))
+
+
+def _zone_around(boxes: Array) -> Zone:
+    left = max(float(np.percentile(boxes[:, LEFT], LEFT_PERCENTILE)) - SIDE_MARGIN, 0)
+    right = min(float(np.percentile(boxes[:, RIGHT], RIGHT_PERCENTILE)) + SIDE_MARGIN, 1)
+    top = float(np.median(boxes[:, TOP]))
+    bottom = float(np.median(boxes[:, BOTTOM]))
+    return round(left, DECIMALS), round(top, DECIMALS), round(right - left, DECIMALS), round(bottom - top, DECIMALS)
+
+
+def _reading_order(zone: Zone) -> tuple[float, float]:
+    x, y, _, height = zone
+    return round(y + height, LINE_DECIMALS), x

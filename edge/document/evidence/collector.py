@@ -13,7 +13,7 @@ from typing import NamedTuple
 import cv2
 
 from edge.arrays import Array, Box
-from edge.document.decide import Severity, deciding_finding, outcome_of, severity_of, text_of
+from edge.document.decide import Severity, deciding_finding, outcome_of, repeated_verdict, severity_of, text_of
 from edge.document.evidence.explanation import sample_of
 from edge.document.evidence.reference_choice import ReferenceChoice, could_be_reference
 from edge.document.findings import Circumstances, Finding, PageFindings, Reason
@@ -27,13 +27,14 @@ log = logging.getLogger(__name__)
 
 PAGE_PX = 1754  # the long side: A4 at 150 dpi
 REDUCED_PAGE_PX = 1170  # A4 at 100 dpi, where ordinary print can still be read
-QUALITY = 50
+QUALITY = 50  # JPEG's, from 1 to 100
 REDUCED_QUALITIES = (25, 12, 5)  # the first at which a page is small enough is taken
 LARGEST_REDUCED_PAGE = 150_000  # bytes; dense small print takes 125 kB
-FINE_PAGES_BYTES = 1_400_000  # later pages are reduced, unless they fail
+FINE_PAGES_BYTES = 1_400_000  # of a document's pages together; later ones are reduced, unless they fail
 FINE_FAILED_PAGES_BYTES = 2 * FINE_PAGES_BYTES
 ROOM_PER_PAGE = 50_000  # bytes for other pictures, beyond one message; a signature and its comparisons take about 30 kB
 REFERENCES_SENT = 3  # for each signature
+ZONE_DECIMALS = 4  # of a share of the page
 
 
 class Need(IntEnum):
@@ -76,8 +77,9 @@ class _Undrawn(NamedTuple):
 
 
 def _encoded(pixels: Array, quality: int = QUALITY) -> bytes:
-    """In JPEG. WebP is hardly smaller, and ten times slower."""
-    options = [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_OPTIMIZE, int(quality < QUALITY)]
+    """The RGB picture as a JPEG file. WebP is hardly smaller, and ten times slower."""
+    is_short_of_room = quality < QUALITY
+    options = [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_OPTIMIZE, int(is_short_of_room)]
     _, file = cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), options)
     return file.tobytes()
 
@@ -99,9 +101,15 @@ def _reduced_image(page: Page) -> bytes:
 
 def _zone(page: Page, box: Box) -> Zone:
     """From the file's own pixels to shares of the page."""
-    width = page.grey.shape[1] * page.zoom[0]
-    height = page.grey.shape[0] * page.zoom[1]
-    return round(box[0] / width, 4), round(box[1] / height, 4), round(box[2] / width, 4), round(box[3] / height, 4)
+    page_width = page.grey.shape[1] * page.zoom[0]
+    page_height = page.grey.shape[0] * page.zoom[1]
+    x, y, width, height = box
+    return (
+        round(x / page_width, ZONE_DECIMALS),
+        round(y / page_height, ZONE_DECIMALS),
+        round(width / page_width, ZONE_DECIMALS),
+        round(height / page_height, ZONE_DECIMALS),
+    )
 
 
 def _described(number: int, finding: Finding, page: Page) -> FindingVerdict:
@@ -116,7 +124,7 @@ def _described(number: int, finding: Finding, page: Page) -> FindingVerdict:
         log10_lr=finding.log10_lr,
         compared_with=finding.candidates[0].name if finding.candidates else None,
         reason=text_of(finding),
-        repeat_of=next((doubt.repeat_of for doubt in finding.doubts if doubt.repeat_of), None),
+        repeat_of=repeated_verdict([finding]),
         zones=[_zone(page, box) for box in boxes],
     )
 
@@ -225,7 +233,7 @@ class EvidenceCollector:
         for doubt in finding.doubts:
             if doubt.original:
                 keep("original", doubt.original)
-        comparison = finding.workings.weighing
+        comparison = finding.workings.comparison
         if finding.workings.explain:
             draw_later("explanation", finding.workings.explain)
         elif comparison:

@@ -27,28 +27,32 @@ def _draw_free_page(records: Records, page: Page, findings: Sequence[Finding], c
     if explain := findings[0].workings.explain:
         return explain()
     boxes = [on_page(page, box) for finding in findings for box in finding.boxes]
-    columns: list[list[Panel]] = [[(f"Page: {counted(len(boxes), 'signature')}", with_boxes(page.grey, boxes))]]
+    caption = f"Page: {counted(len(boxes), 'signature')}"
+    columns: list[list[Panel]] = [[(caption, with_boxes(page.grey, boxes))]]
     # A search names only one person, and references are drawn only of people whom the verdict names.
-    for finding in sorted(findings, key=severity_of) if claimed else [deciding_finding(findings)]:
+    shown = sorted(findings, key=severity_of) if claimed else [deciding_finding(findings)]
+    for finding in shown:
         has_a_say = finding.reason != Reason.SET_ASIDE or finding.doubts
-        if finding.workings.weighing and has_a_say:
-            columns += explanation.columns(finding.workings.weighing, records.signature_judge.gallery)
+        if finding.workings.comparison and has_a_say:
+            columns += explanation.columns(finding.workings.comparison, records.signature_judge.gallery)
     return side_by_side(columns)
 
 
 def _draw_taught_page(records: Records, page: Page, found: PageFindings, claimed: bool) -> Colour:
     """The page with all its fields, and a row for each of the most telling ones that were compared."""
     rows: list[list[list[Panel]]] = []
-    for finding in sorted(found.findings, key=lambda finding: (severity_of(finding), not finding.is_claimants)):
+    worst_first = sorted(found.findings, key=lambda finding: (severity_of(finding), not finding.is_claimants))
+    for finding in worst_first:
         # References are drawn only of people whom the verdict names, so that removing them erases the picture.
         is_named = finding.signer or (claimed and finding.is_claimants)
         if not finding.place or not is_named or len(rows) == MOST_FIELDS_DRAWN:
             continue
         label = finding.place.field.label
-        if finding.workings.weighing:
-            rows.append(explanation.columns(finding.workings.weighing, records.signature_judge.gallery, label))
+        if finding.workings.comparison:
+            rows.append(explanation.columns(finding.workings.comparison, records.signature_judge.gallery, label))
         elif finding.workings.explain:
-            rows.append([[(label, fitted(finding.workings.explain(), ROW_WIDTH, ROW_WIDTH)[0])]])
+            picture = fitted(finding.workings.explain(), ROW_WIDTH, ROW_WIDTH)[0]
+            rows.append([[(label, picture)]])
     overview = [[(f"Form {found.form}", page_with_fields(page, found.findings))]]
     return beside_rows(side_by_side(overview), [side_by_side(row) for row in rows])
 
@@ -56,9 +60,13 @@ def _draw_taught_page(records: Records, page: Page, found: PageFindings, claimed
 def sample_of(findings: Sequence[Finding]) -> bytes | None:
     """The sample that the console may propose as a reference. A witness's or a clerk's never is."""
     deciding = deciding_finding(findings)
-    if not deciding.is_claimants or (deciding.workings.questioned and not deciding.workings.weighing):
+    workings = deciding.workings
+    is_uncompared_signature = workings.questioned and not workings.comparison
+    if not deciding.is_claimants or is_uncompared_signature:
         return None
-    return deciding.sample or (deciding.workings.sample() if deciding.workings.sample else None)
+    if deciding.sample:
+        return deciding.sample
+    return workings.sample() if workings.sample else None
 
 
 def explained(records: Records, page: Page, found: PageFindings, *, claimed: bool) -> list[Picture]:

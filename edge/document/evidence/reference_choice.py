@@ -6,7 +6,9 @@ from typing import NamedTuple
 from edge.document.findings import Circumstances, DoubtCode, Finding, Reason
 from edge.verdict import Kind
 
-MOST_UNLIKE = 0.4  # a `Weighing.unlikeness` that strangers' signatures hardly reach, and most honest ones stay under
+# A `Comparison.unlikeness` that most honest signatures stay under, and strangers' hardly do. It depends on the
+# signature network.
+MOST_UNLIKENESS_OF_REFERENCE = 0.4
 _NO_WRITING = (Reason.EMPTY, Reason.BROKEN)
 
 
@@ -26,8 +28,9 @@ def could_be_reference(finding: Finding) -> bool:
     is_doubted = any(doubt.code != DoubtCode.NEVER_RED for doubt in finding.doubts)
     if not finding.is_claimants or not finding.candidates or is_doubted:
         return False
-    if finding.reason in (Reason.UNCLEAR, Reason.DIFFERS) and (weighing := finding.workings.weighing):
-        return weighing.unlikeness < MOST_UNLIKE
+    comparison = finding.workings.comparison
+    if comparison and finding.reason in (Reason.UNCLEAR, Reason.DIFFERS):
+        return comparison.unlikeness < MOST_UNLIKENESS_OF_REFERENCE
     return finding.reason in (Reason.FITS, Reason.UNCLEAR, Reason.DIFFERS)
 
 
@@ -39,6 +42,7 @@ class ReferenceChoice:
         self._holds_a_copy = False
 
     def add(self, number: int, finding: Finding) -> None:
+        """Take the finding with this number in the document. It must have its workings."""
         if any(doubt.code in (DoubtCode.COPY, DoubtCode.REPEAT) for doubt in finding.doubts):
             self._holds_a_copy = True
         if finding.is_claimants and finding.reason not in _NO_WRITING:
@@ -46,7 +50,7 @@ class ReferenceChoice:
             self._writings.append(_Writing(number, finding.kind, finding.reason, name, finding.log10_lr or 0))
 
     def chosen(self, circumstances: Circumstances) -> set[int]:
-        """The findings' numbers. A document with a copy on it, or with claims that disagree, gives none."""
+        """Return the numbers of the chosen findings. A document with a copy, or disputed claims, gives none."""
         if self._holds_a_copy or circumstances.dispute:
             return set()
         writings = [writing for writing in self._writings if writing.kind == circumstances.kind]

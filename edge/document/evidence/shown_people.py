@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from edge.document.findings import Finding, Reason
+from edge.document.judging.comparing import enrolled_among
 from edge.document.records import Records
 
 
@@ -23,7 +24,7 @@ def people_found(records: Records, findings: Sequence[Finding]) -> set[str]:
         if finding.candidates:
             names.add(finding.candidates[0].name)
         if signature and finding.reason == Reason.SET_ASIDE:
-            scales = records.signature_judge.scorer
-            clerks = filter(None, map(scales.enrolled, records.people.staff()))
-            names.update(clerk.name for clerk in clerks if scales.compare(signature, clerk).fits)
+            scorer = records.signature_judge.scorer
+            clerks = enrolled_among(scorer, records.people.staff())
+            names.update(clerk.name for clerk in clerks if scorer.compare(signature, clerk).fits)
     return names

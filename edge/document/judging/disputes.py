@@ -1,4 +1,4 @@
-"""Where claims name different people, weigh the writing against each of them, so that a reviewer can choose."""
+"""Where claims name different people, compare the writing with each of them, so that a reviewer can choose."""
 
 from collections.abc import Sequence
 
@@ -17,10 +17,11 @@ def findings_for_each_claim(
 
     `findings` are the page's own, with their workings. Where the claims agree, the result is empty.
     """
-    names = list(dict.fromkeys(circumstances.claimed))[:MOST_CANDIDATES]
+    distinct_names = list(dict.fromkeys(circumstances.claimed))
+    names = distinct_names[:MOST_CANDIDATES]
     if len(names) < 2 or circumstances.kind == "banknote":
         return []
-    weighed = []
+    best_for_each = []
     for name in names:
         if circumstances.kind == "signature":
             tried = _signatures_against(records, page, findings, name, strictness)
@@ -28,18 +29,18 @@ def findings_for_each_claim(
             tried = [page_finding(records.page_judge(circumstances.kind), page, name)]
         with_odds = [finding for finding in tried if finding.log10_lr is not None and finding.candidates]
         if with_odds:
-            weighed.append(max(with_odds, key=odds_of))
-    return weighed
+            best_for_each.append(max(with_odds, key=odds_of))
+    return best_for_each
 
 
 def _signatures_against(
     records: Records, page: Page, findings: Sequence[Finding], name: str, strictness: Strictness
 ) -> list[Finding]:
     """Each of the signatures that were lifted already, against one person or the signers of one account."""
-    scales = records.signature_judge.scorer.at(strictness)
+    scorer = records.signature_judge.scorer.at(strictness)
     account = records.people.account(name)
-    people = enrolled_among(scales, account.signers if account else [name])
+    people = enrolled_among(scorer, account.signers if account else [name])
     if not people:
         return []
     signatures = [finding.workings.questioned for finding in findings if finding.is_claimants]
-    return [claim_finding(page, best_fit(scales, signature, people)) for signature in signatures if signature]
+    return [claim_finding(page, best_fit(scorer, signature, people)) for signature in signatures if signature]

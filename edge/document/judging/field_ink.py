@@ -1,4 +1,4 @@
-"""Weigh the ink in each field of a taught page against whomever the field's rule names."""
+"""Compare the ink in each field of a taught page with whomever the field's rule names."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,11 +9,11 @@ from edge.document.judging.comparing import (
     best_reading,
     claim_finding,
     enrolled_among,
+    not_compared,
     odds_of,
     page_finding,
     search_finding,
     shared_among,
-    unweighed,
 )
 from edge.document.records import Records
 from edge.document.taught_pages import TaughtPage
@@ -41,16 +41,19 @@ class FieldReader:
         self._strictness = strictness
 
     def findings(self) -> list[Finding]:
-        """One for each field, in the form's order."""
+        """Return a finding for each field, in the form's order."""
         findings = [self._finding(field) for field in self._taught.fields]
         if not self._taught.doubt:
             return findings
         doubt = Doubt(DoubtCode.UNSURE_FORM, self._taught.doubt)
-        return [finding.doubted(doubt) for finding in findings or [Finding(Reason.EMPTY, EMPTY)]]
+        if not findings:  # the look-alike may have fields here, so the doubt needs a finding to carry it
+            findings = [Finding(Reason.EMPTY, EMPTY)]
+        return [finding.doubted(doubt) for finding in findings]
 
     def _finding(self, field: Field) -> Finding:
-        place = FieldPlace(field, self._page.in_file(self._taught.placement.alignment.box_on_page(field.box)))
-        finding = self._signature(field) if field.kind == "signature" else self._other_kind(place)
+        box_on_page = self._taught.placement.alignment.box_on_page(field.box)
+        place = FieldPlace(field, self._page.in_file(box_on_page))
+        finding = self._signature_finding(field) if field.kind == "signature" else self._writing_finding(place)
         if field.rule == "staff" and finding.reason == Reason.DIFFERS:
             # A clerk who is not enrolled yet is no reason to ask the customer for ID.
             finding = replace(finding, reason=Reason.NOBODY_FITS, text=NO_STAFF_FITS)
@@ -58,43 +61,43 @@ class FieldReader:
 
     def _expected(self, field: Field) -> list[str] | None:
         """The people who may fill a field; None where it takes a search."""
-        account, claim = self._circumstances.account, self._circumstances.claim
         if field.rule == "staff":
             return self._records.people.staff()
-        if field.rule == "claimant" and claim:
-            return account.signers if account else [claim]
+        if field.rule == "claimant" and self._circumstances.claim:
+            return self._circumstances.claimed_signers
         return None
 
     def _not_enrolled(self, field: Field) -> str:
         whom = "any staff member" if field.rule == "staff" else self._circumstances.claim
         return f"No {field.kind} reference is enrolled for {whom}"
 
-    def _signature(self, field: Field) -> Finding:
+    def _signature_finding(self, field: Field) -> Finding:
         ink = read_field(self._page, self._taught.placement.alignment, field, self._taught.neighbours_of(field))
         # Initials are often too small to compare, and need only be seen.
         if ink.unreadable and not (field.rule == "initials" and ink.readings):
             return Finding(Reason.POOR_SCAN, ink.unreadable)
         if not ink.readings:
             return Finding(Reason.EMPTY, EMPTY)
-        return best_reading(ink.readings, lambda reading, tries: self._weigh(field, reading, tries))
+        return best_reading(ink.readings, lambda reading, tries: self._compare(field, reading, tries))
 
-    def _weigh(self, field: Field, reading: Lifted, tries: int) -> Finding:
-        scales = self._records.signature_judge.scorer.at(self._strictness)
+    def _compare(self, field: Field, reading: Lifted, tries: int) -> Finding:
+        scorer = self._records.signature_judge.scorer.at(self._strictness)
         signature = Questioned.of(reading)
         if field.rule in ("anybody", "initials"):
-            return unweighed(self._page, signature, Reason.PRESENT, FILLED)
+            return not_compared(self._page, signature, Reason.PRESENT, FILLED)
         expected = self._expected(field)
         if expected is None:
             # As on other paper, a search for the applicant leaves the staff out. One on a key log finds them too.
             left_out = self._records.people.staff() if field.rule == "claimant" else []
-            found = [shared_among(fit, tries) for fit in scales.search(signature) if fit.person.name not in left_out]
-            return search_finding(self._page, signature, found, scales)
-        people = enrolled_among(scales, expected)
+            found = [shared_among(fit, tries) for fit in scorer.search(signature) if fit.person.name not in left_out]
+            return search_finding(self._page, signature, found, scorer)
+        people = enrolled_among(scorer, expected)
         if not people:
-            return unweighed(self._page, signature, Reason.NOT_ENROLLED, self._not_enrolled(field))
-        return claim_finding(self._page, shared_among(best_fit(scales, signature, people), tries))
+            return not_compared(self._page, signature, Reason.NOT_ENROLLED, self._not_enrolled(field))
+        return claim_finding(self._page, shared_among(best_fit(scorer, signature, people), tries))
 
-    def _other_kind(self, place: FieldPlace) -> Finding:
+    def _writing_finding(self, place: FieldPlace) -> Finding:
+        """The finding on a field of handwriting or of characters."""
         field = place.field
         judge = self._records.page_judge(field.kind)
         writing = field_page(self._page, self._taught.placement.alignment, field)

@@ -14,10 +14,10 @@ from edge.runtime.worker import still_working
 from edge.store.seen import Accepted
 from edge.verdict import Kind
 
-DERIVED_AT_ONCE = 100
+DERIVED_AT_ONCE = 100  # images whose traces are stored in one transaction
 MOST_COPY_TESTS_KEPT = 16  # for `may_repeat`; each holds the arrays of one piece of writing
 
-IsCopy = Callable[[bytes], bool]
+type IsCopy = Callable[[bytes], bool]
 """Tells whether the writing in question has the strokes of the `Trace` with this body."""
 
 
@@ -39,7 +39,8 @@ class _Searched(NamedTuple):
     """None where it was not kept, to save memory."""
 
     def may_be_among(self, accepted: Sequence[Accepted]) -> bool:
-        own = [writing for writing in accepted if (writing.name, writing.kind) == (self.name, self.kind)]
+        """Whether it is a copy of any of these, or may be because that cannot be tested."""
+        own = [writing for writing in accepted if writing.name == self.name and writing.kind == self.kind]
         is_copy = self.is_copy
         if is_copy is None:
             return bool(own)
@@ -48,10 +49,15 @@ class _Searched(NamedTuple):
         return original is not None
 
 
+def _copy_test(strokes: CopyShape) -> IsCopy:
+    """The body of a signature's trace is its image file."""
+    return lambda image: strokes.is_copy_of(CopyShape.of_file(image))
+
+
 def _needs_checking(finding: Finding) -> bool:
     """Only ink that could help a document pass. A signature that fails anyway keeps its own verdict."""
     if finding.reason == Reason.SET_ASIDE:
-        return finding.workings.weighing is not None and finding.workings.weighing.fits
+        return finding.workings.comparison is not None and finding.workings.comparison.fits
     if finding.reason == Reason.PRESENT:
         # Two or three letters can repeat themselves by chance.
         return finding.place is not None and finding.place.field.rule != "initials"
@@ -71,36 +77,41 @@ class Originality:
         return any(searched.may_be_among(accepted) for searched in self._searched)
 
     def checked(self, finding: Finding, page: int) -> Finding:
-        """The finding with its trace, and with a doubt if its writing is a repeat or a copy."""
+        """Return the finding with its trace, and with a doubt if its writing is a repeat or a copy.
+
+        A signature without a sample is checked too, but gets no trace, so nothing later can be compared with it.
+        """
         if not _needs_checking(finding):
             return finding
         signature = finding.workings.questioned
         strokes = None
-        is_copy: IsCopy
-        if signature and finding.sample:
-            strokes = own_strokes = CopyShape(signature.ink)
-            trace = Trace(strokes.key, finding.sample)
-            is_copy = lambda image: own_strokes.is_copy_of(CopyShape.of_file(image))  # noqa: E731
+        if signature:
+            strokes = CopyShape(signature.ink)
+            key = strokes.key
+            is_copy = _copy_test(strokes)
+            if finding.sample:
+                finding = replace(finding, trace=Trace(key, finding.sample))
         elif finding.trace and finding.workings.is_copy_of:
-            trace = finding.trace
+            key = finding.trace.key
             is_copy = finding.workings.is_copy_of
         else:
             return finding
+
         doubt = (
-            self._accepted_before(finding, trace, is_copy)
+            self._accepted_before(finding, key, is_copy)
             or self._among_references(finding, strokes)
-            or self._in_this_document(finding.kind, trace, is_copy)
+            or self._in_this_document(finding.kind, key, is_copy)
         )
-        self._earlier.append(_Earlier(page, finding.kind, trace))
-        finding = replace(finding, trace=trace)
+        if finding.trace:
+            self._earlier.append(_Earlier(page, finding.kind, finding.trace))
         return finding.doubted(doubt) if doubt else finding
 
-    def _accepted_before(self, finding: Finding, trace: Trace, is_copy: IsCopy) -> Doubt | None:
+    def _accepted_before(self, finding: Finding, key: bytes, is_copy: IsCopy) -> Doubt | None:
         if not finding.candidates:
             return None
         name = finding.candidates[0].name
         kept_test = is_copy if len(self._searched) < MOST_COPY_TESTS_KEPT else None
-        self._searched.append(_Searched(name, finding.kind, trace.key, kept_test))
+        self._searched.append(_Searched(name, finding.kind, key, kept_test))
         self._derive_handed_back(name, finding.kind)
         seen = self._records.seen
 
@@ -108,7 +119,7 @@ class Originality:
             candidate = seen.get(sighting_id)
             return candidate is not None and is_copy(candidate.body)
 
-        original = find_original(trace.key, seen.keys(name, finding.kind), is_copy_of, _least_likeness(finding.kind))
+        original = find_original(key, seen.keys(name, finding.kind), is_copy_of, _least_likeness(finding.kind))
         sighting = None if original is None else seen.get(original)
         if sighting is None:
             return None
@@ -134,18 +145,19 @@ class Originality:
 
     def _among_references(self, finding: Finding, strokes: CopyShape | None) -> Doubt | None:
         """For signatures. The other kinds' judges have looked there themselves."""
-        weighing = finding.workings.weighing
-        if weighing and (original := self._records.signature_judge.copied_reference(weighing, strokes)):
-            text = f"A copy of one of {weighing.person.name}'s references: no hand repeats itself so exactly"
-            return Doubt(DoubtCode.COPY, text, original=original)
-        return None
+        comparison = finding.workings.comparison
+        if comparison is None:
+            return None
+        original = self._records.signature_judge.copied_reference(comparison, strokes)
+        if original is None:
+            return None
+        text = f"A copy of one of {comparison.person.name}'s references: no hand repeats itself so exactly"
+        return Doubt(DoubtCode.COPY, text, original=original)
 
-    def _in_this_document(self, kind: Kind, trace: Trace, is_copy: IsCopy) -> Doubt | None:
+    def _in_this_document(self, kind: Kind, key: bytes, is_copy: IsCopy) -> Doubt | None:
         same_kind = [earlier for earlier in self._earlier if earlier.kind == kind]
         keys = numbered([earlier.trace.key for earlier in same_kind])
-        original = find_original(
-            trace.key, keys, lambda index: is_copy(same_kind[index].trace.body), _least_likeness(kind)
-        )
+        original = find_original(key, keys, lambda index: is_copy(same_kind[index].trace.body), _least_likeness(kind))
         if original is None:
             return None
         other = "another signature" if kind == "signature" else "the writing"

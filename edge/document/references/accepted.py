@@ -31,22 +31,25 @@ def enrol_accepted(records: Records, verdict_id: str) -> list[ReferenceSample]:
     if _was_rejected(people.ledger, entry):
         raise Refused("A reviewer has rejected this sheet at the console")
     samples = _samples_of(people.ledger, entry)
-    if fault := next(filter(None, faults_of(records, samples)), None):
-        raise Refused(fault)
+    for fault in faults_of(records, samples):
+        if fault:
+            raise Refused(fault)
     with people.database.transaction():
         people.ledger.append("accepted", {"verdict_id": verdict_id, "by": "local"})
         for sample in samples:
-            # The desk's clock may have been wrong then.
-            signed = min(max(entry.time, people.get(sample.name).since), utc_now())
-            people.add(*sample, signed=signed)
+            # The desk's clock may have been wrong then, so the time is kept between the enrolment and now.
+            signed = max(entry.time, people.get(sample.name).since)
+            signed = min(signed, utc_now())
+            people.add(sample.name, sample.kind, sample.image, signed=signed)
     return samples
 
 
 def _was_rejected(ledger: Ledger, verdict: LedgerEntry) -> bool:
+    """Whether the newest decision on this verdict is a rejection."""
     verdict_id = verdict.body["id"]
     decisions = (entry.body for entry in ledger.entries(verdict.seq) if entry.type == "decision")
     outcomes = [decision.get("outcome") for decision in decisions if decision.get("verdict_id") == verdict_id]
-    return outcomes[-1:] == ["rejected"]
+    return bool(outcomes) and outcomes[-1] == "rejected"
 
 
 def _samples_of(ledger: Ledger, verdict: LedgerEntry) -> list[ReferenceSample]:
@@ -80,7 +83,7 @@ def faults_of(records: Records, samples: Sequence[ReferenceSample]) -> list[str]
                 if sample.kind != kind:
                     continue
                 try:
-                    records.people.check_may_add(*sample)
+                    records.people.check_may_add(sample.name, sample.kind, sample.image)
                     if _is_duplicate(records, sample):
                         raise Refused(f"This is a duplicate of a reference that {sample.name} already has")
                     add_on_trial(sample.name, sample.image)
@@ -97,10 +100,11 @@ def _is_duplicate(records: Records, sample: ReferenceSample) -> bool:
     if sample.kind != "signature":
         judge = records.writer_judge(sample.kind)
         return judge.is_copy(judge.sample_in(sample.image), sample.name)
-    scales = records.signature_judge.scorer
-    person = scales.enrolled(sample.name)
+    scorer = records.signature_judge.scorer
+    person = scorer.enrolled(sample.name)
     if not person:
         return False
     ink, dpi = from_image(sample.image)
-    signature = Questioned((0, 0, ink.shape[1], ink.shape[0]), ink, dpi)
-    return records.signature_judge.copied_reference(scales.compare(signature, person)) is not None
+    height, width = ink.shape
+    signature = Questioned((0, 0, width, height), ink, dpi)
+    return records.signature_judge.copied_reference(scorer.compare(signature, person)) is not None

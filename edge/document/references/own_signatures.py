@@ -3,8 +3,15 @@
 import math
 from collections.abc import Sequence
 
-from edge.document.judging.candidates import LIKELY, SURE, LiftedWriting, largest_alike, lifted_among, worth_a_look
-from edge.document.judging.free_ink import MOST_LIFTED, MOST_SIGNATURES, NO_SIGNATURE, TOO_MANY
+from edge.document.judging.candidates import (
+    MOST_SIGNATURES,
+    NO_SIGNATURE,
+    SURE,
+    TOO_MANY,
+    LiftedWriting,
+    largest_alike,
+    likely_lifted,
+)
 from edge.errors import Refused
 from edge.judges.signature.copies import same_strokes
 from edge.judges.signature.judge import SignatureJudge
@@ -16,11 +23,11 @@ CARD_MAJORITY = 0.7  # the share of a card's signatures that must be alike; the 
 HOW_TO_CHOOSE = "See them with --preview, and then give --pick N, or --all"
 
 
-def _own(scales: SignatureScorer, signatures: Sequence[Questioned], name: str) -> list[Questioned]:
+def _own(scorer: SignatureScorer, signatures: Sequence[Questioned], name: str) -> list[Questioned]:
     """Those of a page's signatures that are this person's."""
-    person = scales.enrolled(name)
-    odds = {signature: scales.compare(signature, person).log10_lr if person else -math.inf for signature in signatures}
-    signatures = [s for s in signatures if not scales.is_staff(s, max(odds[s], 0), besides=[name])]
+    person = scorer.enrolled(name)
+    odds = {signature: scorer.compare(signature, person).log10_lr if person else -math.inf for signature in signatures}
+    signatures = [one for one in signatures if not scorer.is_staff(one, max(odds[one], 0), besides=[name])]
     if not signatures:
         raise Refused("Only staff have signed this page")
     theirs = [signature for signature in signatures if odds[signature] > 0]
@@ -37,14 +44,16 @@ def likely_among(writings: Sequence[Writing]) -> list[LiftedWriting]:
     """The writings that are likely signatures, after a close look. Raises Refused if there are too many."""
     if len(likely_signatures(writings)) > MOST_SIGNATURES:
         raise Refused(TOO_MANY)
-    return [one for one in lifted_among(worth_a_look(list(writings), MOST_LIFTED)) if one.chance >= LIKELY]
+    return likely_lifted(writings)
 
 
 def signatures_among(writings: Sequence[Writing], take_all: bool) -> list[Lifted]:
     """The likely signatures, if one of them is sure or `take_all` vouches for them. Raises Refused otherwise."""
     likely = likely_among(writings)
+    if not writings:
+        raise Refused(NO_SIGNATURE)
     if not likely:
-        raise Refused(NO_SIGNATURE + (f", but other writing. {HOW_TO_CHOOSE}" if writings else ""))
+        raise Refused(f"{NO_SIGNATURE}, but other writing. {HOW_TO_CHOOSE}")
     if not take_all and all(one.chance < SURE for one in likely):
         raise Refused(f"The page holds writing, but nothing that is surely a signature. {HOW_TO_CHOOSE}")
     return [one.lifted for one in likely]
@@ -55,16 +64,18 @@ def new_references(judge: SignatureJudge, found: Sequence[Lifted], name: str, *,
 
     With `vouched`, somebody has said that all of them are this person's.
     """
-    signatures = {Questioned.of(lifted): lifted.too_poor or lifted.doubt for lifted in found}
-    own = list(signatures) if vouched else _own(judge.scorer, list(signatures), name)
-    usable = [signature for signature in own if not signatures[signature]]
+    faults = {Questioned.of(lifted): lifted.too_poor or lifted.doubt for lifted in found}
+    signatures = list(faults)
+    own = signatures if vouched else _own(judge.scorer, signatures, name)
+    usable = [signature for signature in own if not faults[signature]]
     if not usable:
-        raise Refused(signatures[own[0]])
+        raise Refused(faults[own[0]])
+
     person = judge.scorer.enrolled(name)
     fresh: list[Questioned] = []
     for signature in usable:
-        known = person and judge.copied_reference(judge.scorer.compare(signature, person))
-        if not known and not any(same_strokes(signature.ink, other.ink) for other in fresh):
+        is_enrolled = person and judge.copied_reference(judge.scorer.compare(signature, person))
+        if not is_enrolled and not any(same_strokes(signature.ink, other.ink) for other in fresh):
             fresh.append(signature)
     if not fresh:
         raise Refused(f"This is a duplicate of a reference that {name} already has")
