@@ -3,14 +3,13 @@
 import importlib
 import sqlite3
 import sys
-from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
 from edge import __version__
 from edge.cli.output import tell
-from edge.cli.startup import configure_libraries, quick_imports
+from edge.cli.startup import configure_libraries, exit_at_once, print_in_utf8, quick_imports
 from edge.errors import COULD_NOT_RUN, InkgateError
 
 COMMANDS_BY_MODULE = {
@@ -32,10 +31,16 @@ COMMANDS_BY_MODULE = {
 def main() -> None:
     """Run the command that `sys.argv` names, and exit with its code."""
     configure_libraries()
+    print_in_utf8()
+    command = sys.argv[1] if len(sys.argv) > 1 else ""
     try:
         with quick_imports():
-            app = _make_app(sys.argv[1:])
+            app = _make_app(command)
         app()
+    except SystemExit as ending:
+        if command == "check" and isinstance(ending.code, int):  # it has stored nothing, and its workers are gone
+            exit_at_once(ending.code)
+        raise
     except InkgateError as error:
         tell(str(error))
         sys.exit(error.exit_code)
@@ -48,8 +53,8 @@ def main() -> None:
         sys.exit(COULD_NOT_RUN)
 
 
-def _make_app(arguments: Sequence[str]) -> typer.Typer:
-    """The app with the one module that the arguments ask for or, for help and for a typing error, with all."""
+def _make_app(command: str) -> typer.Typer:
+    """The app with the one module that holds the command or, for help and for a typing error, with all."""
     app = typer.Typer(
         help="Check signatures, handwriting and banknotes at an intake desk.",
         callback=_global_options,
@@ -57,7 +62,6 @@ def _make_app(arguments: Sequence[str]) -> typer.Typer:
         add_completion=False,
         pretty_exceptions_enable=False,
     )
-    command = arguments[0] if arguments else ""
     needed = [module for module, commands in COMMANDS_BY_MODULE.items() if command in commands]
     for module in needed or COMMANDS_BY_MODULE:
         app.add_typer(importlib.import_module(f"edge.cli.{module}").commands)

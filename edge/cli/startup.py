@@ -1,11 +1,14 @@
-"""What a command sets up in its process before it works."""
+"""How a command sets up its process, and how it leaves it."""
 
 import atexit
 import gc
+import io
 import logging
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NoReturn
 
 
 def configure_libraries() -> None:
@@ -15,6 +18,12 @@ def configure_libraries() -> None:
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
     # Otherwise pydantic reads the metadata of every installed package, in search of plugins.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+
+
+def print_in_utf8() -> None:
+    """Make stdout UTF-8 whatever the locale: JSON and CSV must be, and a name may be in any script."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 @contextmanager
@@ -30,6 +39,12 @@ def quick_imports() -> Iterator[None]:
         gc.freeze()
         gc.enable()
         atexit.register(gc.unfreeze)  # or zxing reports its objects as leaked
+
+
+def exit_at_once(code: int) -> NoReturn:
+    """End the process without taking the loaded libraries apart, which takes longer than judging a signature."""
+    print(end="", flush=True)
+    os._exit(code)
 
 
 def start_logging() -> None:
