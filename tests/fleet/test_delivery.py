@@ -27,7 +27,9 @@ def pictures_held(console):
 
 
 def test_broker_loss(fleet):
-    console, desk, broker = fleet.start_console(), fleet.desk("north/a").start(), fleet.brokers["central"]
+    console = fleet.start_console()
+    desk = fleet.desk("north/a").start()
+    broker = fleet.brokers["central"]
     sent = [desk.judge(pictures=[png(n)]) for n in range(40)]
     broker.kill()
     sent += [desk.judge(pictures=[png(n)]) for n in range(40)]
@@ -68,7 +70,8 @@ def test_a_console_that_is_added_later_gets_the_history_with_its_pictures(fleet)
 
 
 def test_console_restored_from_a_backup(fleet):
-    console, desk = fleet.start_console(), fleet.desk("north/a").start()
+    console = fleet.start_console()
+    desk = fleet.desk("north/a").start()
     sent = [desk.judge(pictures=[png(1)])]
     desk.wait_receipted()
     console.back_up(fleet.root / "backup")
@@ -86,7 +89,8 @@ def test_console_restored_from_a_backup(fleet):
 
 
 def test_a_new_card_starts_its_numbers_again(fleet):
-    console, old = fleet.start_console(), fleet.desk("north/a").start()
+    console = fleet.start_console()
+    old = fleet.desk("north/a").start()
     sent = [old.judge() for _ in range(5)]
     old.wait_receipted()
     old.stop()
@@ -100,7 +104,8 @@ def test_a_new_card_starts_its_numbers_again(fleet):
 
 @pytest.mark.parametrize("judged_since", [2, 9], ids=["behind the console", "past the console"])
 def test_a_card_restored_from_an_image_hides_nothing(fleet, judged_since):
-    console, desk = fleet.start_console(), fleet.desk("north/a").start()
+    console = fleet.start_console()
+    desk = fleet.desk("north/a").start()
     sent = [desk.judge()]
     desk.wait_receipted()
     desk.close()
@@ -132,7 +137,8 @@ def test_edited_and_deleted_entries_are_reported_and_block_nothing(fleet):
 
 
 def test_malformed_and_oversized_messages_are_set_aside(fleet):
-    console, desk = fleet.start_console(), fleet.desk("north/a").start()
+    console = fleet.start_console()
+    desk = fleet.desk("north/a").start()
     junk = [b"\xff\x00", b"[1]", b"[" * 100_000, json.dumps({"seq": "x"}), b" " * 2_500_000]
     with Subscriber(desk.settings) as sender:
         for payload in junk:
@@ -150,7 +156,8 @@ def test_malformed_and_oversized_messages_are_set_aside(fleet):
 
 
 def test_a_decision_reaches_a_desk_that_was_offline_once(fleet):
-    console, desk = fleet.start_console(), fleet.desk("north/a").start()
+    console = fleet.start_console()
+    desk = fleet.desk("north/a").start()
     verdict_id = desk.judge("suspect")
     desk.wait_receipted()
     desk.stop()
@@ -171,7 +178,8 @@ def test_an_unacknowledged_suspect_is_published_as_an_alert(fleet):
 
 def test_delivery_through_a_bridge_that_breaks(tmp_path):
     with LocalFleet(tmp_path, ["north/a"], {"n": ["north"]}) as fleet:
-        console, desk = fleet.start_console(), fleet.desk("north/a", health_s=1).start()
+        console = fleet.start_console()
+        desk = fleet.desk("north/a", health_s=1).start()
         sent = [desk.judge(pictures=[png(1)])]
         desk.wait_receipted()
         fleet.brokers["central"].kill()
@@ -186,7 +194,9 @@ def test_delivery_through_a_bridge_that_breaks(tmp_path):
 
 
 def test_the_pictures_of_a_long_document_come_in_parts_through_a_broker_loss(fleet):
-    console, desk, broker = fleet.start_console(), fleet.desk("north/a").start(), fleet.brokers["central"]
+    console = fleet.start_console()
+    desk = fleet.desk("north/a").start()
+    broker = fleet.brokers["central"]
     pages = [Picture("page", png(page) + bytes(30_000), page) for page in range(1, MAX_PAGES + 1)]
     with console.store.transaction():  # holds the console up, so that the loss falls between two parts
         sent = [desk.judge(pictures=pages), desk.judge("suspect", pictures=[png(0)])]

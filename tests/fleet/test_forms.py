@@ -99,7 +99,9 @@ def test_a_desk_of_the_first_release_is_sent_people_but_no_forms(fleet, monkeypa
 
 
 def test_forms_from_before_the_fleet_stay_until_someone_decides(fleet):
-    console, a, b = fleet.start_console(), fleet.desk("north/a"), fleet.desk("north/b").start()
+    console = fleet.start_console()
+    a = fleet.desk("north/a")
+    b = fleet.desk("north/b").start()
     site = console.sites.forms("north")
     teach(forms_of(a), "kept", b"kept", by="local")
     teach(forms_of(a), "dropped", b"dropped", by="local")
@@ -124,7 +126,8 @@ def test_forms_from_before_the_fleet_stay_until_someone_decides(fleet):
 
 @pytest.mark.parametrize("taught_before", [True, False])
 def test_a_restored_console_takes_no_newer_form_away(fleet, taught_before):
-    console, a = fleet.start_console(), fleet.desk("north/a").start()
+    console = fleet.start_console()
+    a = fleet.desk("north/a").start()
     if taught_before:
         teach(console.sites.forms("north"), "old", b"old")
     console.back_up(fleet.root / "backup")
@@ -185,7 +188,9 @@ def test_a_desk_catches_up_whatever_is_repeated_or_interrupted(tmp_path_factory,
         closing(Database(folder / "desk")) as database,
     ):
         patch.setattr(site_forms, "PIECE_BYTES", 4)
-        site, desk, sent = console.sites.forms("north"), Forms(database), []
+        site = console.sites.forms("north")
+        desk = Forms(database)
+        sent = []
         for opened in (console.store, site.database, database):
             opened.rows("PRAGMA synchronous=OFF")
         replica = FormReplica(desk)

@@ -62,7 +62,9 @@ def test_changes_reach_the_desks_of_the_site_also_one_that_was_offline(fleet):
 
 
 def test_removal_erases_the_images_everywhere(fleet):
-    console, a, b = fleet.start_console(), fleet.desk("north/a").start(), fleet.desk("north/b").start()
+    console = fleet.start_console()
+    a = fleet.desk("north/a").start()
+    b = fleet.desk("north/b").start()
     enrol(console, "north", "c-1", 1)
     a.judge("match", "c-1", pictures=[png(2)])
     a.judge("match", "c-2", pictures=[png(3)])
@@ -80,7 +82,8 @@ def test_removal_erases_the_images_everywhere(fleet):
 
 
 def test_a_restored_console_does_not_bring_a_removed_person_back(fleet):
-    console, a = fleet.start_console(), fleet.desk("north/a").start()
+    console = fleet.start_console()
+    a = fleet.desk("north/a").start()
     enrol(console, "north", "c-1", 1)
     in_step(console, a)
     console.back_up(fleet.root / "backup")
@@ -98,7 +101,9 @@ def test_a_restored_console_does_not_bring_a_removed_person_back(fleet):
 
 
 def test_a_removal_after_the_backup_still_reaches_a_desk_that_missed_it(fleet):
-    console, a, b = fleet.start_console(), fleet.desk("north/a").start(), fleet.desk("north/b").start()
+    console = fleet.start_console()
+    a = fleet.desk("north/a").start()
+    b = fleet.desk("north/b").start()
     console.back_up(fleet.root / "backup")
     enrol(console, "north", "c-1", 1)
     enrol(console, "north", "c-2", 2)
@@ -120,7 +125,8 @@ def test_a_removal_after_the_backup_still_reaches_a_desk_that_missed_it(fleet):
 
 
 def test_a_removal_that_the_console_did_not_seal_is_ignored(fleet):
-    console, a = fleet.start_console(), fleet.desk("north/a").start()
+    console = fleet.start_console()
+    a = fleet.desk("north/a").start()
     enrol(console, "north", "c-1", 1)
     a.ledger.append("removed before", {"removal": Change(change="remove", name="c-1", by="x").model_dump_json()})
     a.uplink.wake()
@@ -130,7 +136,9 @@ def test_a_removal_that_the_console_did_not_seal_is_ignored(fleet):
 
 
 def test_people_from_before_the_fleet_stay_until_someone_decides(fleet, any_image):
-    console, a, b = fleet.start_console(), fleet.desk("north/a"), fleet.desk("north/b").start()
+    console = fleet.start_console()
+    a = fleet.desk("north/a")
+    b = fleet.desk("north/b").start()
     a.people.add("c-1", "signature", png(1), signed="2020-02-03T04:05:06.000Z")
     a.people.add("c-2", "signature", png(2))
     a.start()

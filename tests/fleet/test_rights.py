@@ -69,7 +69,8 @@ def test_a_dashboard_sees_verdicts_and_discovery_but_no_images_and_writes_nothin
 
 
 def test_a_site_broker_cannot_speak_for_another_site(fleet):
-    own, central = fleet.folder / "brokers/e", fleet.bundle("console")
+    own = fleet.folder / "brokers/e"
+    central = fleet.bundle("console")
     as_bridge = BrokerSettings(port=central.port, ca=central.ca, certificate=own / "own.crt", key=own / "own.key")
     with Subscriber(as_bridge) as bridge:
         for topic in ("north/a/verdict", "east/a/people"):

@@ -97,7 +97,8 @@ assert not {"numpy", "cv2"} & sys.modules.keys()
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.lists(st.sampled_from([b"x", b"y", b"z"]), max_size=3))))
 def test_forms_that_share_blanks_never_lose_them(tmp_path_factory, steps):
     with closing(Database(tmp_path_factory.mktemp("data"))) as database, database.transaction():
-        forms, expected = Forms(database), {}
+        forms = Forms(database)
+        expected = {}
         for name, blanks in steps:
             if blanks:
                 forms.add(Form(name, len(blanks), (APPLICANT,)), blanks, replace=True)

@@ -49,7 +49,8 @@ def test_an_account_keeps_its_requirement_when_a_signer_leaves(people):
 
 
 def test_migrations_run_once_and_a_newer_format_is_refused(tmp_path):
-    first, second = ["CREATE TABLE t (a)", "INSERT INTO t VALUES (1)"], ["UPDATE t SET a = a + 1"]
+    first = ["CREATE TABLE t (a)", "INSERT INTO t VALUES (1)"]
+    second = ["UPDATE t SET a = a + 1"]
     for migrations in ([first], [first, second], [first, second]):
         Database(tmp_path).require("t", migrations)
     with pytest.raises(InkgateError, match="newer Inkgate"):
@@ -62,7 +63,9 @@ NAMES = st.sampled_from(["c-1", "../x", "<b>", "=1+1", "'; DROP TABLE people; --
 
 @given(st.lists(st.tuples(st.booleans(), NAMES, st.binary(min_size=1, max_size=2)), max_size=12))
 def test_the_store_holds_what_was_added_and_not_removed(tmp_path_factory, steps):
-    folder, expected, changes = tmp_path_factory.mktemp("people"), {}, 0
+    folder = tmp_path_factory.mktemp("people")
+    expected = {}
+    changes = 0
     people = People(Database(folder))
     for adding, name, image in steps:
         try:

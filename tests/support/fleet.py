@@ -21,7 +21,10 @@ class LocalFleet(ExitStack):
         super().__init__()
         self._config = config
         self._extra = extra
-        self.root, self.folder, self.brokers, self.server = root, root / "fleet", {}, None
+        self.root = root
+        self.folder = root / "fleet"
+        self.brokers = {}
+        self.server = None
         with editing(self.folder, self._place(plan.CENTRAL)) as fleet:
             fleet.plan.home_assistant = home_assistant
             fleet.add_console()

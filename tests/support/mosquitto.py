@@ -28,7 +28,8 @@ def free_port():
 
 def wait_until(condition, what="the condition", timeout=120):
     """Returns the condition's first true value."""
-    deadline, pause = time.monotonic() + timeout, 0.01
+    deadline = time.monotonic() + timeout
+    pause = 0.01
     while not (result := condition()):
         assert time.monotonic() < deadline, f"Timed out waiting for {what}"
         time.sleep(pause)
@@ -52,9 +53,11 @@ class Mosquitto:
     """Anonymous and without TLS, unless `config` is a file that listens on `port`."""
 
     def __init__(self, folder, port=None, config=None, extra=""):
-        self.port, self.process = port or free_port(), None
+        self.port = port or free_port()
+        self.process = None
         folder.mkdir(parents=True, exist_ok=True)
-        self.log, self.config = folder / f"mosquitto-{self.port}.log", folder / f"mosquitto-{self.port}.conf"
+        self.log = folder / f"mosquitto-{self.port}.log"
+        self.config = folder / f"mosquitto-{self.port}.conf"
         own = config.read_text() if config else f"listener {self.port} 127.0.0.1\nallow_anonymous true\n"
         # Started by root, it would become a user who cannot read the test's folder.
         self.config.write_text(f"user root\n{extra}\n{own}")
@@ -88,7 +91,9 @@ class Subscriber:
     """Collects messages, and subscribes again after an outage: wait for `subscribed` before relying on that."""
 
     def __init__(self, broker, topic="inkgate/v1/#"):
-        self.messages, self.subscribed, self._reasons = [], threading.Event(), {}
+        self.messages = []
+        self.subscribed = threading.Event()
+        self._reasons = {}
         self.client = client = Client(
             CallbackAPIVersion.VERSION2, protocol=MQTTv5 if broker.protocol == "5" else MQTTv311
         )
