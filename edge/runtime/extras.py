@@ -8,7 +8,7 @@ from edge.errors import InkgateError
 
 @contextmanager
 def needs(extra: str) -> Iterator[None]:
-    """Put it around the imports."""
+    """Turn a failed import inside the block into an InkgateError that names the extra to install."""
     try:
         yield
     except ModuleNotFoundError as error:

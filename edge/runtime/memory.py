@@ -1,6 +1,6 @@
 """Measure, limit and hand back memory.
 
-glibc keeps what is freed, so that a desk's peak would be that of several pages together.
+glibc keeps memory that was freed. Left alone, a desk's peak would be that of several pages together.
 """
 
 import ctypes
@@ -9,41 +9,52 @@ import resource
 from contextlib import suppress
 from pathlib import Path
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
-PAGE_SIZED = 4 << 20
+# Parameters of mallopt(3), as in glibc's malloc.h.
+M_TRIM_THRESHOLD = -1
+M_MMAP_THRESHOLD = -3
+
+LARGE_BUFFER_BYTES = 4 << 20  # a little less than a grey A4 page at 300 dpi
+MOST_SPARE_BYTES = 16 << 20  # freed memory that is kept for the next small buffers
 
 _libc = ctypes.CDLL(None)
 
 
 def keep_no_large_buffers() -> None:
-    with suppress(AttributeError):  # another C library
-        _libc.mallopt(M_MMAP_THRESHOLD, PAGE_SIZED)
-        _libc.mallopt(M_TRIM_THRESHOLD, 4 * PAGE_SIZED)
+    """Have every large buffer go back to the kernel as soon as it is freed."""
+    with suppress(AttributeError):  # not glibc
+        _libc.mallopt(M_MMAP_THRESHOLD, LARGE_BUFFER_BYTES)
+        _libc.mallopt(M_TRIM_THRESHOLD, MOST_SPARE_BYTES)
 
 
 def hand_back_memory() -> None:
-    with suppress(AttributeError):
+    """Return all freed memory to the kernel."""
+    with suppress(AttributeError):  # not glibc
         _libc.malloc_trim(0)
 
 
-def _status_bytes(process_id: int | str, key: str) -> int:
-    """A size from the kernel's status of a process; 0 if the process has ended."""
-    try:
-        status = Path(f"/proc/{process_id}/status").read_text(errors="replace")
-    except OSError:
-        return 0
-    found = re.search(rf"^{key}:\s+(\d+) kB", status, re.MULTILINE)
-    return 1024 * int(found[1]) if found else 0
-
-
 def bytes_in_use(process_id: int) -> int:
-    """The memory that a process holds, without libraries and other mapped files."""
-    return _status_bytes(process_id, "RssAnon") + _status_bytes(process_id, "VmSwap")
+    """The memory that a process holds, without libraries and other mapped files. 0 if it has ended."""
+    return _sum_of_sizes(Path(f"/proc/{process_id}/status"), "RssAnon", "VmSwap")
+
+
+def bytes_available() -> int:
+    """How much more memory the machine can give to programs without swapping."""
+    return _sum_of_sizes(Path("/proc/meminfo"), "MemAvailable")
 
 
 def refuse_growth_beyond(extra_bytes: int) -> None:
     """Have the kernel refuse this process any memory beyond what it has reserved so far, plus this much."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
-    wanted = _status_bytes("self", "VmData") + extra_bytes
-    if soft == resource.RLIM_INFINITY or wanted < soft:
-        resource.setrlimit(resource.RLIMIT_DATA, (wanted, hard))
+    soft_limit, hard_limit = resource.getrlimit(resource.RLIMIT_DATA)
+    wanted = _sum_of_sizes(Path("/proc/self/status"), "VmData") + extra_bytes
+    if soft_limit == resource.RLIM_INFINITY or wanted < soft_limit:
+        resource.setrlimit(resource.RLIMIT_DATA, (wanted, hard_limit))
+
+
+def _sum_of_sizes(table: Path, *keys: str) -> int:
+    """Add up lines such as `VmSwap: 12 kB` in one of the kernel's tables. Returns bytes, and 0 if the table is gone."""
+    try:
+        text = table.read_text(errors="replace")
+    except OSError:
+        return 0
+    sizes_kb = re.findall(rf"^(?:{'|'.join(keys)}):\s+(\d+) kB", text, re.MULTILINE)
+    return 1024 * sum(map(int, sizes_kb))

@@ -8,6 +8,8 @@ import uvicorn
 
 from edge.errors import InkgateError
 
+SHUTDOWN_S = 3  # how long a stopping server waits for the requests under way
+
 
 def server_config(app: Any, certificate: Path | None, key: Path | None, **options: Any) -> uvicorn.Config:
     """Quiet settings for an ASGI application, with its TLS files loaded. `options` are uvicorn's."""
@@ -20,7 +22,7 @@ def server_config(app: Any, certificate: Path | None, key: Path | None, **option
         ws="none",
         proxy_headers=False,
         server_header=False,
-        timeout_graceful_shutdown=3,
+        timeout_graceful_shutdown=SHUTDOWN_S,
         ssl_certfile=certificate,
         ssl_keyfile=key,
         **options,
@@ -33,10 +35,11 @@ def server_config(app: Any, certificate: Path | None, key: Path | None, **option
 
 
 def listen(host: str, port: int, tls: bool) -> tuple[socket.socket, str]:
-    """A listening socket, and its URL. Port 0 takes a free one."""
+    """Open a listening socket, and return it with its URL. Port 0 takes a free one. Raises InkgateError."""
     is_ipv6 = ":" in host
+    family = socket.AF_INET6 if is_ipv6 else socket.AF_INET
     try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if is_ipv6 else socket.AF_INET)
+        listener = socket.create_server((host, port), family=family)
     except OSError as error:
         raise InkgateError(f"Cannot listen on {host}:{port}: {error.strerror}") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

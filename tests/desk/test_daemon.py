@@ -165,10 +165,10 @@ def test_an_examiner_that_dies_or_hangs_costs_at_most_the_file(desk, inbox, shee
         examiner._patience_s = 0 if isinstance(job, Examine) else 120
         return run(job)
 
-    os.kill(examiner._child[0].pid, signal.SIGSTOP)
+    os.kill(examiner._child.process.pid, signal.SIGSTOP)
     drop(inbox, "c-1/a.png", sheets.genuine[0])
     wait_until(lambda: desk.judging.queue)
-    os.kill(examiner._child[0].pid, signal.SIGKILL)
+    os.kill(examiner._child.process.pid, signal.SIGKILL)
     assert wait_for_verdicts(desk.config.data, 1)[0]["verdict"] == "match"
     wait_until(lambda: not desk.judging.queue)
     with monkeypatch.context() as patch:

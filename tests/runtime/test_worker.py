@@ -5,6 +5,7 @@ import pytest
 
 from edge.errors import Refused, TooLarge, Unreadable
 from edge.runtime.worker import Worker, still_working
+from tests.support.mosquitto import wait_until
 
 
 def work(job):
@@ -83,8 +84,20 @@ def test_a_worker_is_watched_while_its_sibling_is_waited_for():
     greedy = Worker(lambda: eat, method="fork", most_bytes=60_000_000)
     waited_for.siblings = [greedy]
     greedy.submit(110)
-    while not greedy._child[1].poll():
+    while not greedy._child.pipe.poll():
         list(waited_for.run(2))
     with pytest.raises(TooLarge):
         list(greedy.results())
     waited_for.stop()
+    greedy.stop()
+
+
+@pytest.mark.parametrize("job", ["fine", "refuse", "crash"])
+def test_skipped_results_do_not_reach_the_next_job(job):
+    worker = Worker(lambda: work, method="fork")
+    worker.submit(job)
+    wait_until(worker.skip_results)
+    assert len(list(worker.run("fine"))) == 1
+    worker.submit("hang")
+    assert not worker.skip_results()
+    worker.stop()
