@@ -128,7 +128,7 @@ def import_people(
 ) -> None:
     """Take over the people, accounts and forms of a desk's data folder. Names that the site knows are left alone."""
     with opened_console(data, create=True) as opened:
-        new_people = opened.enrolment.import_people(site, source, AUTHOR)
+        new_people = opened.sites.take_over_people(site, source, AUTHOR)
         print(f"People new to {site}: {new_people}")
         new_forms = opened.sites.forms(site).take_over(source, AUTHOR)
         print(f"Forms new to {site}: {new_forms}")

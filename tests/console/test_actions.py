@@ -6,6 +6,7 @@ from datetime import datetime
 import pytest
 from playwright.sync_api import expect
 
+from edge.console.imaging import ProposedImage
 from edge.console.logins import Logins
 from edge.mqtt.messages import Change
 from edge.synthetic.forms import saved
@@ -22,7 +23,7 @@ def audited(server, action):
 
 
 def propose(console, name, seed, by="bo"):
-    console.enrolment._propose("north", name, "signature", png(seed), by, "an upload")
+    console.proposals.add("north", ProposedImage(name, "signature", png(seed)), by, "an upload")
 
 
 def click_twice_slowly(page, button):
@@ -50,7 +51,7 @@ def test_a_press_that_was_meant_for_one_suspect_does_not_silence_the_next(server
         observer.disconnect();
         document.body.dispatchEvent(new KeyboardEvent('keydown', {key: 'a', bubbles: true}));
     }).observe(document.querySelector('#suspects'), {childList: true})""")
-    server.console.cases.acknowledge(first, "bo")
+    server.console.queues.acknowledge(first, "bo")
     expect(page.locator(".alarm")).to_have_count(1)
     expect(page.locator(".alarm button")).to_be_enabled()
     assert server.console.cases.get(second).queue == "suspect"
@@ -87,19 +88,19 @@ def test_a_decision_whose_answer_is_lost_keeps_its_note_and_is_made_once(server,
 
 @at_both_sizes
 def test_a_flag_or_another_decision_stops_a_decision_and_the_note_survives(server, enter):
-    cases = server.console.cases
-    n = Feeder(server.console).judge("review")
+    console = server.console
+    n = Feeder(console).judge("review")
     page = enter(f"/cases/{n}")
     page.keyboard.press("ArrowLeft")
     page.keyboard.type("Known to me")
-    cases.flag(n, "copy", "It is a copy")
+    console.flags.add(n, "copy", "It is a copy")
     page.keyboard.press("Enter")
     expect(page.locator("#refusal")).to_contain_text("flagged while you had it open")
     expect(page.locator(".flag")).to_contain_text("It is a copy")
     expect(page.locator("[name=note]")).to_have_value("Known to me")
-    assert cases.get(n).decided is None
+    assert console.cases.get(n).decided is None
 
-    cases.decide(n, "overrule", "Forged", "bo")
+    console.decisions.decide(n, "overrule", "Forged", "bo")
     page.keyboard.press("ArrowLeft")
     page.keyboard.press("Enter")
     expect(page.locator("#refusal")).to_contain_text("bo has decided this case meanwhile. Your note was: Known to me")
@@ -205,7 +206,7 @@ def test_a_new_name_needs_an_admin_and_a_sample_needs_its_case_accepted(server, 
     for n in (rejected, flagged):
         ada.send_form(f"/cases/{n}/decide", outcome="accepted", reference="true")
     root.send_form(f"/cases/{rejected}/decide", outcome="rejected", note="Forged", seen="1.0")
-    console.cases.flag(flagged, "copy", "It is a copy")
+    console.flags.add(flagged, "copy", "It is a copy")
     assert "dealt with" in approve(root, 2).text
     assert "no longer accepted" in approve(root, 3).text
     assert len(console.sites.people("north").references("c-1")) == 1
@@ -253,9 +254,9 @@ def test_accepted_signatures_are_proposed_by_default_and_approved_in_bulk(server
     expect(page.locator(".exhibit img")).to_have_count(12)
     assert fits_the_screen(page, "bulk")
     page.get_by_label("c-6").uncheck()
-    console.cases.decide(4, "overrule", "Forged", "root")
-    console.cases.flag(5, "copy", "The signature is a copy of another")
-    console.cases.decide(5, "confirm", "", "root")
+    console.decisions.decide(4, "overrule", "Forged", "root")
+    console.flags.add(5, "copy", "The signature is a copy of another")
+    console.decisions.decide(5, "confirm", "", "root")
     page.get_by_role("button", name="Approve").dblclick()
     expect(page.locator(".notes")).to_contain_text("Approved 2 of 4.")
     expect(page.locator(".notes")).to_contain_text("c-5, from case 5. Its signature is a copy")

@@ -67,7 +67,7 @@ def test_an_alert_is_repeated_until_it_is_acknowledged(tmp_path, broker):
         with Subscriber(broker.settings()) as late_pager:
             for kind in ("unacknowledged", "backlog"):
                 late_pager.wait_for("alert", where=lambda alert, kind=kind: alert["type"] == kind)
-        console.cases.acknowledge(n, "ada")
+        console.queues.acknowledge(n, "ada")
         console.alerts.acknowledge(console.alerts.newest_open(1)[0].id, "ada")
         wait_until(lambda: not console.alerts.unpublished(), "the last repeats")
         console.alerts.repeat()

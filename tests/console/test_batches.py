@@ -34,24 +34,23 @@ def test_one_acknowledgement_covers_a_batchs_suspects_also_those_still_to_come(c
     match, first, _ = feed(desk, ["match", "suspect", "suspect"])
     feed(desk, ["suspect"], first=11, batch="another")
     feed(Feeder(console, desk="b"), ["suspect"], first=12)
-    console.cases.acknowledge(match, "ada")
-    assert (queues(console), console.cases.batches.count_items("suspect")) == ({"suspect": 4}, 3)
-    console.cases.acknowledge(first, "ada")
+    console.queues.acknowledge(match, "ada")
+    assert (queues(console), console.batches.count_items("suspect")) == ({"suspect": 4}, 3)
+    console.queues.acknowledge(first, "ada")
     [later] = feed(desk, ["suspect"], first=4)
     assert queues(console) == {"suspect": 2, "review": 3}
     assert console.cases.get(later).acknowledged_by == "ada"
 
 
 def test_a_batch_raises_one_alert_of_a_kind_and_another_if_its_first_suspect_is_settled_alone(console):
-    console.cases.settings = console.settings.model_copy(update={"acknowledge_s": -1})
     desk = Feeder(console)
     first, *_ = feed(desk, ["suspect"] * 5)
     for _ in range(2):
-        console.cases.escalate()
-    [(_, alert)] = console.alerts.unpublished()
-    assert alert.text.startswith(f"Nobody has acknowledged the suspects in the batch {NAME} in")
-    console.cases.decide(first, "confirm", "", "ada")
-    console.cases.escalate()
+        console.queues.escalate(after_s=-1)
+    [stored] = console.alerts.unpublished()
+    assert stored.alert.text.startswith(f"Nobody has acknowledged the suspects in the batch {NAME} in")
+    console.decisions.decide(first, "confirm", "", "ada")
+    console.queues.escalate(after_s=-1)
     matches = feed(desk, ["match"] * 5, first=1, batch="scanned again")
     assert alert_types(console) == ["unacknowledged", "unacknowledged", "match after suspect"]
     assert all(console.cases.get(n).flag for n in matches)
@@ -62,9 +61,9 @@ def test_a_batch_goes_with_its_last_case_and_one_document_is_no_batch(console):
     cases = feed(desk, ["match", "match"])
     feed(desk, ["match"], batch="alone", documents=1)
     for n in cases:
-        assert console.cases.batches.count() == 1
+        assert console.batches.count() == 1
         console.store.rows("DELETE FROM verdicts WHERE n = ?", n)
-    assert console.cases.batches.count() == 0
+    assert console.batches.count() == 0
 
 
 def test_the_end_of_a_batch_comes_through_the_ledger_and_the_export_names_it(server, broker, tmp_path):

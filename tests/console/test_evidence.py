@@ -46,7 +46,7 @@ def test_every_field_of_a_form_is_shown_beside_its_references_and_printed(server
     inks = Signer(5).forge(0), Signer(7).sign(0), Signer(4).sign(9)
     scan = saved(scanned(filled_order(dict(zip(FIELDS, inks, strict=True)), Writer(1))), compress_level=1)
     n = hand_in(server.console, desk.records, scan, CHINESE)
-    server.console.cases.acknowledge(n, "duty-1")
+    server.console.queues.acknowledge(n, "duty-1")
     page = enter(f"/cases/{n}")
 
     applicant, witness, clerk = page.locator(".exhibit").all()
@@ -66,7 +66,7 @@ def test_every_field_of_a_form_is_shown_beside_its_references_and_printed(server
     page.click("#viewer img", position={"x": 100, "y": 200})
     assert page.locator("#viewer img").bounding_box()["width"] > 1200
 
-    server.console.cases.decide(n, "confirm", "", "ada")
+    server.console.decisions.decide(n, "confirm", "", "ada")
     page.goto(f"/cases/{n}/report")
     assert fits_the_screen(page, "report")
     assert page.locator("main img").count() == 14

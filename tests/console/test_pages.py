@@ -14,8 +14,9 @@ import pytest
 from pydantic import ValidationError
 
 from edge.console.embedded import start_console
-from edge.console.server import PARTS, Server
+from edge.console.server import Server
 from edge.console.settings import ConsoleSettings
+from edge.console.web.application import ROUTES
 from edge.fleet.authority import Authority
 from edge.store.database import Database
 from edge.store.documents import Picture
@@ -24,24 +25,19 @@ from edge.verdict import FieldVerdict
 from tests.support.console import PASSWORD, Feeder, Visitor, enrol, png, signed_by
 from tests.support.mosquitto import free_port
 
-ROUTES = [
-    (min(route.methods), route.path.replace("{n:int}", "1"))
-    for part in PARTS
-    for route in part.routes
-    if route.path != "/login"
-]
+GUARDED = [(min(route.methods), re.sub("{.*}", "1", route.path)) for route in ROUTES if route.path != "/login"]
 
 
 def test_nothing_is_served_without_a_login(server):
     stranger = Visitor(server, None)
-    assert len(ROUTES) > 25
-    for method, path in ROUTES:
+    assert len(GUARDED) > 25
+    for method, path in GUARDED:
         assert stranger.request(method, path).headers["location"].partition("?")[0] == "/login", path
 
 
 def test_every_form_needs_its_token_and_its_origin(server):
     admin = Visitor(server, "admin")
-    for path in [path for method, path in ROUTES if method == "POST"] + ["/login"]:
+    for path in [path for method, path in GUARDED if method == "POST"] + ["/login"]:
         assert admin.post(path, data={"csrf": "wrong"}).status_code == 403, path
         assert admin.post(path).status_code == 403, path
     assert (
@@ -53,7 +49,7 @@ def test_every_form_needs_its_token_and_its_origin(server):
 
 def test_roles(server):
     viewer, reviewer = Visitor(server, "viewer"), Visitor(server, "reviewer")
-    posts = [path for method, path in ROUTES if method == "POST" and path not in ("/logout", "/password")]
+    posts = [path for method, path in GUARDED if method == "POST" and path not in ("/logout", "/password")]
     assert [path for path in posts if viewer.send_form(path).status_code != 403] == []
     for_admins = {path for path in posts if reviewer.send_form(path).status_code == 403}
     assert for_admins == {
@@ -137,9 +133,29 @@ def test_export_keeps_formulas_as_text(server):
 
 def test_bad_input_gets_a_message(server):
     admin = Visitor(server, "admin")
-    for path in ("/search?since=soon", "/cases/99999999999999999999", "/people?site=..", "/person?site=nowhere&name=x"):
+    for path in ("/search?since=soon", "/cases/99", "/people?site=..", "/person?site=nowhere&name=x"):
         assert admin.get(path).status_code == 400, path
+    for path in ("/cases/" + "9" * 5000, "/cases/one", "/docs", "/redoc", "/openapi.json"):
+        answer = admin.get(path)
+        assert answer.status_code == 404, path
+        assert "There is no such page" in answer.text
+    assert "Cases must be a whole number" in admin.send_form("/acknowledge", cases="1 two").text
+    assert "Name is needed" in admin.send_form("/people/upload", site="north", name="").text
+
+
+def test_a_body_is_read_only_from_a_login_and_up_to_its_limit(server):
+    admin = Visitor(server, "admin")
     assert admin.send_form("/acknowledge", cases="1" * 100_000).status_code == 413
+    without_length = iter([b"cases=" + b"1" * 100_000])
+    form_type = {"Content-Type": "application/x-www-form-urlencoded"}
+    assert admin.post("/acknowledge", content=without_length, headers=form_type).status_code == 413
+    address = admin.base_url
+    with socket.create_connection((address.host, address.port), timeout=60) as stranger:
+        stranger.sendall(
+            b"POST /people/upload HTTP/1.1\r\nHost: console\r\nContent-Length: 1000000\r\n"
+            b"Content-Type: multipart/form-data; boundary=x\r\n\r\n"
+        )
+        assert stranger.recv(12) == b"HTTP/1.1 303", "it must answer without waiting for the body"
 
 
 def test_deciding(server):

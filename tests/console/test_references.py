@@ -95,7 +95,7 @@ def test_of_an_older_desks_sheets_only_a_match_that_repeats_nothing_gives_a_refe
     feeder = Feeder(console)
     sheets = [("match", None), ("match", "v-1"), ("review", None)]
     cases = [feeder.judge(said, "c-1", repeat_of=id_, pictures=[Picture("sample", png(2))]) for said, id_ in sheets]
-    assert [list(console.enrolment.samples.choices(console.cases.get(n))) for n in cases] == [["c-1"], [], []]
+    assert [list(console.case_samples.choices(console.cases.get(n))) for n in cases] == [["c-1"], [], []]
 
 
 def test_a_signature_copied_from_another_desks_sheet_is_flagged(console, tmp_path):

@@ -9,7 +9,7 @@ import pypdfium2
 import pytest
 from playwright.sync_api import expect
 
-from edge.console.lookup.reports import NO_FORM, Figures, Scope, report
+from edge.console.lookup.reports import NO_FORM, Figures, ReportScope, report
 from edge.mqtt.messages import Change
 from edge.page.reference import to_image
 from edge.synthetic.strokes import Signer
@@ -19,26 +19,25 @@ from tests.support.console import Feeder
 
 def a_month_of_work(console):
     """Ten verdicts in the last 30 days and one before. Every match is drawn for audit."""
-    cases = console.cases
-    cases.settings = cases.settings.model_copy(update={"audit_share": 1})
+    console.arrivals.audit_share = 1
     north, south = Feeder(console, "north", "d-10"), Feeder(console, "south", "d-7")
     north.judge("match", "long ago", hours_ago=24 * 40)
     matches = [north.judge("match", f"m-{day}", form="order", hours_ago=24 * day) for day in range(5)]
     suspects = [south.judge("suspect", f"s-{day}", hours_ago=24 * day) for day in range(3)]
     north.judge("missing", "x", form="order")
-    cases.flag(south.judge("match", "y"), "copy", "A copy")
+    console.flags.add(south.judge("match", "y"), "copy", "A copy")
     for n, waited_s in zip(suspects, (100, 1200, 9000), strict=True):
         console.store.rows("UPDATE details SET received = received - ? WHERE n = ?", waited_s, n)
-        cases.acknowledge(n, "ada")
-        cases.decide(n, "confirm", "", "ada")
-    cases.decide(suspects[0], "overrule", "Showed ID", "root")
+        console.queues.acknowledge(n, "ada")
+        console.decisions.decide(n, "confirm", "", "ada")
+    console.decisions.decide(suspects[0], "overrule", "Showed ID", "root")
     for n, action in zip(matches, ("confirm", "confirm", "confirm", "overrule"), strict=False):
-        cases.decide(n, action, "Looked", "ada")
+        console.decisions.decide(n, action, "Looked", "ada")
 
 
 def test_the_figures_by_site_desk_and_form(console):
     a_month_of_work(console)
-    found = report(console, Scope())
+    found = report(console, ReportScope())
     total = found.total
     assert total.said == {"match": 6, "suspect": 3, "missing": 1}
     assert sum((bar.said for bar in found.bars), Counter()) == total.said and len(found.bars) == 30
@@ -48,7 +47,7 @@ def test_the_figures_by_site_desk_and_form(console):
     assert (south.median_acknowledge_s, south.median_decide_s) == pytest.approx((1200, 1200), abs=120)
 
     def volumes(**scope):
-        found = report(console, Scope(**scope))
+        found = report(console, ReportScope(**scope))
         assert sum(bar.said.total() for bar in found.bars) == found.total.said.total()
         return {name: figures.said.total() for name, figures in found.groups.items()}
 
@@ -62,7 +61,7 @@ def test_a_report_neither_sorts_nor_looks_up_a_row_for_each_verdict(console):
     statements = []
     with console.store.reader() as reader:
         reader.connection.set_trace_callback(statements.append)
-    report(console, Scope(site="north", form="order", since=date.today()))
+    report(console, ReportScope(site="north", form="order", since=date.today()))
     plans = [
         step[3] for sql in statements if "tallies" in sql for step in console.store.rows(f"EXPLAIN QUERY PLAN {sql}")
     ]

@@ -38,7 +38,7 @@ def test_a_suspect_that_arrives_late_reopens_the_match_that_followed_it(console)
 
 def test_an_overruled_or_old_suspect_and_a_banknote_do_not_count(console):
     a = Feeder(console)
-    console.cases.decide(a.judge("suspect"), "overrule", "Showed ID", "ada")
+    console.decisions.decide(a.judge("suspect"), "overrule", "Showed ID", "ada")
     a.judge("suspect", hours_ago=73)
     for _ in range(3):
         a.judge("suspect", "100", "banknote")
@@ -75,12 +75,12 @@ def test_a_share_of_matches_is_drawn_for_audit(tmp_path):
 def test_only_an_unacknowledged_suspect_is_escalated_and_once(console):
     a = Feeder(console)
     seen, ignored = a.judge("suspect", "c-1"), a.judge("suspect", "c-2")
-    console.cases.acknowledge(seen, "ada")
-    console.cases.escalate()
+    console.queues.acknowledge(seen, "ada")
+    console.queues.escalate(after_s=120)
     assert alert_types(console) == []
     console.store.rows("UPDATE open_cases SET opened = opened - 121")
-    console.cases.escalate()
-    console.cases.escalate()
+    console.queues.escalate(after_s=120)
+    console.queues.escalate(after_s=120)
     assert [row["n"] for row in console.store.rows("SELECT n FROM alerts")] == [ignored]
     assert console.cases.get(seen).queue == "review"
 
@@ -115,7 +115,7 @@ def test_search(console, monkeypatch, few_names):
     b.judge("match", "cx1")
 
     def found(**filters):
-        return [case.n for case in search(console, Filters(**filters, part=True), 10)[0]]
+        return [case.n for case in search(console, Filters(**filters, part=True), 10).cases]
 
     assert found() == [3, 2, 1]
     assert found(q=" éLISE") == found(q="%") == found(q="v-1") == found(q="#1") == found(site="north") == [1]
@@ -137,7 +137,7 @@ def test_a_damaged_verdict_never_costs_its_neighbour(console, damage):
     fields, topic = json.loads(good.body), "inkgate/v1/north/a/verdict"
     batch = [fields | {"id": f"x{good.n}"} | damage, fields | {"id": f"y{good.n}"}]
     Inbox(console).take([Received(topic, json.dumps(message).encode(), False) for message in batch])
-    assert search(console, Filters(), 1)[0][0].message.id == f"y{good.n}"
+    assert search(console, Filters(), 1).cases[0].message.id == f"y{good.n}"
 
 
 def test_a_clerk_who_countersigned_is_erased_with_the_pictures_but_never_suspected(console):
@@ -147,9 +147,9 @@ def test_a_clerk_who_countersigned_is_erased_with_the_pictures_but_never_suspect
         "suspect", "c-1", form="order", fields=[clerk], pictures=[Picture("sample", png(1))], hours_ago=1
     )
     assert console.cases.get(desk.judge("match", "c-2", form="order", fields=[clerk])).outcome == "match"
-    assert console.cases.pictures(first)
+    assert console.pictures.of_case(first)
     console.sites.change("north", [Change(change="remove", name="s-1", by="tester")])
-    assert not console.cases.pictures(first)
+    assert not console.pictures.of_case(first)
 
 
 def test_a_match_goes_to_review_when_more_pages_of_its_file_come(console):

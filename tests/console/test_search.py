@@ -6,6 +6,7 @@ import io
 import pytest
 from playwright.sync_api import expect
 
+from edge.console.imaging import ProposedImage
 from edge.console.lookup.search import Filters, search
 from edge.mqtt.messages import Change
 from edge.spreadsheet import csv_lines
@@ -23,19 +24,20 @@ def test_a_name_finds_itself_and_its_accounts_and_nothing_else(console):
     south.judge("match", "shop")
 
     def found(text, **more):
-        return [case.n for case in search(console, Filters(q=text, **more), 10)[0]]
+        return [case.n for case in search(console, Filters(q=text, **more), 10).cases]
 
     assert (found("C-104"), found("c-10"), found("c-104", part=True)) == ([short], [], [long, short])
     assert found("émile") == found("E\u0301MILE") == found("émi", part=True) == [former, unsigned, own]
 
 
 def test_export_takes_the_filters_on_the_screen_and_tells_the_whole_story(server, enter):
-    feeder, cases = Feeder(server.console), server.console.cases
+    console = server.console
+    feeder = Feeder(console)
     feeder.judge("suspect", "0071234")
     feeder.judge("match", "007123", hours_ago=1)
     n = feeder.judge("suspect", "007123", time_trusted=False)
-    cases.acknowledge(n, "duty-1")
-    cases.decide(n, "overrule", "Showed ID", "bo")
+    console.queues.acknowledge(n, "duty-1")
+    console.decisions.decide(n, "overrule", "Showed ID", "bo")
     page = enter("/search")
     page.fill("[name=q]", "007123")
     page.select_option("[name=verdict]", "suspect")
@@ -56,7 +58,7 @@ def test_the_audit_trail_is_searched_by_case_customer_and_words(server, enter):
     console, feeder = server.console, Feeder(server.console)
     enrol(console, "north", "Émile", 1)
     for claim in ("Émile", "Émile 2"):
-        console.cases.decide(feeder.judge("review", claim), "overrule", f'Said "É" of {claim}', "bo")
+        console.decisions.decide(feeder.judge("review", claim), "overrule", f'Said "É" of {claim}', "bo")
     page = enter("/audit")
     page.fill("[name=customer]", "émile")
     page.keyboard.press("Enter")
@@ -77,7 +79,7 @@ def test_long_lists_have_a_count_and_a_way_on(server, enter):
             name = f"c-{number}"
             enrol(console, "north", name, number)
             console.sites.change("north", [Change(change="account", name=f"a-{number}", signers=[name], by="tester")])
-            console.enrolment._propose("north", "c-1", "signature", bytes(number), "bo", "an upload")
+            console.proposals.add("north", ProposedImage("c-1", "signature", bytes(number)), "bo", "an upload")
             console.alerts.add(console.cases.get(feeder.judge("review", name)).desk, "copy", "A copy", about=name)
             feeder.publish("verdict", "not JSON")
     visitor = Visitor(server, "reviewer")
@@ -99,7 +101,7 @@ def test_bad_dates_and_limits_get_plain_words(server, script):
         "/search?until=0027-01-01": "To cannot be below 1971-01-01",
         "/search?q=" + "x" * 301: "The search text may have up to 300 characters",
         "/audit?case=twelve": "Case must be a whole number",
-        "/queue?review=-1": "a whole number from 1 up",
+        "/queue?review=-1": "number cannot be below 1",
         "/nowhere": "There is no such page",
     }.items():
         assert words in visitor.get(path).text, path

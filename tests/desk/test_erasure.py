@@ -10,6 +10,7 @@ from PIL import Image
 
 from edge.api import Inkgate
 from edge.console.embedded import start_console
+from edge.console.imaging import UploadedFile
 from edge.console.logins import Login
 from edge.errors import InkgateError
 from edge.mqtt.messages import Change
@@ -134,9 +135,11 @@ def test_no_image_is_left_of_sheets_that_came_by_any_route(data, inbox, tmp_path
             assert len(kept(data)) == len(routes) + 4
             wait_for_console()
             reviewer = Login("duty-1", "reviewer")
-            console.cases.decide(2, "confirm", "", reviewer.name)
-            console.enrolment.propose_sample(console.cases.get(2), reviewer)
-            console.enrolment.upload("main", "c-1", "signature", [("upload.png", genuine(1, 17))], reviewer)
+            console.decisions.decide(2, "confirm", "", reviewer.name)
+            console.enrolment.propose_sample(console.cases.get(2), reviewer.name)
+            console.enrolment.upload(
+                "main", "c-1", "signature", [UploadedFile("upload.png", genuine(1, 17))], reviewer.name
+            )
             # What the desk remembers of the applicant on the witnessed form is that person's alone.
             innocent |= {image for (image,) in desk.database.rows("SELECT image FROM seen WHERE name = 'c-2'")}
             theirs = images_in(*folders) - innocent
@@ -259,16 +262,16 @@ def test_the_scan_of_an_open_case_stays_beyond_the_limit_until_it_is_decided(dat
             start_console(tmp_path / "console", settings) as server,
             running(data, folder={"path": inbox, **QUICK}, mqtt=settings, keep_scans_mb=0) as desk,
         ):
-            cases = server.console.cases
-            cases.settings = cases.settings.model_copy(update={"audit_share": 1})
+            console = server.console
+            console.arrivals.audit_share = 1
             wait_until(lambda: desk.uplink.ledger.delivery().receipted is not None, "the first receipt")
             audited = hand_in(data, inbox, "c-1/a.png", sheets.genuine[0])["id"]
             suspect = hand_in(data, inbox, "c-1/b.png", sheets.forged)["id"]
             wait_until(lambda: len(stored_ids(server.console)) == 2)
-            cases.settings = cases.settings.model_copy(update={"audit_share": 0})
+            console.arrivals.audit_share = 0
             assert hand_in(data, inbox, "c-2/c.png", genuine(2, 10))["verdict"] == "match"
             wait_until(lambda: len(kept(data)) < 3, "the closed case's scan to go")
             time.sleep(0.5)
             assert kept(data) == {audited, suspect}
-            cases.decide(2, "confirm", "", "duty-1")
+            console.decisions.decide(2, "confirm", "", "duty-1")
             wait_until(lambda: kept(data) == {audited}, "the decided case's scan to go")

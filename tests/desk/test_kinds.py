@@ -29,7 +29,7 @@ def test_the_other_kinds_reach_the_console_with_their_pictures(data, inbox, tmp_
         for count, (kind, (name, sample)) in enumerate(OTHER_KINDS.items(), 1):
             drop(inbox, f"{kind}/{name}/sheet.png", sample(1))
             wait_until(lambda count=count: len(stored_ids(server.console)) == count, kind)
-            wait_until(lambda count=count: server.console.cases.pictures(count), "the pictures")
+            wait_until(lambda count=count: server.console.pictures.of_case(count), "the pictures")
         assert [(v["kind"], v["verdict"]) for v in recorded(data)] == [(kind, "match") for kind in OTHER_KINDS]
         assert "banknote" in Visitor(server, "reviewer").get("/cases/3").text
 

@@ -38,7 +38,7 @@ def test_a_signature_accepted_before_a_restore_is_still_a_repeat(data, inbox, tm
             back_up(data, tmp_path / "backup.zip")
             judged(desk, inbox, "c-1/rejected.tif", stack(sheets.genuine[2], sheets.forged))
             [accepted] = judged(desk, inbox, "c-1/1.png", sheets.genuine[1])
-            wait_until(lambda: console.cases.pictures(3))
+            wait_until(lambda: console.pictures.of_case(3))
         if loss == "new card":
             shutil.rmtree(data)
         else:
@@ -74,9 +74,9 @@ def test_each_signature_goes_back_under_its_own_signer(tmp_path):
         for number, role in enumerate(("sample", "ink", "ink"), 1):
             console.store.rows("INSERT INTO pictures VALUES (NULL, ?, ?, 1, ?, ?)", n, role, png(number), number)
         desk = console.cases.get(n).desk
-        message = hand_back(console.store, desk, "a new stream", 0)
+        message = hand_back(console, desk, "a new stream", 0)
         assert [(sent.name, sent.image) for sent in message.signatures] == [("c-1", png(1)), ("c-2", png(2))]
-        assert hand_back(console.store, desk, "a new stream", message.until) is None
+        assert hand_back(console, desk, "a new stream", message.until) is None
 
 
 def test_handwriting_and_characters_are_handed_back_too(data, inbox, tmp_path):
@@ -91,7 +91,7 @@ def test_handwriting_and_characters_are_handed_back_too(data, inbox, tmp_path):
     with Mosquitto(tmp_path) as broker, start_console(tmp_path / "console", broker.settings(), data) as server:
         with running(data, folder=folder, mqtt=broker.settings(fleet=True)) as desk:
             accepted = {kind: judged(desk, inbox, f"{kind}/c-1/a.png", saved(writings[kind][1])) for kind in writings}
-            wait_until(lambda: server.console.cases.pictures(2))
+            wait_until(lambda: server.console.pictures.of_case(2))
         shutil.rmtree(data)
         with running(data, folder=folder, mqtt=broker.settings(fleet=True)) as desk:
             wait_until(lambda: Seen(People(desk.database)).handed_back_through(desk.uplink.ledger.delivery().stream))

@@ -77,7 +77,7 @@ def test_console_restored_from_a_backup(fleet):
     console.back_up(fleet.root / "backup")
     sent += [desk.judge("suspect", pictures=[png(n)]) for n in range(2)]
     desk.wait_receipted()
-    console.cases.decide(2, "overrule", "Showed ID", "ada")
+    console.decisions.decide(2, "overrule", "Showed ID", "ada")
     wait_until(lambda: desk.ledger.newest(1, "decision"), "the decision")
     fleet.stop_console()
 
@@ -161,9 +161,9 @@ def test_a_decision_reaches_a_desk_that_was_offline_once(fleet):
     verdict_id = desk.judge("suspect")
     desk.wait_receipted()
     desk.stop()
-    console.cases.decide(1, "confirm", "", "ada")
+    console.decisions.decide(1, "confirm", "", "ada")
     desk.start()
-    wait_until(lambda: console.cases.decisions(1)[0][1], "the desk's answer")
+    wait_until(lambda: console.decisions.of_case(1)[0].delivered, "the desk's answer")
     [entry] = desk.ledger.newest(9, "decision")
     assert (entry.body["verdict_id"], entry.body["outcome"], entry.body["by"]) == (verdict_id, "rejected", "ada")
 
@@ -208,7 +208,7 @@ def test_the_pictures_of_a_long_document_come_in_parts_through_a_broker_loss(fle
     held = console.store.rows("SELECT role, image, page, finding FROM pictures WHERE n = 1 ORDER BY id")
     assert [Picture(*row) for row in held] == pages
     assert not console.cases.get(1).pictures_due
-    assert console.cases.pictures(2)[0]["id"] < MAX_PAGES, "the suspect had to wait for all those pages"
+    assert console.pictures.of_case(2)[0].id < MAX_PAGES, "the suspect had to wait for all those pages"
 
 
 def test_a_part_counts_once_and_none_is_kept_after_a_removal(tmp_path):

@@ -27,7 +27,7 @@ def remove(console, name):
 def in_step(console, *desks):
     def done():
         statuses = [console.desks.status(console.desks.at(desk.settings.address)) for desk in desks]
-        return all(status and status.people == console.sites.head(status.site) for status in statuses)
+        return all(status and status.people == console.sites.log(status.site).head() for status in statuses)
 
     wait_until(done, "the desks to follow the log")
 
@@ -146,10 +146,10 @@ def test_people_from_before_the_fleet_stay_until_someone_decides(fleet, any_imag
         a.people.add("c-3", "signature", png(3))
     wait_until(lambda: "unshared" in alert_types(console), "the alert")
     assert (a.names(), b.names()) == (["c-1", "c-2"], [])
-    console.enrolment.ask(console.desks.at(a.settings.address), "unshared", Request(), ADMIN)
+    console.requests.ask(console.desks.at(a.settings.address), "unshared", Request(), ADMIN.name)
     wait_until(lambda: console.store.value("SELECT count(*) FROM proposals") == 2, "the offers")
-    console.enrolment.approve("north", [1], ADMIN)
-    console.enrolment.reject("north", [2], ADMIN)
+    console.approvals.approve("north", [1], ADMIN)
+    console.approvals.reject("north", [2], ADMIN)
     in_step(console, a, b)
     assert a.names() == b.names() == ["c-1"]
     assert [reference.signed for reference in b.people.references("c-1")] == ["2020-02-03T04:05:06.000Z"]
@@ -160,9 +160,11 @@ def test_enrolment_from_a_desks_scanner(fleet, any_image):
     console = fleet.start_console()
     a = fleet.desk("north/a", handlers={"enrol": lambda request: Offered([png(1), png(2)], "Warning: odd.")}).start()
     in_step(console, a)
-    console.enrolment.ask(console.desks.at(a.settings.address), "enrol", Request(claim="c-1", kind="characters"), ADMIN)
+    console.requests.ask(
+        console.desks.at(a.settings.address), "enrol", Request(claim="c-1", kind="characters"), ADMIN.name
+    )
     wait_until(lambda: console.store.value("SELECT answer FROM requests"), "the desk's answer")
     assert a.names() == []
-    console.enrolment.approve("north", [1, 2], ADMIN)
+    console.approvals.approve("north", [1, 2], ADMIN)
     in_step(console, a)
     assert a.people.get("c-1").references == {"characters": 2}

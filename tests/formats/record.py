@@ -48,17 +48,17 @@ def record(scratch):
         for count, file in enumerate([genuine(1, 9), forged(1)], 1):
             drop(inbox, f"c-1/{count}.png", file)
             wait_until(lambda count=count: len(stored_ids(server.console)) == count)
-            wait_until(lambda count=count: server.console.cases.pictures(count))
+            wait_until(lambda count=count: server.console.pictures.of_case(count))
         server.console.sites.change("north", [Change(change="remove", name="c-9", by="demo")])
         wait_until(lambda: "remove" in [entry.body["change"] for entry in daemon.uplink.ledger.newest(1, "people")])
         console = server.console
-        console.cases.acknowledge(2, "duty-1")
-        console.cases.decide(2, "overrule", "Showed an ID", "duty-1")
+        console.queues.acknowledge(2, "duty-1")
+        console.decisions.decide(2, "overrule", "Showed an ID", "duty-1")
         # The tables that two sheets at one desk would leave empty.
         console.cases.note_original(2, 1)
-        console.cases.retries.note_nothing_waiting(console.cases.get(2).desk)
+        console.retries.note_nothing_waiting(console.cases.get(2).desk)
         if not console.store.value("SELECT 1 FROM uncertain_times WHERE n = 2"):
-            console.cases.retries.note_uncertain_time(console.cases.get(2).desk, 2, console.cases.get(2).at)
+            console.retries.note_uncertain_time(console.cases.get(2).desk, 2, console.cases.get(2).at)
         console.drafts.begin("north", "order-2", console.sites.forms("north").blanks("order"), FIELDS, "demo")
         console.weak_references.check_some("north")
 
@@ -85,7 +85,7 @@ def record_mail_room(scratch):
         caller.submit("order-1", genuine(1, 9), claim="c-1")
         drop(inbox, "monday.tif", tray_file([envelope("c-1", Signer(1).sign(10)), envelope("c-2")]))
         wait_until(lambda: len(stored_ids(server.console)) == 3 and any((scratch / "results").glob("*.csv")))
-        wait_until(lambda: not server.console.cases.batches.newest(1, 0)[0].is_under_way)
+        wait_until(lambda: not server.console.batches.newest(1, 0)[0].is_under_way)
 
 
 if __name__ == "__main__":

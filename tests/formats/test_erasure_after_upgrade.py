@@ -110,4 +110,4 @@ def test_a_first_start_after_the_upgrade_with_a_wrong_clock_erases_nothing(store
     monkeypatch.setattr(time, "time", lambda: wrong)
     with closing(Console(stored / "console", ConsoleSettings())) as console:
         console.prune()
-        assert console.cases.pictures(1) and console.cases.pictures(2)
+        assert console.pictures.of_case(1) and console.pictures.of_case(2)

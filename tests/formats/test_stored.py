@@ -11,7 +11,7 @@ import pytest
 from edge.api import Inkgate
 from edge.console.cases.evidence import evidence_of
 from edge.console.core import Console
-from edge.console.lookup.reports import Scope, report
+from edge.console.lookup.reports import ReportScope, report
 from edge.console.settings import ConsoleSettings
 from edge.store.imported import Imported
 from edge.store.people import People
@@ -58,9 +58,9 @@ def test_stored_folders_open_whole(archive, tmp_path):
     with closing(Console(tmp_path / "console", ConsoleSettings())) as console:
         assert stored_ids(console) == [verdict["id"] for verdict in verdicts]
         assert evidence_of(console, console.cases.get(2)).exhibits[0].pictures["sample"]
-        figures = report(console, Scope(since=date(2020, 1, 1), until=date(2100, 1, 1))).total
+        figures = report(console, ReportScope(since=date(2020, 1, 1), until=date(2100, 1, 1))).total
         assert (figures.said, figures.overruled("suspect"), len(figures.decide_s)) == ({"match": 1, "suspect": 1}, 1, 1)
-        assert [decision.note for decision, _ in console.cases.decisions(2)] == ["Showed an ID"]
+        assert [decision.note for decision, _ in console.decisions.of_case(2)] == ["Showed an ID"]
         assert [person.name for person in console.sites.people("north").all()] == [*PEOPLE]
         assert [form.name for form in console.sites.forms("north").all()] == forms
         assert console.logins.verify("duty-1", PASSWORD, "test") == "duty-1"
@@ -79,6 +79,6 @@ def test_a_stored_mail_room_opens_whole(archive, tmp_path):
         assert [verdict["verdict"] for verdict in verdicts] == ["match", "match", "missing"]
         assert caller.get("/v1/documents/order-1").json()["id"] == verdicts[0]["id"]
     with closing(Console(tmp_path / "mail-room-console", ConsoleSettings())) as console:
-        [batch] = console.cases.batches.newest(9, 0)
+        [batch] = console.batches.newest(9, 0)
         assert (batch.name, batch.arrived, batch.is_under_way) == ("monday", 2, False)
     assert archive != ARCHIVES[-1] or versions(tmp_path) == stored, "a format has changed: record a new archive"

@@ -89,10 +89,10 @@ def test_nothing_is_lost_while_the_keys_differ(broker, tmp_path, key):
             verdict_id = desk.judge(pictures=[png(1)])
             wait_until(lambda: "another key" in desk.uplink.alarms.alarm, "the desk's alarm")
             wait_until(lambda: "set aside" in alert_types(console), "the console's alert")
-            assert (stored_ids(console), console.cases.pictures(1)) == ([verdict_id], [])
+            assert (stored_ids(console), console.pictures.of_case(1)) == ([verdict_id], [])
         with LedgerDesk(tmp_path / "desk", broker.settings(fleet=True)) as desk:
             desk.wait_receipted()
-            assert console.cases.pictures(1)
+            assert console.pictures.of_case(1)
 
 
 def test_a_desk_of_the_first_release_delivers_but_is_sent_no_reference(broker, tmp_path):
@@ -105,7 +105,7 @@ def test_a_desk_of_the_first_release_delivers_but_is_sent_no_reference(broker, t
         old.report(people=Position())
         client.wait_for("receipt", where=lambda receipt: receipt["through"] == 1)
         wait_until(lambda: "no console key" in alert_types(server.console), "the alert")
-        assert server.console.cases.pictures(1)
+        assert server.console.pictures.of_case(1)
         assert client.on("people") == []
 
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
 
-from edge.console.web.pages import SESSION_COOKIE
+from edge.console.web.visit import SESSION_COOKIE
 from tests.support.console import PASSWORD
 
 PATIENCE_MS = 120_000

@@ -11,7 +11,7 @@ from PIL import Image
 
 from edge.console import imaging
 from edge.console.delivery.inbox import Inbox
-from edge.console.web.pages import SESSION_COOKIE
+from edge.console.web.visit import SESSION_COOKIE
 from edge.mqtt.link import Received
 from edge.mqtt.messages import Change, Evidence, EvidencePicture, Status, new_id
 from edge.mqtt.topics import Address

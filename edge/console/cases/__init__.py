@@ -1,1 +1,1 @@
-"""Verdicts at the console: stored once, checked across desks, queued for people, and decided."""
+"""Cases: verdicts at the console. Each is stored once, checked across desks, queued for people, and decided."""

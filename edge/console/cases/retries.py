@@ -9,7 +9,7 @@ from edge.console.store import Store
 from edge.mqtt.messages import Envelope
 
 MOST_WEIGHED = 100  # failed sheets of one name, and as many matches
-MARK_STEP_S = 30
+MARK_STEP_S = 30  # the least time between the two moments that `nothing_waiting` keeps of a desk
 
 MIGRATIONS = [
     [
@@ -20,95 +20,114 @@ MIGRATIONS = [
             n INTEGER PRIMARY KEY REFERENCES verdicts ON DELETE CASCADE, earliest INT NOT NULL)""",
     ]
 ]
-_SHEETS = """SELECT n, said, coalesce(earliest, involved.at), involved.at, site || '/' || desks.name, body
+_SELECT_TRIES = """SELECT n, said, coalesce(earliest, involved.at) AS earliest, involved.at AS latest,
+    site || '/' || desks.name AS desk, body
     FROM involved {plan} CROSS JOIN details USING (n) JOIN desks ON desks.id = sender
     LEFT JOIN uncertain_times USING (n) WHERE involved.name = ? AND {condition} ORDER BY involved.at LIMIT ?"""
+_MAY_LIE_BETWEEN = "involved.at >= ? AND coalesce(uncertain_times.earliest, involved.at) <= ?"
+_NOT_ACCEPTED = "(SELECT decided FROM verdicts WHERE verdicts.n = involved.n) IS NOT 'accepted'"
 
 
-class Sheet(NamedTuple):
-    """One that was handed in between `earliest` and `latest`."""
+class SheetTry(NamedTuple):
+    """A sheet that was handed in under some name between `earliest` and `latest`, in Unix time."""
 
     n: int
+    """The number of its case."""
     said: str
+    """The desk's verdict."""
     earliest: int
     latest: int
     desk: str
     stream: str
     seq: int
+    """Its place in the desk's ledger, which `stream` names."""
 
-    def may_follow(self, other: Sheet, within_s: float) -> bool:
-        """One desk's ledger knows its own order, whatever its clock says."""
-        same_ledger = (self.desk, self.stream) == (other.desk, other.stream)
+    def may_follow(self, other: SheetTry, within_s: float) -> bool:
+        """Whether this one may have been handed in after the other, and at most `within_s` seconds later."""
+        # One desk's ledger knows its own order, whatever its clock says.
+        same_ledger = self.desk == other.desk and self.stream == other.stream
         may_be_later = self.seq > other.seq if same_ledger else self.latest >= other.earliest
         return may_be_later and self.earliest <= other.latest + within_s
 
 
+class MatchAfterSuspect(NamedTuple):
+    """A match, and the suspect under the same name that it may follow."""
+
+    match: SheetTry
+    suspect: SheetTry
+
+
+class Series(NamedTuple):
+    """The tries under one name around a case that has just arrived. Only what involves that case is reported."""
+
+    new_case: int
+    failed: list[SheetTry]
+    matches: list[SheetTry]
+    window_s: float
+
+    def matches_after_suspects(self) -> Iterator[MatchAfterSuspect]:
+        """Each match that may follow a suspect within the window, where one of the two is the new case."""
+        for match in self.matches:
+            for failed in self.failed:
+                is_news = failed.said == "suspect" and self.new_case in (match.n, failed.n)
+                if is_news and match.may_follow(failed, self.window_s):
+                    yield MatchAfterSuspect(match, failed)
+
+    def longest_run(self) -> list[SheetTry]:
+        """The most tries within the window of which all, or all but the last, failed. The last comes last."""
+        runs = []
+        for last in self.failed + self.matches:
+            before = [failed for failed in self.failed if failed != last and last.may_follow(failed, self.window_s)]
+            run = [*before, last]
+            if any(attempt.n == self.new_case for attempt in run):
+                runs.append(run)
+        return max(runs, key=lambda run: (len(run), run[-1].latest), default=[])
+
+
 class Retries:
+    """Finds the tries under a name that lie within `hours` of each other, even where a desk's clock is not trusted."""
+
     def __init__(self, store: Store, hours: float) -> None:
         self._store = store
         self._window_s = hours * 3600
         store.require("retries", MIGRATIONS)
 
     def note_nothing_waiting(self, desk: DeskRecord) -> None:
-        """The desk says that it has delivered everything, so whatever comes later was handed in later."""
-        self._store.rows(
-            """INSERT INTO nothing_waiting VALUES (?1, NULL, ?2)
-               ON CONFLICT DO UPDATE SET earlier = later, later = ?2 WHERE abs(?2 - later) > ?3""",
-            *(desk.id, time.time(), MARK_STEP_S),
-        )
+        """Note that a desk says it has delivered everything: whatever comes later was handed in later."""
+        upsert = """INSERT INTO nothing_waiting VALUES (?1, NULL, ?2)
+            ON CONFLICT DO UPDATE SET earlier = later, later = ?2 WHERE abs(?2 - later) > ?3"""
+        self._store.rows(upsert, desk.id, time.time(), MARK_STEP_S)
 
-    def note_uncertain_time(self, desk: DeskRecord, n: int, received: int) -> None:
+    def note_uncertain_time(self, desk: DeskRecord, case_number: int, received: int) -> None:
+        """Record how early a case may have been handed in, where only the time of its arrival is known."""
         # The later moment may be that of a message which waited in a broker during the same outage.
-        earlier = self._store.value("SELECT earlier FROM nothing_waiting WHERE desk = ?", desk.id)
-        earliest = min(earlier or received - self._window_s, received)
-        self._store.rows("INSERT INTO uncertain_times VALUES (?, ?)", n, int(earliest))
+        last_idle = self._store.value("SELECT earlier FROM nothing_waiting WHERE desk = ?", desk.id)
+        earliest = min(last_idle, received) if last_idle else received - self._window_s
+        self._store.rows("INSERT INTO uncertain_times VALUES (?, ?)", case_number, int(earliest))
 
-    def _sheets(self, name: str, condition: str, *values: object, plan: str = "") -> list[Sheet]:
-        sheets = []
-        for *facts, body in self._store.rows(
-            _SHEETS.format(plan=plan, condition=condition), name, *values, MOST_WEIGHED
-        ):
-            place = Envelope.model_validate_json(body)
-            sheets.append(Sheet._make([*facts, place.stream, place.seq]))
-        return sheets
-
-    def around(self, name: str, n: int, at: int) -> Series:
-        """The new case `n`, with the name's other sheets that it may have to do with."""
-        earliest = self._store.value("SELECT earliest FROM uncertain_times WHERE n = ?", n) or at
-        near = "involved.at >= ? AND coalesce(earliest, involved.at) <= ?"
-        reach = earliest - self._window_s, at + self._window_s
-        standing = "(SELECT decided FROM verdicts WHERE verdicts.n = involved.n) IS NOT 'accepted'"
-        failed = self._sheets(
-            name, f"said IN ('suspect', 'review') AND {standing} AND {near}", *reach, plan="INDEXED BY failed"
-        )
+    def around(self, name: str, case_number: int, at: int) -> Series:
+        """A new case with the name's other tries that it may have to do with. `at` is the case's time."""
+        earliest = self._store.value("SELECT earliest FROM uncertain_times WHERE n = ?", case_number) or at
+        start = earliest - self._window_s
+        end = at + self._window_s
+        has_failed = f"said IN ('suspect', 'review') AND {_NOT_ACCEPTED} AND {_MAY_LIE_BETWEEN}"
+        failed = self._tries(name, has_failed, start, end, plan="INDEXED BY failed")
         if not failed:
-            return Series(n, [], [], self._window_s)
-        [new] = self._sheets(name, "involved.at = ? AND n = ?", at, n)
+            return Series(case_number, [], [], self._window_s)
+        [new] = self._tries(name, "involved.at = ? AND n = ?", at, case_number)
         if new.said == "match":
-            return Series(n, failed, [new], self._window_s)
-        matches = self._sheets(name, f"said = 'match' AND {near}", earliest, reach[1])
-        return Series(n, failed if new in failed else [*failed, new], matches, self._window_s)
+            return Series(case_number, failed, [new], self._window_s)
+        if new not in failed:  # it lies beyond MOST_WEIGHED
+            failed.append(new)
+        matches = self._tries(name, f"said = 'match' AND {_MAY_LIE_BETWEEN}", earliest, end)
+        return Series(case_number, failed, matches, self._window_s)
 
-
-class Series(NamedTuple):
-    new: int
-    """The case that has just arrived. Only what involves it is reported."""
-    failed: list[Sheet]
-    matches: list[Sheet]
-    window_s: float
-
-    def matches_after_suspects(self) -> Iterator[tuple[Sheet, Sheet]]:
-        for match in self.matches:
-            for suspect in self.failed:
-                is_news = suspect.said == "suspect" and self.new in (match.n, suspect.n)
-                if is_news and match.may_follow(suspect, self.window_s):
-                    yield match, suspect
-
-    def longest_run(self) -> list[Sheet]:
-        """The most tries within the window of which all, or all but the last, failed. The last comes last."""
-        runs = [
-            [*(sheet for sheet in self.failed if sheet != last and last.may_follow(sheet, self.window_s)), last]
-            for last in (*self.failed, *self.matches)
-        ]
-        with_new = [run for run in runs if any(sheet.n == self.new for sheet in run)]
-        return max(with_new, key=lambda run: (len(run), run[-1].latest), default=[])
+    def _tries(self, name: str, condition: str, *values: object, plan: str = "") -> list[SheetTry]:
+        select = _SELECT_TRIES.format(plan=plan, condition=condition)
+        tries = []
+        for row in self._store.rows(select, name, *values, MOST_WEIGHED):
+            entry = Envelope.model_validate_json(row["body"])
+            tries.append(
+                SheetTry(row["n"], row["said"], row["earliest"], row["latest"], row["desk"], entry.stream, entry.seq)
+            )
+        return tries

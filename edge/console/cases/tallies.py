@@ -30,29 +30,31 @@ MIGRATIONS = [
             WHERE {HANDLED}""",
     ]
 ]
-_SINCE_ARRIVAL = "(SELECT max(round(?2 - received), 0) FROM details WHERE n = ?1)"
+_SECONDS_SINCE_ARRIVAL = "(SELECT max(round(?2 - received), 0) FROM details WHERE n = ?1)"
 
 
 class Tallies:
+    """Writes the rows that `lookup.reports` reads."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         store.require("tallies", MIGRATIONS)
 
-    def add(self, n: int, at: int, desk_id: int, message: VerdictMessage, *, audited: bool) -> None:
-        self._store.rows(
-            "INSERT INTO tallies (n, at, desk, form, said, audited) VALUES (?, ?, ?, ?, ?, ?)",
-            *(n, at, desk_id, message.form or "", message.verdict, audited),
-        )
+    def add(self, case_number: int, at: int, desk_id: int, message: VerdictMessage, *, audited: bool) -> None:
+        """Count a new case. `audited` says that it is a match that was drawn for audit."""
+        insert = "INSERT INTO tallies (n, at, desk, form, said, audited) VALUES (?, ?, ?, ?, ?, ?)"
+        self._store.rows(insert, case_number, at, desk_id, message.form or "", message.verdict, audited)
 
-    def note_acknowledged(self, n: int) -> None:
-        self._store.rows(f"UPDATE tallies SET acknowledge_s = {_SINCE_ARRIVAL} WHERE n = ?1", n, time.time())
+    def note_acknowledged(self, case_number: int) -> None:
+        """Record how long a suspect has waited for the acknowledgement that it gets now."""
+        update = f"UPDATE tallies SET acknowledge_s = {_SECONDS_SINCE_ARRIVAL} WHERE n = ?1"
+        self._store.rows(update, case_number, time.time())
 
-    def note_decided(self, n: int, decision: Decision) -> None:
+    def note_decided(self, case_number: int, decision: Decision) -> None:
+        """Record a case's ruling and, if this is its first decision, how long it waited for that."""
         try:
-            moment = datetime.fromisoformat(decision.decided).timestamp()
+            decided_at = datetime.fromisoformat(decision.decided).timestamp()
         except ValueError, OverflowError:  # one that a desk hands back may hold anything
-            moment = None
-        self._store.rows(
-            f"UPDATE tallies SET ruling = ?3, decide_s = coalesce(decide_s, {_SINCE_ARRIVAL}) WHERE n = ?1",
-            *(n, moment, decision.outcome),
-        )
+            decided_at = None
+        update = f"UPDATE tallies SET ruling = ?3, decide_s = coalesce(decide_s, {_SECONDS_SINCE_ARRIVAL}) WHERE n = ?1"
+        self._store.rows(update, case_number, decided_at, decision.outcome)

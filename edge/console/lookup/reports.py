@@ -2,38 +2,52 @@
 
 import json
 import math
+import sqlite3
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import Literal, NamedTuple, get_args
 
 from pydantic import Field
 
+from edge.console.cases.case import ACCEPTED_IF_CONFIRMED
 from edge.console.cases.tallies import HANDLED
 from edge.console.core import Console
-from edge.console.lookup.search import NEWEST, Period, end_of, start_of
+from edge.console.fields import RowId
+from edge.console.lookup.period import Period, end_of, start_of
+from edge.mqtt.topics import Address
 from edge.store.database import Database
 from edge.verdict import Outcome
 
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 DEFAULT_DAYS = 30
-MOST_BARS = 62
+MOST_BARS = 62  # so that two months still have a bar a day
+LONGEST_FORM_NAME = 200  # characters
 NO_FORM = "(other paper)"
-Z_95 = 1.645  # one-sided
+Z_95 = 1.645  # the normal quantile for a one-sided confidence of 95%
+
+_COUNT_VERDICTS = """SELECT desk, form, said, count(*) AS cases FROM tallies INDEXED BY tallies_by_group
+    WHERE at BETWEEN ? AND ? GROUP BY desk, form, said"""
+_COUNT_HANDLING = f"""SELECT desk, form, said, audited, ruling, count(*) AS cases,
+        json_group_array(acknowledge_s) FILTER (WHERE acknowledge_s NOT NULL) AS acknowledge_s,
+        json_group_array(decide_s) FILTER (WHERE decide_s NOT NULL) AS decide_s
+    FROM tallies INDEXED BY handled_tallies WHERE {HANDLED} AND at BETWEEN ? AND ?
+    GROUP BY desk, form, said, audited, ruling"""
 
 
-class Scope(Period):
+class ReportScope(Period):
+    """Which verdicts a report covers, and by what it groups them."""
+
     site: str | None = None
-    desk: int | None = Field(default=None, ge=0, le=NEWEST)
-    form: str | None = Field(default=None, max_length=200)
+    desk: RowId | None = None
+    form: str | None = Field(default=None, max_length=LONGEST_FORM_NAME)
     by: Literal["site", "desk", "form"] = "site"
 
 
 @dataclass
 class Figures:
-    """Of one site, desk or form, or of all. The counters go by the desk's own verdict."""
+    """The figures of one site, desk or form, or of all. The first three count cases by the desk's own verdict."""
 
     said: Counter[str] = field(default_factory=Counter)
     accepted: Counter[str] = field(default_factory=Counter)
@@ -44,21 +58,26 @@ class Figures:
     """The matches drawn for audit, by their ruling."""
 
     def decided(self, outcome: str) -> int:
+        """How many cases with this verdict a person has decided."""
         return self.accepted[outcome] + self.rejected[outcome]
 
     def overruled(self, outcome: str) -> int:
-        return self.rejected[outcome] if outcome in ("match", "review") else self.accepted[outcome]
+        """How many cases with this verdict a person has decided against it."""
+        return self.rejected[outcome] if outcome in ACCEPTED_IF_CONFIRMED else self.accepted[outcome]
 
     @property
     def median_acknowledge_s(self) -> float | None:
+        """The median time from a suspect's arrival to its acknowledgement, or None if there was none."""
         return statistics.median(self.acknowledge_s) if self.acknowledge_s else None
 
     @property
     def median_decide_s(self) -> float | None:
+        """The median time from a case's arrival to its first decision, or None if there was none."""
         return statistics.median(self.decide_s) if self.decide_s else None
 
     @property
     def audited(self) -> int:
+        """How many of the matches drawn for audit have been decided."""
         return self.audit["accepted"] + self.audit["rejected"]
 
     @property
@@ -73,93 +92,99 @@ class Figures:
 
 
 class Bar(NamedTuple):
+    """The verdicts of a day, or of a few days, in the chart of volumes."""
+
     first_day: date
     said: Counter[str]
 
 
 class Report(NamedTuple):
+    """All that the page of reports shows."""
+
     since: date
     until: date
     total: Figures
     groups: dict[str, Figures]
+    """By the name of the site, desk or form, in the order in which they are shown."""
     bars: list[Bar]
     days_per_bar: int
     forms: list[str]
     """All that were seen in the period, whatever the scope."""
 
 
-def report(console: Console, scope: Scope) -> Report:
+class _Groups:
+    """Adds up counted rows of `tallies`, for each group in a scope and for all together."""
+
+    def __init__(self, scope: ReportScope, desks: dict[int, Address]) -> None:
+        self._scope = scope
+        self._desks = desks
+        self._by_name: defaultdict[str, Figures] = defaultdict(Figures)
+        self.total = Figures()
+
+    def add_verdicts(self, row: sqlite3.Row) -> None:
+        for figures in self._figures_for(row):
+            figures.said[row["said"]] += row["cases"]
+
+    def add_handling(self, row: sqlite3.Row) -> None:
+        for figures in self._figures_for(row):
+            if row["ruling"] == "accepted":
+                figures.accepted[row["said"]] += row["cases"]
+            elif row["ruling"]:
+                figures.rejected[row["said"]] += row["cases"]
+            if row["audited"]:
+                figures.audit[row["ruling"]] += row["cases"]
+            figures.acknowledge_s += json.loads(row["acknowledge_s"])
+            figures.decide_s += json.loads(row["decide_s"])
+
+    def in_order(self) -> dict[str, Figures]:
+        by_desk = self._scope.by == "desk"
+        order = [str(address) for address in self._desks.values()] if by_desk else sorted(self._by_name)
+        return {name: self._by_name[name] for name in order if name in self._by_name}
+
+    def _figures_for(self, row: sqlite3.Row) -> list[Figures]:
+        """The total and the row's own group, or nothing if the row is outside the scope."""
+        address = self._desks.get(row["desk"])
+        form = row["form"] or NO_FORM
+        if address is None or self._scope.form not in (None, form):
+            return []
+        names = {"site": address.site, "desk": str(address), "form": form}
+        return [self.total, self._by_name[names[self._scope.by]]]
+
+
+def report(console: Console, scope: ReportScope) -> Report:
+    """Count the figures for a scope. Its period is by default the last `DEFAULT_DAYS` days."""
     until = scope.until or max(date.today(), scope.since or date.min)
-    since = scope.since or until - timedelta(DEFAULT_DAYS - 1)
+    since = scope.since or until - timedelta(days=DEFAULT_DAYS - 1)
+    days = (until - since).days + 1
+    days_per_bar = math.ceil(days / MOST_BARS)
     desks = {
         desk.id: desk.address
         for desk in console.desks.ever_heard()
         if scope.site in (None, desk.address.site) and scope.desk in (None, desk.id)
     }
-    total = Figures()
-    groups = defaultdict[str, Figures](Figures)
-    forms = set[str]()
-
-    def figures_for(desk_id: int, form: str) -> tuple[Figures, ...]:
-        if desk_id not in desks or scope.form not in (None, form or NO_FORM):
-            return ()
-        name = {"site": desks[desk_id].site, "desk": str(desks[desk_id]), "form": form or NO_FORM}[scope.by]
-        return total, groups[name]
-
-    period = start_of(since), end_of(until)
+    groups = _Groups(scope, desks)
+    forms = set()
+    bars = []
     with console.store.reader() as reader:
-        for desk_id, form, said, count in reader.rows(
-            """SELECT desk, form, said, count(*) FROM tallies INDEXED BY tallies_by_group
-               WHERE at BETWEEN ? AND ? GROUP BY desk, form, said""",
-            *period,
-        ):
-            forms.add(form or NO_FORM)
-            for figures in figures_for(desk_id, form):
-                figures.said[said] += count
-        for desk_id, form, *handling in reader.rows(
-            f"""SELECT desk, form, said, audited, ruling, count(*),
-                    json_group_array(acknowledge_s) FILTER (WHERE acknowledge_s NOT NULL),
-                    json_group_array(decide_s) FILTER (WHERE decide_s NOT NULL)
-                FROM tallies INDEXED BY handled_tallies WHERE {HANDLED} AND at BETWEEN ? AND ?
-                GROUP BY desk, form, said, audited, ruling""",
-            *period,
-        ):
-            for figures in figures_for(desk_id, form):
-                _add_handling(figures, *handling)
-        days_per_bar = math.ceil(((until - since).days + 1) / MOST_BARS)
-        bars = list(_bars(reader, scope, list(desks), since, until, days_per_bar))
-
-    order = sorted(groups) if scope.by != "desk" else [str(address) for address in desks.values()]
-    return Report(
-        since, until, total, {name: groups[name] for name in order if name in groups}, bars, days_per_bar, sorted(forms)
-    )
+        for row in reader.rows(_COUNT_VERDICTS, start_of(since), end_of(until)):
+            forms.add(row["form"] or NO_FORM)
+            groups.add_verdicts(row)
+        for row in reader.rows(_COUNT_HANDLING, start_of(since), end_of(until)):
+            groups.add_handling(row)
+        for offset in range(0, days, days_per_bar):
+            first_day = since + timedelta(days=offset)
+            last_day = min(first_day + timedelta(days=days_per_bar - 1), until)
+            bars.append(_bar(reader, scope, list(desks), first_day, last_day))
+    return Report(since, until, groups.total, groups.in_order(), bars, days_per_bar, sorted(forms))
 
 
-def _add_handling(
-    figures: Figures, said: str, audited: bool, ruling: str | None, count: int, acknowledge_s: str, decide_s: str
-) -> None:
-    """The seconds come as JSON arrays."""
-    if ruling:
-        (figures.accepted if ruling == "accepted" else figures.rejected)[said] += count
-    if audited:
-        figures.audit[ruling] += count
-    figures.acknowledge_s += json.loads(acknowledge_s)
-    figures.decide_s += json.loads(decide_s)
-
-
-def _bars(reader: Database, scope: Scope, desks: list[int], since: date, until: date, days: int) -> Iterator[Bar]:
-    conditions = ""
-    values: list[object] = []
+def _bar(reader: Database, scope: ReportScope, desk_ids: list[int], first_day: date, last_day: date) -> Bar:
+    select = "SELECT count(*) FROM tallies INDEXED BY tallies_by_time WHERE said = ? AND at BETWEEN ? AND ?"
+    values: list[object] = [start_of(first_day), end_of(last_day)]
     if scope.site or scope.desk is not None:
-        conditions += " AND desk IN (SELECT value FROM json_each(?))"
-        values.append(json.dumps(desks))
+        select += " AND desk IN (SELECT value FROM json_each(?))"
+        values.append(json.dumps(desk_ids))
     if scope.form:
-        conditions += " AND form = ?"
+        select += " AND form = ?"
         values.append("" if scope.form == NO_FORM else scope.form)
-    counting = (
-        f"SELECT count(*) FROM tallies INDEXED BY tallies_by_time WHERE said = ? AND at BETWEEN ? AND ?{conditions}"
-    )
-    for offset in range(0, (until - since).days + 1, days):
-        first = since + timedelta(offset)
-        span = start_of(first), end_of(min(first + timedelta(days - 1), until))
-        yield Bar(first, Counter({outcome: reader.value(counting, outcome, *span, *values) for outcome in OUTCOMES}))
+    return Bar(first_day, Counter({outcome: reader.value(select, outcome, *values) for outcome in OUTCOMES}))

@@ -1,135 +1,135 @@
-"""Find verdicts, newest first."""
+"""Find cases, newest first."""
 
 import json
 from collections.abc import Iterator
-from datetime import date, datetime, time
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Literal, NamedTuple
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import Field
 
 from edge import names
-from edge.console.cases.store import SELECT_CASES, Case
+from edge.console.cases.case import Case
+from edge.console.cases.store import SELECT_CASES
 from edge.console.core import Console
+from edge.console.fields import RowId
+from edge.console.lookup.period import Period, end_of, start_of
+from edge.console.store import LARGEST_ID
 from edge.store.database import Database
 from edge.verdict import Kind, Outcome
 
-FEW_NAMES = 2000
-MOST_COUNTED = 10_000
-NEWEST = 2**62
+LONGEST_QUERY = 300  # characters
+MOST_DIGITS = 16  # of a case's number
+FEW_NAMES = 2000  # up to this many that fit are looked up one by one
+MOST_COUNTED = 10_000  # hits
+READ_AT_ONCE = 1000  # cases, in an export
 
-Day = Annotated[date, Field(ge=date(1971, 1, 1), le=date(9000, 1, 1))]
-
-
-class Period(BaseModel):
-    """Whole days, in the console's local time."""
-
-    since: Day | None = Field(default=None, title="From")
-    until: Day | None = Field(default=None, title="To")
-
-    @model_validator(mode="after")
-    def _in_order(self) -> Self:
-        if self.since and self.until and self.since > self.until:
-            raise ValueError(f"From ({self.since}) is after To ({self.until})")
-        return self
+_IN_JSON = "IN (SELECT value FROM json_each(?))"  # its parameter is a JSON array
+# Its parameter is a JSON array of pairs of a site and an account.
+_CASES_OF_ACCOUNTS = """SELECT n FROM json_each(?) CROSS JOIN subjects ON name = json_extract(value, '$[1]')
+    CROSS JOIN verdicts ON subject = subjects.id AND site = json_extract(value, '$[0]')"""
 
 
 class Filters(Period):
-    q: str = Field(default="", max_length=300, title="The search text")
+    """What the search page asks for. A case must fit all that is given."""
+
+    q: str = Field(default="", max_length=LONGEST_QUERY)
     """A name, a verdict's id, or `#` and a case's number."""
     part: bool = False
-    """`q` may be any part of a name."""
+    """Whether `q` may be any part of a name."""
     site: str | None = None
-    desk: int | None = Field(default=None, ge=0, le=NEWEST)
+    desk: RowId | None = None
     verdict: Outcome | None = None
     kind: Kind | None = None
     decided: Literal["accepted", "rejected", "open"] | None = None
-    before: int = Field(default=NEWEST, ge=0, le=NEWEST)
+    before: RowId = LARGEST_ID
+    """Only cases with a lower number fit. It leads from one page of hits to the next."""
 
 
-class Condition(NamedTuple):
+class SearchHits(NamedTuple):
+    """The newest cases that fit, and how many fit in all. Counting stops at `MOST_COUNTED`."""
+
+    cases: list[Case]
+    total: int
+
+
+class SqlCondition(NamedTuple):
+    """A condition on the table `verdicts`, with the values of its parameters."""
+
     sql: str
-    values: tuple[object, ...]
+    values: list[object]
     plan: str = ""
     """How SQLite should read the table."""
 
 
-def start_of(day: date) -> int:
-    return int(datetime.combine(day, time.min).timestamp())
+def search(console: Console, filters: Filters, count: int) -> SearchHits:
+    """Find up to `count` cases."""
+    with console.store.reader() as reader:
+        numbers = _case_numbers(console, reader, filters)
+        rows = reader.rows(f"{SELECT_CASES} WHERE n {_IN_JSON} ORDER BY n DESC", json.dumps(numbers[:count]))
+    return SearchHits([Case(**row) for row in rows], len(numbers))
 
 
-def end_of(day: date) -> int:
-    return int(datetime.combine(day, time.max).timestamp())
+def all_hits(console: Console, filters: Filters) -> Iterator[list[Case]]:
+    """Every case that fits, some at a time, so that memory stays bounded."""
+    while cases := search(console, filters, READ_AT_ONCE).cases:
+        yield cases
+        filters = filters.model_copy(update={"before": cases[-1].n})
 
 
-def about_name(console: Console, reader: Database, text: str, *, part: bool = False) -> Condition:
-    """The cases `n` of whoever has this name in any case of letters, and those of the accounts that they sign for."""
+def about_name(console: Console, reader: Database, text: str, *, part: bool = False) -> SqlCondition:
+    """The condition for the cases of whoever has this name, and of the accounts that they sign for.
+
+    The case of letters does not matter. With `part`, the text may be any part of the name.
+    """
     folded = text.casefold()
-    fits = "instr({}, ?)" if part else "{} = ?"
-    subjects = reader.rows(f"SELECT name FROM subjects WHERE {fits.format('folded')} LIMIT ?", folded, FEW_NAMES)
-    accounts = [
-        (site, account)
-        for site in console.sites.names()
-        for (account,) in console.sites.people(site).database.rows(
-            f"SELECT DISTINCT account FROM signers WHERE {fits.format('casefold(name)')}", folded
-        )
-    ]
-    of_accounts = """SELECT n FROM json_each(?) CROSS JOIN subjects ON name = json_extract(value, '$[1]')
-        CROSS JOIN verdicts ON subject = subjects.id AND site = json_extract(value, '$[0]')"""
+    fits = "instr(folded, ?)" if part else "folded = ?"
+    subjects = reader.column(f"SELECT name FROM subjects WHERE {fits} LIMIT ?", folded, FEW_NAMES)
+    accounts = []
+    for site in console.sites.names():
+        accounts += [[site, account] for account in console.sites.people(site).accounts_of_any(text, part=part)]
     if part and len(subjects) == FEW_NAMES:  # so many fit that reading from the newest soon fills a page
-        sql = f"(subject IN (SELECT id FROM subjects WHERE instr(folded, ?)) OR n IN ({of_accounts}))"
-        return Condition(sql, (folded, json.dumps(accounts)), "NOT INDEXED")
-    spellings = json.dumps([text, *(name for (name,) in subjects)])
+        sql = f"(subject IN (SELECT id FROM subjects WHERE {fits}) OR n IN ({_CASES_OF_ACCOUNTS}))"
+        return SqlCondition(sql, [folded, json.dumps(accounts)], plan="NOT INDEXED")
+    spellings = json.dumps([text, *subjects])
     # `involved` also knows the sheets of accounts that the person no longer signs for.
     sql = f"""n IN (
-        SELECT n FROM subjects CROSS JOIN verdicts ON subject = id WHERE name IN (SELECT value FROM json_each(?))
-        UNION SELECT n FROM involved WHERE name IN (SELECT value FROM json_each(?)) AND said != ''
-        UNION {of_accounts})"""
-    return Condition(sql, (spellings, spellings, json.dumps(accounts)))
+        SELECT n FROM subjects CROSS JOIN verdicts ON subject = id WHERE name {_IN_JSON}
+        UNION SELECT n FROM involved WHERE name {_IN_JSON} AND said != ''
+        UNION {_CASES_OF_ACCOUNTS})"""
+    return SqlCondition(sql, [spellings, spellings, json.dumps(accounts)])
 
 
-def _about_text(console: Console, reader: Database, text: str, part: bool) -> Condition:
-    exact = [n for (n,) in reader.rows("SELECT n FROM details WHERE id = ?", text)]
-    if text.startswith("#") and text[1:].isdecimal() and len(text) < 18:
-        exact.append(int(text[1:]))
-    if exact and not reader.value("SELECT 1 FROM subjects WHERE name = ?", text):
-        return Condition("n IN (SELECT value FROM json_each(?))", (json.dumps(exact),))
+def _about_text(console: Console, reader: Database, text: str, part: bool) -> SqlCondition:
+    """A verdict's id or a case's number finds that case, unless it is somebody's name too."""
+    named_cases = reader.column("SELECT n FROM details WHERE id = ?", text)
+    digits = text.removeprefix("#")
+    if text.startswith("#") and digits.isdecimal() and len(digits) <= MOST_DIGITS:
+        named_cases.append(int(digits))
+    if named_cases and not reader.value("SELECT 1 FROM subjects WHERE name = ?", text):
+        return SqlCondition(f"n {_IN_JSON}", [json.dumps(named_cases)])
     return about_name(console, reader, text, part=part)
 
 
-def _numbers(console: Console, reader: Database, filters: Filters, count: int) -> list[int]:
-    simple: dict[str, object] = {
+def _case_numbers(console: Console, reader: Database, filters: Filters) -> list[int]:
+    value_by_comparison: dict[str, object] = {
         "n < ?": filters.before,
         "desk = ?": filters.desk,
-        "at >= ?": filters.since and start_of(filters.since),
-        "at <= ?": filters.until and end_of(filters.until),
+        "at >= ?": start_of(filters.since) if filters.since else None,
+        "at <= ?": end_of(filters.until) if filters.until else None,
         "site = ?": filters.site,
         "outcome = ?": filters.verdict,
         "kind = ?": filters.kind,
-        "decided = ?": None if filters.decided == "open" else filters.decided,
     }
-    conditions = [Condition(sql, (value,)) for sql, value in simple.items() if value is not None]
+    conditions = [SqlCondition(sql, [value]) for sql, value in value_by_comparison.items() if value is not None]
     if filters.decided == "open":
-        conditions.append(Condition("n IN (SELECT n FROM open_cases)", ()))
-    if text := names.tidy(filters.q):
-        conditions.append(_about_text(console, reader, text, filters.part))
+        conditions.append(SqlCondition("n IN (SELECT n FROM open_cases)", []))
+    elif filters.decided:
+        conditions.append(SqlCondition("decided = ?", [filters.decided]))
+    plan = ""
+    text = names.tidy(filters.q)
+    if text:
+        about_text = _about_text(console, reader, text, filters.part)
+        conditions.append(about_text)
+        plan = about_text.plan
     where = " AND ".join(condition.sql for condition in conditions)
     values = [value for condition in conditions for value in condition.values]
-    found = f"SELECT n FROM verdicts {conditions[-1].plan} WHERE {where} ORDER BY n DESC LIMIT ?"
-    return [n for (n,) in reader.rows(found, *values, count)]
-
-
-def search(console: Console, filters: Filters, count: int) -> tuple[list[Case], int]:
-    """The newest `count` cases that fit, and how many fit in all. Counting stops at `MOST_COUNTED`."""
-    with console.store.reader() as reader:
-        numbers = _numbers(console, reader, filters, MOST_COUNTED)
-        rows = reader.rows(
-            f"{SELECT_CASES} WHERE n IN (SELECT value FROM json_each(?)) ORDER BY n DESC", json.dumps(numbers[:count])
-        )
-    return [Case(*row) for row in rows], len(numbers)
-
-
-def pages_of(console: Console, filters: Filters) -> Iterator[list[Case]]:
-    """Every match, in bounded memory."""
-    while cases := search(console, filters, 1000)[0]:
-        yield cases
-        filters = filters.model_copy(update={"before": cases[-1].n})
+    return reader.column(f"SELECT n FROM verdicts {plan} WHERE {where} ORDER BY n DESC LIMIT ?", *values, MOST_COUNTED)

@@ -13,14 +13,24 @@ from edge.store.documents import Document, Picture
 from edge.store.forms import Forms
 
 
-class Prepared(NamedTuple):
+class PreparedForm(NamedTuple):
+    """What a draft starts from."""
+
     blanks: list[bytes]
     fields: tuple[Field, ...]
     """Proposals; there may be none."""
     notes: list[str]
+    """What to tell the user."""
 
 
-def prepare(site_folder: Path, name: str, files: Sequence[bytes], filled_in: bool, pages: int | None) -> Prepared:
+class TrialResult(NamedTuple):
+    """The verdict on a scan that was tried, with its evidence."""
+
+    document: Document
+    pictures: list[Picture]
+
+
+def prepare(site_folder: Path, name: str, files: Sequence[bytes], filled_in: bool, pages: int | None) -> PreparedForm:
     """The blank pages of a form, from its blank or from filled-in copies of `pages` pages each. Stores nothing."""
     from edge.document.teach import Teacher, learn_print, read_print, without_empty_pages
 
@@ -34,14 +44,13 @@ def prepare(site_folder: Path, name: str, files: Sequence[bytes], filled_in: boo
     if form.fields:
         notes.append("The fields are proposals. Check where they lie and who must sign each")
     with closing(Database(site_folder)) as database:
-        if alike := Teacher(Forms(database)).alike(name, kept):
-            notes.append(f"It has a page that looks like one of {', '.join(alike)}: a desk may take one for the other")
-    return Prepared(kept, form.fields, notes)
+        alike = Teacher(Forms(database)).alike(name, kept)
+    if alike:
+        notes.append(f"It has a page that looks like one of {', '.join(alike)}: a desk may take one for the other")
+    return PreparedForm(kept, form.fields, notes)
 
 
-def try_scan(
-    site_folder: Path, form: Form, blanks: Sequence[bytes], scan: bytes, claim: str
-) -> tuple[Document, list[Picture]]:
+def try_scan(site_folder: Path, form: Form, blanks: Sequence[bytes], scan: bytes, claim: str) -> TrialResult:
     """What a desk with the site's people, and only this form, would make of a scan. Stores nothing of the scan."""
     from edge.api import Inkgate
     from edge.document.claims import Claim, as_name
@@ -56,4 +65,4 @@ def try_scan(
         site.records.forms.add(form, blanks)
         submission = Submission([scan], claims=[Claim("the trial", as_name(claim))])
         found = examine(site.records, submission, Settings(pictures="evidence"))
-    return Document.of(found.verdicts, findings=found.pictured), found.pictures
+    return TrialResult(Document.of(found.verdicts, findings=found.pictured), found.pictures)

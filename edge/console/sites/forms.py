@@ -25,7 +25,7 @@ class SiteForms(Forms):
         self._store.audit(change, by, site=self.site, name=name, **details)
 
     def remove(self, name: str, by: str = "local") -> None:
-        """Also removes a form that only some of the site's desks have."""
+        """Remove a form from the site and its desks, even one that only some of those desks have."""
         name = names.tidy(name)
         with self.database.transaction():
             if self.get(name) is None and name in self._unshared():
@@ -34,9 +34,13 @@ class SiteForms(Forms):
         super().remove(name, by)
 
     def _unshared(self) -> set[str]:
-        rows = self._store.rows("SELECT status FROM desks WHERE site = ? AND status NOT NULL", self.site)
-        statuses = (Status.model_validate_json(text) for (text,) in rows)
-        return {name for status in statuses if status.forms for name in status.forms.unshared}
+        """The forms that some desk of the site has, and the site does not."""
+        unshared = set()
+        for text in self._store.column("SELECT status FROM desks WHERE site = ? AND status NOT NULL", self.site):
+            status = Status.model_validate_json(text)
+            if status.forms:
+                unshared.update(status.forms.unshared)
+        return unshared
 
     def take_over(self, desk_data: Path, by: str) -> int:
         """Copy the forms of a desk's data folder, except names that the site has. Returns how many were new."""

@@ -1,25 +1,35 @@
 """The list of batches, and one batch with its cases."""
 
-from starlette.responses import Response
+from fastapi import Response
 
-from edge.console.web.pages import Routes, Visit
+from edge.console.web.guard import Routes
+from edge.console.web.parameters import IdInPath, PageNumber
+from edge.console.web.visit import ThisVisit
 
 routes = Routes()
 
 
-@routes.add("GET", "/batches", "viewer")
-def all_batches(visit: Visit) -> Response:
-    batches = visit.console.cases.batches
-    paging = visit.paging(batches.count())
+@routes.get("/batches", "viewer")
+def list_batches(visit: ThisVisit, page: PageNumber = 1) -> Response:
+    """All batches, newest first."""
+    batches = visit.console.batches
+    paging = visit.paging(batches.count(), page)
     return visit.page("batches.html", batches=batches.newest(paging.size, paging.offset), paging=paging)
 
 
-@routes.add("GET", "/batches/{n:int}", "viewer")
-def show_batch(visit: Visit) -> Response:
-    cases = visit.console.cases
-    batch = cases.batches.get(visit.number)
-    paging = visit.paging(batch.arrived)
-    shown = [cases.get(n) for n in cases.batches.cases(batch.id, paging.size, paging.offset)]
-    [first] = cases.batches.cases(batch.id, 1, 0)
-    open_for = visit.console.attendance.open_cases()
-    return visit.page("batch.html", batch=batch, cases=shown, first=cases.get(first), paging=paging, open_for=open_for)
+@routes.get("/batches/{batch_id}", "viewer")
+def show_batch(visit: ThisVisit, batch_id: IdInPath, page: PageNumber = 1) -> Response:
+    """A batch's totals and its cases, the most urgent first."""
+    console = visit.console
+    batch = console.batches.get(batch_id)
+    paging = visit.paging(batch.arrived, page)
+    case_numbers = console.batches.cases(batch_id, paging.size, paging.offset)
+    [most_urgent] = console.batches.cases(batch_id, count=1, offset=0)
+    return visit.page(
+        "batch.html",
+        batch=batch,
+        cases=[console.cases.get(case_number) for case_number in case_numbers],
+        most_urgent=console.cases.get(most_urgent),
+        paging=paging,
+        open_for=console.attendance.open_cases(),
+    )

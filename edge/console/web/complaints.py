@@ -1,16 +1,28 @@
 """Say in plain words what is wrong with a form or a query."""
 
-from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from edge.console.cases.queues import QUEUES
+
+LABELS = {
+    "since": "From",
+    "until": "To",
+    "q": "The search text",
+    "required": "How many must",
+    "pages": "Pages in one copy",
+    **dict.fromkeys(("page", "accounts", *QUEUES), "A page's number"),
+}
+"""What the pages call those fields whose own names would not be understood."""
 
 
-def in_words(error: ValidationError, model: type[BaseModel]) -> str:
-    """The first fault, under the name that the page gives its field."""
-    fault = error.errors()[0]
-    if not fault["loc"]:
-        return fault["msg"].removeprefix("Value error, ")
-    key = str(fault["loc"][0])
-    field = model.model_fields.get(key)
-    label = (field and field.title) or key.capitalize()
+def in_words(fault: ErrorDetails) -> str:
+    """One of pydantic's faults, as FastAPI reports it, in a sentence for the person who filled in the page."""
+    said = fault["msg"].removeprefix("Value error, ")
+    _query_or_body, *place = fault["loc"]
+    if not place:  # it is about several fields
+        return said
+    field = str(place[0])
+    label = LABELS.get(field, field.capitalize())
     limits = fault.get("ctx", {})
     match fault["type"]:
         case "missing":
@@ -27,4 +39,4 @@ def in_words(error: ValidationError, model: type[BaseModel]) -> str:
             return f"{label} is not a date. Write it like 2027-01-31"
         case kind if kind.startswith("int_"):
             return f"{label} must be a whole number"
-    return f"{label}: {fault['msg'].removeprefix('Value error, ')}"
+    return f"{label}: {said}"

@@ -1,158 +1,97 @@
-"""A site's taught forms, and the editor in which an admin drafts, tries and sends one."""
+"""A site's taught forms: their list, and how a draft of one is begun."""
 
-import base64
-from typing import Annotated, Literal
+from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, Field, ValidationError
-from starlette.responses import JSONResponse, Response
+from fastapi import Form, Query, Response
+from pydantic import Field
 
-from edge import names
-from edge.console.cases.evidence import Placed, arranged
+from edge.console.core import Console
 from edge.console.sites import form_imaging
-from edge.console.sites.drafts import Draft, fields_as_json, fields_from_json
-from edge.console.web.pages import LARGEST_UPLOAD, Routes, Visit, link, templates
-from edge.console.web.review import picture_response
+from edge.console.web.guard import Routes
+from edge.console.web.limits import LARGEST_UPLOAD
+from edge.console.web.parameters import NameAtSite, SiteChoice, WithFiles
+from edge.console.web.rendering import link
+from edge.console.web.visit import ThisVisit
 from edge.errors import InkgateError
-from edge.mqtt.topics import Label
-from edge.store.documents import Picture
-from edge.store.form_checks import FIELD_KINDS, MAX_FORM_PAGES, RULES
-from edge.strictness import Strictness
+from edge.store.form_checks import MAX_FORM_PAGES
 
 routes = Routes()
 
 
-class FormsQuery(BaseModel):
-    site: Label | None = None
+class BlankUpload(NameAtSite, WithFiles):
+    """A new form's blank, or `filled_in` copies of it that have `pages` pages each."""
 
-
-class FormQuery(BaseModel):
-    site: Label
-    name: Annotated[str, AfterValidator(names.checked)]
-
-
-class Upload(FormQuery):
     filled_in: bool = False
-    pages: int | None = Field(default=None, ge=1, le=MAX_FORM_PAGES, title="Pages in one copy")
+    pages: int | None = Field(default=None, ge=1, le=MAX_FORM_PAGES)
     replace: bool = False
 
 
-class BlankPage(BaseModel):
-    page: int = Field(ge=1, le=MAX_FORM_PAGES)
-
-
-class Editing(BaseModel):
-    step: Literal["save", "try", "send", "discard"]
-    fields: str = "[]"
-    """In JSON."""
-    claim: str = ""
-    forgeries_per_thousand: float | None = None
-    id_checks_per_hundred: float | None = None
-
-
-@routes.add("GET", "/forms", "viewer")
-def list_forms(visit: Visit) -> Response:
+@routes.get("/forms", "viewer")
+def list_forms(visit: ThisVisit, given: Annotated[SiteChoice, Query()]) -> Response:
+    """A site's forms and drafts, and which of its desks have the forms."""
     console = visit.console
-    if not (sites := console.sites.names()):
+    sites = console.sites.names()
+    if not sites:
         return visit.page("forms.html", sites=sites)
-    site = visit.site(visit.fields(FormsQuery).site or sites[0])
+    site = visit.known_site(given.site or sites[0])
+    return visit.page(
+        "forms.html",
+        sites=sites,
+        site=site,
+        forms=console.sites.forms(site).all(),
+        drafts=console.drafts.of_site(site),
+        desks=_desks_by_state(console, site),
+    )
+
+
+def _desks_by_state(console: Console, site: str) -> dict[str, list[str]]:
+    """The names of the desks that have all the site's forms, that are behind, and that take no forms from it."""
     forms = console.sites.forms(site)
     newest_change = forms.change_id(forms.revision()) or ""
     desks: dict[str, list[str]] = {"current": [], "behind": [], "apart": []}
     for view in console.desks.all(site=site):
-        followed = view.status.forms if view.status else None
-        state = "apart" if not followed else "current" if followed.position.id == newest_change else "behind"
+        if not view.status or not view.status.forms:
+            state = "apart"
+        elif view.status.forms.position.id == newest_change:
+            state = "current"
+        else:
+            state = "behind"
         desks[state].append(view.desk.address.desk)
-    drafts = console.drafts.of_site(site)
-    return visit.page("forms.html", sites=sites, site=site, forms=forms.all(), drafts=drafts, desks=desks)
+    return desks
 
 
-@routes.add("POST", "/forms/upload", "admin", LARGEST_UPLOAD)
-def upload(visit: Visit) -> Response:
-    given, console = visit.fields(Upload), visit.console
-    site = visit.site(given.site)
+@routes.post("/forms/upload", "admin", LARGEST_UPLOAD)
+def upload_form(visit: ThisVisit, given: Annotated[BlankUpload, Form()]) -> Response:
+    """Begin a draft from uploaded files, and open it in the editor."""
+    console = visit.console
+    site = visit.known_site(given.site)
     if console.sites.forms(site).get(given.name) and not given.replace:
         raise InkgateError(f"There is a form {given.name} already. Edit it, or tick that this is to replace it")
-    files = [content for _, content in visit.files()]
+    files = [file.content for file in given.read_files()]
     if not files:
         raise InkgateError("Choose a file")
-    prepared = console.enrolment.imaging.call(
-        form_imaging.prepare, console.sites.folder(site), given.name, files, given.filled_in, given.pages
-    )
+    site_folder = console.sites.folder(site)
+    prepared = console.imaging.call(form_imaging.prepare, site_folder, given.name, files, given.filled_in, given.pages)
     draft_id = console.drafts.begin(site, given.name, prepared.blanks, prepared.fields, visit.login.name)
-    return visit.go(f"/drafts/{draft_id}", *(f"{note}." for note in prepared.notes))
+    notes = [f"{note}." for note in prepared.notes]
+    return visit.go(f"/drafts/{draft_id}", *notes)
 
 
-@routes.add("POST", "/forms/edit", "admin")
-def edit(visit: Visit) -> Response:
-    given = visit.fields(FormQuery)
-    forms = visit.console.sites.forms(visit.site(given.site))
+@routes.post("/forms/edit", "admin")
+def edit_form(visit: ThisVisit, given: Annotated[NameAtSite, Form()]) -> Response:
+    """Begin a draft from a form that is in use, and open it in the editor."""
+    site = visit.known_site(given.site)
+    forms = visit.console.sites.forms(site)
     with forms.database.transaction():
         form = forms.require(given.name)
-        draft_id = visit.console.drafts.begin(
-            given.site, form.name, forms.blanks(form.name), form.fields, visit.login.name
-        )
+        blanks = forms.blanks(form.name)
+        draft_id = visit.console.drafts.begin(site, form.name, blanks, form.fields, visit.login.name)
     return visit.go(f"/drafts/{draft_id}")
 
 
-@routes.add("POST", "/forms/remove", "admin")
-def remove(visit: Visit) -> Response:
-    given = visit.fields(FormQuery)
-    visit.console.sites.forms(visit.site(given.site)).remove(given.name, visit.login.name)
-    return visit.go(link("/forms", site=given.site), f"The form {given.name} is removed.")
-
-
-@routes.add("GET", "/drafts/{n:int}", "admin")
-def editor(visit: Visit) -> Response:
-    draft = visit.console.drafts.get(visit.number)
-    return visit.page(
-        "draft.html", draft=draft, fields=fields_as_json(draft.form.fields), rules=RULES, kinds=FIELD_KINDS
-    )
-
-
-@routes.add("GET", "/drafts/{n:int}/blank", "admin")
-def blank(visit: Visit) -> Response:
-    return picture_response(visit.console.drafts.blank(visit.number, visit.fields(BlankPage).page))
-
-
-def _inline(picture: Picture) -> Placed:
-    """The pictures of a trial are not stored, so they travel inside its answer."""
-    address = f"data:{picture_response(picture.image).media_type};base64,{base64.b64encode(picture.image).decode()}"
-    return Placed(address, picture.role, picture.page, picture.finding)
-
-
-def _trial(visit: Visit, draft: Draft, claim: str) -> Response:
-    console = visit.console
-    scans = [content for _, content in visit.files()]
-    if len(scans) != 1:
-        raise InkgateError("Choose one scan to try")
-    document, pictures = console.enrolment.imaging.call(
-        form_imaging.try_scan,
-        console.sites.folder(draft.site),
-        draft.form,
-        console.drafts.blanks(draft.id),
-        scans[0],
-        claim,
-    )
-    evidence = arranged(document, [_inline(picture) for picture in pictures])
-    return JSONResponse({"part": "trial", "html": templates.get_template("trial.html").render(evidence=evidence)})
-
-
-@routes.add("POST", "/drafts/{n:int}", "admin", LARGEST_UPLOAD)
-def work_on_draft(visit: Visit) -> Response:
-    given, drafts = visit.fields(Editing), visit.console.drafts
-    draft = drafts.get(visit.number)
-    listing = link("/forms", site=draft.site)
-    if given.step == "discard":
-        drafts.discard(draft, visit.login.name)
-        return visit.go(listing, "The draft is discarded.")
-    strictness = Strictness.checked(given.forgeries_per_thousand, given.id_checks_per_hundred)
-    try:
-        draft = drafts.save(draft.id, fields_from_json(given.fields), strictness)
-    except ValidationError:
-        raise InkgateError("Each field needs a label of up to 200 characters, and four numbers for its box") from None
-    if given.step == "try":
-        return _trial(visit, draft, given.claim)
-    if given.step == "save":
-        return visit.go(f"/drafts/{draft.id}", "The draft is saved. No desk has it yet.")
-    drafts.send(draft, visit.login.name)
-    return visit.go(listing, f"The form {draft.form.name} is on its way to the desks of {draft.site}.")
+@routes.post("/forms/remove", "admin")
+def remove_form(visit: ThisVisit, given: Annotated[NameAtSite, Form()]) -> Response:
+    """Remove a form from a site and its desks."""
+    site = visit.known_site(given.site)
+    visit.console.sites.forms(site).remove(given.name, visit.login.name)
+    return visit.go(link("/forms", site=site), f"The form {given.name} is removed.")

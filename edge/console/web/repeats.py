@@ -6,10 +6,10 @@ from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
-from starlette.datastructures import FormData
-from starlette.responses import Response
+from fastapi import Response
+from fastapi.datastructures import FormData
 
-REMEMBERED = 1000
+REMEMBERED = 1000  # forms
 
 
 @dataclass
@@ -19,20 +19,16 @@ class _Attempt:
 
 
 class Repeats:
+    """Remembers the answers to the latest forms. Only the web server's event loop uses it."""
+
     def __init__(self) -> None:
-        self._attempts = OrderedDict[bytes, _Attempt]()
+        self._attempts: OrderedDict[bytes, _Attempt] = OrderedDict()
 
     async def once(self, sender: str, form: FormData, act: Callable[[], Awaitable[Response]]) -> Response:
         """Act, unless the same form from the same loading of a page has succeeded. Then give that answer again."""
-        if not form.get("page_id"):
+        if not form.get("page_id"):  # the page's script adds it, except to what may be repeated
             return await act()
-        content = [
-            (name, value if isinstance(value, str) else (value.filename, value.size))
-            for name, value in form.multi_items()
-            if name != "csrf"
-        ]
-        key = hashlib.sha256(ascii((sender, content)).encode()).digest()
-        attempt = self._attempts.setdefault(key, _Attempt())
+        attempt = self._attempts.setdefault(_fingerprint(sender, form), _Attempt())
         if len(self._attempts) > REMEMBERED:
             self._attempts.popitem(last=False)
         async with attempt.lock:
@@ -40,3 +36,12 @@ class Repeats:
             if answer.status_code < 400:
                 attempt.answer = answer
             return answer
+
+
+def _fingerprint(sender: str, form: FormData) -> bytes:
+    """It leaves out the CSRF token, which a new login changes between two tries. A file counts by name and size."""
+    content: list[object] = [sender]
+    for name, value in form.multi_items():
+        if name != "csrf":
+            content.append([name, value] if isinstance(value, str) else [name, value.filename, value.size])
+    return hashlib.sha256(ascii(content).encode()).digest()

@@ -1,64 +1,50 @@
 """The manager's reports, and the list of people who should be asked for more references."""
 
-from pydantic import BaseModel
-from starlette.responses import Response
+from typing import Annotated
 
-from edge.console.enrolment.weak_references import ENOUGH, OLD_AFTER_YEARS
-from edge.console.lookup.reports import OUTCOMES, Figures, Report, Scope, report
-from edge.console.web.pages import Routes, Visit, download
+from fastapi import Query, Response
+
+from edge.console.enrolment.weak_references import ENOUGH_REFERENCES, OLD_AFTER_YEARS
+from edge.console.lookup.export import report_as_csv
+from edge.console.lookup.reports import OUTCOMES, ReportScope, report
+from edge.console.web.downloads import csv_response
+from edge.console.web.guard import Routes
+from edge.console.web.parameters import PageNumber
+from edge.console.web.visit import ThisVisit
 from edge.mqtt.topics import Label
-from edge.spreadsheet import BOM, csv_lines
 
 routes = Routes()
 
 
-class OfSite(BaseModel):
-    site: Label
-
-
-@routes.add("GET", "/reports", "viewer")
-def show_report(visit: Visit) -> Response:
-    scope, console = visit.fields(Scope), visit.console
+@routes.get("/reports", "viewer")
+def show_report(visit: ThisVisit, scope: Annotated[ReportScope, Query()]) -> Response:
+    """The figures for a period."""
+    console = visit.console
     desks = console.desks.ever_heard()
     return visit.page("reports.html", scope=scope, report=report(console, scope), desks=desks, outcomes=OUTCOMES)
 
 
-def _cells(found: Report, by: str, name: str, figures: Figures) -> dict[str, object]:
-    cells: dict[str, object] = {by: name, "from": found.since, "to": found.until, "verdicts": figures.said.total()}
-    for outcome in OUTCOMES:
-        cells[outcome] = figures.said[outcome]
-        cells[f"{outcome}_decided"] = figures.decided(outcome)
-        cells[f"{outcome}_overruled"] = figures.overruled(outcome)
-    return cells | {
-        "median_acknowledge_s": figures.median_acknowledge_s,
-        "median_decide_s": figures.median_decide_s,
-        "audit_decided": figures.audited,
-        "audit_rejected": figures.audit["rejected"],
-        "audit_upper_share": figures.most_wrongly_passed and round(figures.most_wrongly_passed, 5),
-    }
+@routes.get("/reports.csv", "viewer")
+def export_report(visit: ThisVisit, scope: Annotated[ReportScope, Query()]) -> Response:
+    """The same figures as CSV."""
+    return csv_response("report.csv", [report_as_csv(report(visit.console, scope), scope.by)])
 
 
-@routes.add("GET", "/reports.csv", "viewer")
-def export_report(visit: Visit) -> Response:
-    scope = visit.fields(Scope)
-    found = report(visit.console, scope)
-    rows = [_cells(found, scope.by, name, figures) for name, figures in [*found.groups.items(), ("(all)", found.total)]]
-    return download("report.csv", [BOM + csv_lines([list(rows[0]), *(list(row.values()) for row in rows)])])
-
-
-@routes.add("GET", "/people/weak", "viewer")
-def weak_references(visit: Visit) -> Response:
-    site, weak = visit.site(visit.fields(OfSite).site), visit.console.weak_references
-    if visit.by_script:  # the page shows at once, and fills in as it refreshes itself
-        weak.check_some(site)
-    people = weak.listed(site)
-    paging = visit.paging(len(people))
+@routes.get("/people/weak", "viewer")
+def list_weak_references(visit: ThisVisit, site: Label, page: PageNumber = 1) -> Response:
+    """Whom to ask for more signatures. The page shows at once, and fills in as its script refreshes it."""
+    site = visit.known_site(site)
+    weak_references = visit.console.weak_references
+    if visit.by_script:
+        weak_references.check_some(site)
+    people = weak_references.listed(site)
+    paging = visit.paging(len(people), page)
     return visit.page(
         "weak.html",
         site=site,
-        people=people[paging.offset : paging.end],
+        people=paging.of(people),
         paging=paging,
-        unchecked=len(weak.unchecked(site)),
-        enough=ENOUGH,
+        unchecked=len(weak_references.unchecked(site)),
+        enough=ENOUGH_REFERENCES,
         years=OLD_AFTER_YEARS,
     )
