@@ -29,7 +29,7 @@ from edge.verdict import Enrolment, Kind, Verdict
 
 
 def _file_label(source: Source) -> str:
-    return "" if isinstance(source, bytes) else str(source)
+    return "" if isinstance(source, bytes) else names.as_utf8(str(source))
 
 
 def _decoded(picture: bytes) -> Colour:
@@ -42,7 +42,7 @@ def _enrolment(order: EnrolmentOrder, result: PageResult) -> Enrolment:
         file=_file_label(order.files[result.file]),
         page=result.page,
         kind=order.kind,
-        name=names.tidy(order.name),
+        name=names.tidy(names.as_utf8(order.name)),
         enrolled=bool(result.images),
         reason=result.remark,
     )

@@ -79,8 +79,11 @@ class FileList:
             raise InkgateError(f"{place}: more values than columns; put quotes around a value with a comma")
         by_heading = dict(zip(header, row.cells, strict=False))
         values = {column: as_typed(by_heading.get(heading, "")) for column, heading in self._headings.items()}
-        if not values[self._columns[0]]:
+        file = values[self._columns[0]]
+        if not file:
             raise InkgateError(f"{place}: the file is missing")
+        if "\0" in file:
+            raise InkgateError(f"{place}: the file's name holds a NUL character")
         return values
 
     def _rows(self, delimiter: str) -> Iterator[_Row]:

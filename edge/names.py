@@ -13,6 +13,11 @@ def tidy(name: str) -> str:
     return unicodedata.normalize("NFC", " ".join(name.split()))
 
 
+def as_utf8(text: str) -> str:
+    """Return a file's name or an argument with `?` for each byte that is not UTF-8, which JSON cannot carry."""
+    return text.encode(errors="replace").decode()
+
+
 def checked(name: str) -> str:
     """Return the tidied name. Raises Refused if it is empty, too long or holds a control character."""
     name = tidy(name)

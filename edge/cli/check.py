@@ -11,6 +11,7 @@ from edge.cli.output import LongTable, TableRow, progress_bar, tell
 from edge.cli.startup import quick_imports
 from edge.errors import ALL_MATCH, NOT_ALL_MATCH, InkgateError
 from edge.lists import FileList, locate
+from edge.names import as_utf8
 from edge.odds import strength_in_words
 from edge.strictness import Strictness
 from edge.verdict import Kind, Verdict, deciding_page
@@ -57,7 +58,7 @@ def check(
         tell(f"{settings.data} is not a desk's data folder, so nobody is enrolled")
         settings = settings._replace(data=empty_data_folder(context))
 
-    orders = (CheckOrder(row["file"], locate(row["file"], list_path), row["claim"], explain) for row in rows)
+    orders = (CheckOrder(as_utf8(row["file"]), locate(row["file"], list_path), row["claim"], explain) for row in rows)
     all_match = _print_verdicts(check_files(orders, len(rows), settings), len(rows), as_json)
     raise typer.Exit(ALL_MATCH if all_match else NOT_ALL_MATCH)
 

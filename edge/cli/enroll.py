@@ -11,6 +11,7 @@ from edge.cli.output import print_table, progress_bar
 from edge.cli.startup import quick_imports
 from edge.errors import ALL_MATCH, NOT_ALL_MATCH, InkgateError
 from edge.lists import locate
+from edge.names import as_utf8
 from edge.verdict import Enrolment, Kind
 
 if TYPE_CHECKING:
@@ -139,7 +140,7 @@ def _enrol(desk: Inkgate, person: _OnePerson, as_json: bool) -> list[Enrolment]:
                 person.name, path, person.kind, staff=person.staff, take_all=person.take_all, pick=person.pick
             )
             for page in pages:
-                result = page.model_copy(update={"file": file})
+                result = page.model_copy(update={"file": as_utf8(file)})
                 results.append(result)
                 if as_json:
                     print(result.model_dump_json(), flush=True)

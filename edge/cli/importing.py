@@ -13,6 +13,7 @@ from edge.importing.entries import ImportEntry, entries_of_list, with_contents
 from edge.importing.refused import RefusedPage, refused_list
 from edge.importing.run import ENROLLED_BEFORE, ImportSettings, PageOutcome, import_entries, people_with_misfits
 from edge.importing.tree import read_tree
+from edge.names import as_utf8
 from edge.store.database import DESK_FILE, Database
 from edge.store.people import People
 from edge.verdict import Enrolment, Kind
@@ -122,18 +123,13 @@ def run_import(entries: Sequence[ImportEntry], settings: ImportSettings, refused
 
 def _as_enrolment(entry: ImportEntry, outcome: PageOutcome, kind: Kind) -> Enrolment:
     return Enrolment(
-        file=_as_utf8(entry.file),
+        file=as_utf8(entry.file),
         page=outcome.page,
         kind=kind,
-        name=_as_utf8(entry.name),
+        name=as_utf8(entry.name),
         enrolled=outcome.enrolled,
-        reason=_as_utf8(outcome.reason),
+        reason=as_utf8(outcome.reason),
     )
-
-
-def _as_utf8(text: str) -> str:
-    """A file's name may hold bytes that are not UTF-8, which JSON cannot carry."""
-    return text.encode(errors="replace").decode()
 
 
 def _tell_summary(tally: _ImportTally, settings: ImportSettings, refused_path: Path) -> None:

@@ -38,7 +38,7 @@ def as_kind(text: str) -> Kind | None:
 def as_name(text: str) -> str | None:
     """Return the text as a claimed name, or None if it is blank."""
     # An overlong text is cut so that it is still too long to be anybody's name.
-    return names.tidy(text)[: names.LONGEST + 1] or None
+    return names.tidy(names.as_utf8(text))[: names.LONGEST + 1] or None
 
 
 def is_prefixed(text: str) -> bool:

@@ -114,3 +114,27 @@ def test_a_tilde_in_the_data_folder_is_the_home_folder_for_every_command(run, mo
     assert NAME in inkgate("people", "list").stdout
     assert inkgate("forms", "list").returncode == 0
     assert inkgate("ledger", "list").stdout.split()[:4] == ["Entry", "Time", "Type", "What"]
+
+
+def test_names_that_are_not_utf8_still_get_their_json_line(run):
+    file = "b\udce9.png"  # Latin-1, as an old file server names it
+    (run.folder / file).write_bytes(genuine(1, 5))
+    [verdict] = lines(run("check", "--json", "--claim", "Zo\udceb", file))
+    assert (verdict["file"], verdict["claim"], verdict["verdict"]) == ("b?.png", "Zo?", "unknown")
+    [enrolment] = lines(run("enroll", "--json", "Zo\udceb", file))
+    assert (enrolment["file"], enrolment["name"], enrolment["enrolled"]) == ("b?.png", "Zo?", False)
+
+
+def test_json_is_utf8_in_any_locale(run, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    [verdict] = lines(run("check", "--json", "--claim", "Zo\u00eb", "5.png"))
+    assert verdict["claim"] == "Zo\u00eb"
+
+
+def test_checking_a_crop_loads_nothing_that_it_does_not_need(run, monkeypatch):
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    done = run("check", "--json", "--claim", NAME, "5.png")
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "edge.document.examine" in imported
+    unneeded = {"rich", "scipy", "edge.config", "edge.document.enrol", "edge.document.evidence.collector"}
+    assert not imported & unneeded

@@ -37,6 +37,7 @@ def test_lists_as_people_save_them(tmp_path, text):
         ("file,claim,\na.png,c-1, senior\n", "line 2: more values"),
         ("file,claim\n,c-1\n", "line 2: the file is missing"),
         ('file,claim\na.png,"c-1\nb.png,c-2\n', "not valid CSV"),
+        ("file,claim\na.png\0,c-1\n", "line 2: the file's name holds a NUL"),
         ("file,claim,claim\n", "twice"),
         ("file,claim\na.png,Zo\u00eb\n".encode("cp1252"), "not UTF-8"),
     ],
