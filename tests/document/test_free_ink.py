@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 from edge.store.documents import Document
 from edge.synthetic.forms import add_code, form
 from edge.synthetic.order import APPLICANT, WITNESS, filled_order, scanned, write_into
-from edge.synthetic.strokes import Signer
+from edge.synthetic.strokes import SKILLED_FORGER, Signer
 from edge.synthetic.writing import Writer
 from tests.support.paper import photographed, put, ruled, shadowed, stamped, wood
 from tests.support.scans import encoded, scaled, turned
@@ -83,7 +83,7 @@ def test_what_is_no_signature_is_neither_judged_nor_enrolled(desk, name):
 
 
 def test_a_forgery_beside_or_behind_the_genuine_signature_never_passes(desk):
-    forged = CUSTOMER.forge(0, error=0.3)
+    forged = CUSTOMER.forge(0, error=SKILLED_FORGER)
     assert verdict(desk, a4_with(forged)) == "suspect"
     assert verdict(desk, form(SIGNED, clerk=forged)) == "review"
     assert verdict(desk, form(SIGNED), scanned(filled_order({APPLICANT: forged}, Writer(1)))) in ("suspect", "review")
