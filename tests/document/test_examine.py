@@ -153,3 +153,14 @@ def test_a_run_for_verdicts_alone_makes_no_sample_and_still_finds_copies(desk):
     assert lone.findings[0].findings[0].sample is None
     assert "copy of one of c-1's references" in examined(genuine(1, 0)).verdicts[0].reason
     assert "copy of another signature on page 1" in examined(stack(genuine(1, 9), genuine(1, 9))).verdicts[1].reason
+
+
+def test_evidence_that_is_drawn_after_the_verdict_is_the_same(desk):
+    submission = Submission([genuine(1, 9)], claims=[Claim("the caller", "c-1")])
+    at_once = examine(desk.records, submission, Settings(pictures="evidence"))
+    later = examine(desk.records, submission, Settings(pictures="evidence", draw_later=True))
+    assert (at_once.undrawn_count, at_once.draw_rest()) == (0, [])
+    rest = later.draw_rest()
+    assert {picture.role for picture in rest} == {"page", "differences", "overlay"}
+    assert later.undrawn_count == len(rest)
+    assert sorted(later.pictures + rest) == sorted(at_once.pictures)
