@@ -1,8 +1,10 @@
 """A decoded page, and a signature lifted off it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from edge.arrays import Box, Colour, Grey, Ink, Mask
+from edge.page.outline import FlatSheet, flattened
 
 Zone = tuple[float, float, float, float]
 """x, y, width and height as shares of the upright page, from 0 to 1."""
@@ -10,7 +12,10 @@ Zone = tuple[float, float, float, float]
 
 @dataclass
 class Page:
-    """Square pixels, turned as the file's EXIF says, on white. Large scans are reduced while they are decoded."""
+    """A decoded page: square pixels, turned as the file's EXIF says, dark on light.
+
+    Large scans are reduced while they are decoded. The pictures must not be changed afterwards.
+    """
 
     grey: Grey
     dpi: float | None = None
@@ -21,9 +26,16 @@ class Page:
     zoom: tuple[float, float] = (1.0, 1.0)
     """The file's own pixels for each pixel of `grey`, across and down."""
 
+    @cached_property
+    def flat_sheet(self) -> FlatSheet:
+        """The sheet of paper without the desk around it or a camera's perspective; for a scan, all of `grey`."""
+        return flattened(self.grey)
+
     def in_file(self, box: Box) -> Box:
+        """Convert a box from pixels of `grey` to the file's own."""
+        x, y, width, height = box
         across, down = self.zoom
-        return round(box[0] * across), round(box[1] * down), round(box[2] * across), round(box[3] * down)
+        return round(x * across), round(y * down), round(width * across), round(height * down)
 
 
 @dataclass(frozen=True)

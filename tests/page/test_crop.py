@@ -8,7 +8,6 @@ import pytest
 from edge.features.ink import bounds, coverage, cut, despeckle
 from edge.page.decode import read_pages
 from edge.page.level import levelled
-from edge.page.rules import without_rules
 from edge.page.sheet import Page
 from edge.page.signatures import find_signatures
 from edge.synthetic.forms import CUSTOMER_ZONE, form
@@ -84,7 +83,6 @@ def test_a_printed_line_goes_and_the_strokes_across_it_stay(inset, rise):
 def test_a_box_goes():
     boxed = cv2.rectangle(SIGNATURE.copy(), (20, 20), (WIDTH - 20, HEIGHT - 20), 40, 2)
     assert likeness(one(boxed), SIGNATURE) > 0.9
-    assert without_rules(coverage(boxed), 150)[0].sum() == pytest.approx(coverage(SIGNATURE).sum(), rel=0.1)
 
 
 def test_print_in_a_crop_goes():

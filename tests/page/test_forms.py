@@ -10,7 +10,7 @@ from edge.page.forms.blank import blank_of, encoded, landmarks_in, landmarks_of
 from edge.page.forms.fields import _share_inside, read_field
 from edge.page.forms.form import Field, PageKey
 from edge.page.forms.recognise import Catalogue
-from edge.page.ink.lift import Surface
+from edge.page.ink.layers import Surface
 from edge.page.sheet import Lifted, Page
 from edge.synthetic.order import APPLICANT, FIELDS, WITNESS, blank_order, filled_order, scanned, write_into
 from edge.synthetic.strokes import Signer

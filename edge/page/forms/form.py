@@ -26,6 +26,8 @@ class Field(NamedTuple):
 
 
 class Form(NamedTuple):
+    """A taught form: its name, its number of pages and the fields on all of them."""
+
     name: str
     pages: int
     fields: tuple[Field, ...]

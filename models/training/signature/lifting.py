@@ -10,7 +10,8 @@ from edge.arrays import Grey, Ink
 from edge.features.resize import resized
 from edge.judges.signature.traits import restored
 from edge.page.geometry import zooming
-from edge.page.ink.lift import Surface, readings, separated, window_of
+from edge.page.ink.layers import Surface, separated, window_of
+from edge.page.ink.lift import readings
 from edge.page.ink.planes import LIFTER_DPI
 from edge.page.sheet import Page
 from models.training.corpora import training_samples
