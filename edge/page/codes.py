@@ -147,10 +147,12 @@ def _dense_patches(grey: Grey, dpi: float) -> list[Box]:
     gapless = cv2.bitwise_and(dense, _without_line_gaps(dark))
     likely = []
     small = []
-    for box in map(cv2.boundingRect, outlines):
+    for outline in outlines:
+        x, y, width, height = cv2.boundingRect(outline)
+        box = (x, y, width, height)
         if cv2.hasNonZero(cut(gapless, box)):
             likely.append(box)
-        elif max(box[2:]) <= SMALL_PATCH:
+        elif max(width, height) <= SMALL_PATCH:
             small.append(box)
     likely.sort(key=lambda box: min(box[2:]), reverse=True)  # a line of bold print gives a long, thin patch
     small.sort(key=lambda box: int(cut(density, box).max()), reverse=True)

@@ -158,7 +158,7 @@ def field_page(page: Page, alignment: Alignment, field: Field) -> Page:
     is_inside = ((middles > edges[:2]) & (middles < edges[2:])).all(axis=1)
     is_inside[0] = False  # the paper
     zoom = INK_DPI / BLANK_DPI
-    ink = cv2.resize(layers.pen * is_inside.take(labels), None, fx=zoom, fy=zoom)
+    ink = cv2.resize(layers.pen * is_inside[labels.astype(int)], None, fx=zoom, fy=zoom)
     return Page(255 - cv2.convertScaleAbs(ink, alpha=255), INK_DPI, number=page.number)
 
 
