@@ -22,10 +22,10 @@ from edge.runtime.part import Fault, Part
 from edge.store.arrivals import Arrival, Arrivals
 
 CAN_GAIN_PAGES = (".pdf", ".tif", ".tiff")
-AT_ONCE = 2  # a backlog here must not keep a customer at the scanner waiting
 HELD_OPEN_S = 600  # after this long without a change, an upload is not expected to go on
 IDLE_SHARE = 0.004  # of a core, however many subfolders there are
 BUSY_SHARE = 0.05  # of a core, while files wait
+USUAL_POLL_S = 0.5  # a shorter `poll_s` raises both shares in proportion
 LONGEST_PAUSE_S = 10  # between looks at an idle folder
 
 
@@ -53,9 +53,18 @@ class HotFolder(Part):
     name = "folder"
 
     def __init__(
-        self, config: FolderConfig, intake: Intake, arrivals: Arrivals, is_id: Callable[[str], bool], at_desk: bool
+        self,
+        config: FolderConfig,
+        intake: Intake,
+        arrivals: Arrivals,
+        is_id: Callable[[str], bool],
+        at_desk: bool,
+        files_at_once: int = 2,
     ) -> None:
-        """`is_id` tells whether the name of a subfolder could be a person's or an account's."""
+        """`is_id` tells whether the name of a subfolder could be a person's or an account's.
+
+        No more than `files_at_once` are handed to the desk, so that a backlog here keeps no customer waiting.
+        """
         super().__init__()
         self.config = config
         self.left_alone = 0
@@ -63,6 +72,7 @@ class HotFolder(Part):
         self._arrivals = arrivals
         self._is_id = is_id
         self._at_desk = at_desk
+        self._files_at_once = files_at_once
         self._folder_lock = FolderLock(config.path)
         self._held_open = HeldOpen()
         self._lock = threading.Lock()
@@ -90,6 +100,7 @@ class HotFolder(Part):
                 self._look()
                 spent_s = time.thread_time() - started
                 pause_s = spent_s / BUSY_SHARE if self.waiting() else min(spent_s / IDLE_SHARE, LONGEST_PAUSE_S)
+                pause_s *= min(self.config.poll_s / USUAL_POLL_S, 1)
                 self._look_at = time.monotonic() + max(self.config.poll_s, pause_s)
             self._save()
             self._offer_ready()
@@ -241,7 +252,7 @@ class HotFolder(Part):
 
     def _offer_ready(self) -> None:
         under_way = sum(upload.under_way for upload in self._uploads.values())
-        while self._ready and under_way < AT_ONCE and self._intake.has_room():
+        while self._ready and under_way < self._files_at_once and self._intake.has_room():
             uploads = self._take_ready()
             held_open = [upload for upload in uploads if is_being_written(upload.path)]
             for upload in held_open:

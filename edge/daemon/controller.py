@@ -18,72 +18,116 @@ from firmware_bridge.host import PORT_ERRORS, HostLink, ImageAssembler
 
 log = logging.getLogger(__name__)
 
-HEAD = "head"
+HEAD = "head"  # the name of the source that a scanner head's images come from
 REOPEN_S = 1.0
+SHEET_NUMBER_BYTES = 2
+CHECKSUM_BYTES = 4
 
 
 class Controller(Part):
+    """Keeps the serial link to the controller. docs/controller.md describes its messages."""
+
     name = "controller"
 
     def __init__(
         self, config: ControllerConfig, intake: Intake, spool: Spool, lamp: Lamp, new_sheet: Callable[[float], None]
     ) -> None:
-        """`new_sheet` is told how long to wait before scanning."""
+        """`new_sheet` is called for the button and the paper sensor, with how long to wait before scanning."""
         super().__init__()
-        self.config, self._intake, self._spool, self._lamp, self._new_sheet = config, intake, spool, lamp, new_sheet
-        self._end: HostLink | None = None
-        self._assembler, self._turn = ImageAssembler(), 0
-        self._claims: list[Claim] = []
-        self._sheet, self._shown, self._up_at = b"", wire.OFF, time.monotonic()
+        self.config = config
+        self._intake = intake
+        self._spool = spool
+        self._lamp = lamp
+        self._new_sheet = new_sheet
+        self._port: HostLink | None = None
+        self._link_up_at = time.monotonic()
+        self._sheet_number = b""
+        """The controller's number for the sheet on the desk. It takes colours for that sheet alone."""
+        self._shown_colour = wire.OFF
+        self._assembler = ImageAssembler()
+        self._image_turn = 0
+        self._image_claims: list[Claim] = []
 
     def wake(self) -> None:
-        with suppress(AttributeError, TypeError, *PORT_ERRORS):  # no port, or one that is just being closed
-            self._end.interrupt()  # type: ignore[union-attr]
+        """End the wait for the controller's next message, so that a new colour goes out at once."""
+        port = self._port
+        if port:
+            with suppress(AttributeError, TypeError, *PORT_ERRORS):  # pyserial's, for a port that is being closed
+                port.interrupt()
 
     def step(self) -> None:
+        """Open the port if need be, take what the controller has sent, and send it the lamp's colour."""
         try:
-            self._end = self._end or HostLink(str(self.config.port), self.config.baud)
-            messages = self._end.exchange()
+            self._port = self._port or HostLink(str(self.config.port), self.config.baud)
+            messages = self._port.exchange()
         except PORT_ERRORS:
             self.close()
             self.report(Fault("controller unplugged", f"Cannot open the desk controller at {self.config.port}"))
             self.rest(REOPEN_S)
             return
+        link = self._port.link
         for kind, payload in messages:
-            self._receive(self._end.link, kind, payload)
-        self._show(self._end.link)
-        if self._end.link.up:
-            self._up_at = time.monotonic()
+            self._receive(link, kind, payload)
+        self._show_colour(link)
+        if link.queue and not link.in_flight:
+            self._port.interrupt()  # so that it goes out at once
+        if link.up:
+            self._link_up_at = time.monotonic()
             self.report(None)
-        elif time.monotonic() - self._up_at > wire.SILENCE_MS / 1000:
+        elif time.monotonic() - self._link_up_at > wire.SILENCE_MS / 1000:
             self.report(Fault("controller silent", f"No firmware answers at {self.config.port}"))
+
+    def close(self) -> None:
+        """Put the lamp out, and close the port."""
+        port = self._port
+        self._port = None
+        self._forget_sheet()
+        if not port:
+            return
+        with suppress(*PORT_ERRORS):
+            port.link.restart()  # a new boot id puts the lamp out at once
+            port.link.poll(b"", 0)
+        with suppress(*PORT_ERRORS):
+            port.close()
 
     def _receive(self, link: wire.Link, kind: int, payload: bytes) -> None:
         if kind in (wire.UP, wire.DOWN):
-            self._forget()
-        elif kind in (wire.SHEET, wire.BUTTON, wire.PAPER) and len(payload) == 2:
-            self._sheet, self._shown = payload, wire.OFF
-            if kind == wire.SHEET:
-                self._lamp.clear()
-            else:
-                self._new_sheet(self.config.paper_delay_s if kind == wire.PAPER else 0)
+            self._forget_sheet()
+        elif kind in (wire.SHEET, wire.BUTTON, wire.PAPER) and len(payload) == SHEET_NUMBER_BYTES:
+            self._begin_sheet(kind, payload)
         elif kind in (wire.IMAGE_BEGIN, wire.IMAGE_CHUNK, wire.IMAGE_END):
-            if kind == wire.IMAGE_BEGIN:
-                self._turn = self._intake.begin_turn()
-                self._claims = self._intake.pending.waiting(HEAD)  # a later one is for the next customer
-            try:
-                if (image := self._assembler.feed(kind, payload)) is not None:
-                    self._store(image)
-                    link.send(wire.IMAGE_STORED, crc32(image).to_bytes(4))
-                    self._intake.end_turn(self._turn)
-            except (ValueError, OSError) as error:  # without IMAGE_STORED, the head sends it again
-                log.warning("An image was not taken: %s", error)
-                self._intake.end_turn(self._turn, failed=True)
+            self._receive_image_part(link, kind, payload)
 
-    def _store(self, image: bytes) -> None:
+    def _begin_sheet(self, kind: int, number: bytes) -> None:
+        self._sheet_number = number
+        self._shown_colour = wire.OFF
+        if kind == wire.BUTTON:
+            self._new_sheet(0)
+        elif kind == wire.PAPER:
+            self._new_sheet(self.config.paper_delay_s)
+        else:
+            self._lamp.clear()
+
+    def _receive_image_part(self, link: wire.Link, kind: int, payload: bytes) -> None:
+        if kind == wire.IMAGE_BEGIN:
+            self._image_turn = self._intake.begin_turn()
+            self._image_claims = self._intake.pending.waiting(HEAD)  # a later one is for the next customer
+        try:
+            image = self._assembler.feed(kind, payload)
+            if image is not None:
+                self._submit_image(image)
+                link.send(wire.IMAGE_STORED, crc32(image).to_bytes(CHECKSUM_BYTES))
+                self._intake.end_turn(self._image_turn)
+        except (ValueError, OSError) as error:  # without IMAGE_STORED, the head sends it again
+            log.warning("An image was not taken: %s", error)
+            self._intake.end_turn(self._image_turn, failed=True)
+
+    def _submit_image(self, image: bytes) -> None:
+        """Write an image into the spool, and hand it to the desk. Raises OSError if it is not safe on the disk."""
         if not self._intake.has_room():
             raise OSError("The disk is full")
-        claims, self._claims = self._claims, []
+        claims = self._image_claims
+        self._image_claims = []
         run = self._spool.begin(Ticket(source=HEAD, kind=self.config.kind, claims=claims, by_content=True))
         page = run.folder / "1.image"
         try:
@@ -96,29 +140,21 @@ class Controller(Part):
             run.end()
         self._intake.pending.use(claims)
         scan = run.document([page])
-        scan.turn = self._turn
+        scan.turn = self._image_turn
         self._intake.submit(scan)
 
-    def _show(self, link: wire.Link) -> None:
+    def _show_colour(self, link: wire.Link) -> None:
         colour = self._lamp.colour()
+        if not self._sheet_number or colour == self._shown_colour:
+            return
         beep = self.config.beep and colour == wire.RED
-        if self._sheet and colour != self._shown and link.send(wire.LAMP, self._sheet + bytes([colour, beep])):
-            self._shown = colour
-        if link.queue and not link.in_flight and self._end:
-            self._end.interrupt()  # so that it goes out at once
+        is_sent = link.send(wire.LAMP, self._sheet_number + bytes([colour, beep]))
+        if is_sent:
+            self._shown_colour = colour
 
-    def _forget(self) -> None:
-        """Sheets may have been changed while nobody was looking."""
-        if self._sheet:
+    def _forget_sheet(self) -> None:
+        """While the link was down, sheets may have been changed unnoticed."""
+        if self._sheet_number:
             self._lamp.clear()
-        self._sheet, self._assembler = b"", ImageAssembler()
-
-    def close(self) -> None:
-        end, self._end = self._end, None
-        self._forget()
-        if end:
-            with suppress(*PORT_ERRORS):
-                end.link.restart()  # a new boot id puts the lamp out at once
-                end.link.poll(b"", 0)
-            with suppress(*PORT_ERRORS):
-                end.close()
+        self._sheet_number = b""
+        self._assembler = ImageAssembler()

@@ -1,49 +1,44 @@
 """Moves a tray's files from the hot folder into the spool, as one file for each page."""
 
-import errno
 import re
 import shutil
-from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Generator
 from pathlib import Path
+from typing import NamedTuple
 
 from edge.capture.batch_plan import BatchTicket, SourceFile
 from edge.capture.scan import Scan, Tray
 from edge.capture.spool import Run, Spool, Ticket
+from edge.daemon.client import ExaminerClient
+from edge.daemon.copying import copying_faults
 from edge.daemon.history import content_of, verdict_id_for
-from edge.daemon.jobs import Answer, Cut, Job, ReadMarks
-from edge.errors import DeskFault, DiskFull, Unreadable
-from edge.splitting import SplitSigns
+from edge.daemon.jobs import Cut, ReadMarks
+from edge.errors import Unreadable
 from edge.store.batches import BatchStore
 from edge.store.files import sync
 
-Consult = Callable[[Job], list[Answer]]
-"""Has the examiner do a job. Raises Unreadable if the file is to blame, and DeskFault if the desk is."""
+PLAIN_SUFFIX = re.compile(r"\.\w{1,8}", re.ASCII)
 
 
-def no_room_for(file: Path) -> DiskFull:
-    return DiskFull(f"There is no room for the pages of {file.name}")
+class CopiedTray(NamedTuple):
+    """What came of copying a tray."""
 
-
-@contextmanager
-def copying_faults(file: Path) -> Iterator[None]:
-    """Turn an OSError into a DeskFault, so that this file waits in the hot folder and others go ahead."""
-    try:
-        yield
-    except OSError as error:
-        if error.errno == errno.ENOSPC:
-            raise no_room_for(file) from error
-        raise DeskFault(f"Cannot copy {file.name} into the spool: {error.strerror}") from error
+    run: Run | None
+    """The new batch, if there is one."""
+    taken: list[Scan]
+    """The files that are in the spool, and may be deleted from the hot folder."""
 
 
 class Cutting:
-    def __init__(self, spool: Spool, batches: BatchStore, consult: Consult) -> None:
+    """The first stage of a batch from the hot folder."""
+
+    def __init__(self, spool: Spool, batches: BatchStore, examiners: ExaminerClient) -> None:
         self._spool = spool
         self._batches = batches
-        self._consult = consult
+        self._examiners = examiners
 
-    def copy_in(self, scan: Scan, tray: Tray) -> Generator[None, None, tuple[Run | None, list[Scan]]]:
-        """Pauses after each file. Returns the new batch, if there is one, and the files that may now be deleted.
+    def copy_in(self, scan: Scan, tray: Tray) -> Generator[None, None, CopiedTray]:
+        """Copy a tray into the spool, with a pause after each file.
 
         The batch appears in the spool whole or not at all. Files that an earlier batch has taken are left out.
         """
@@ -52,41 +47,36 @@ class Cutting:
         next_page = 1
         with self._spool.scratch() as folder:
             for file in tray.files:
-                key = verdict_id_for(file, content_of(file)[0])
+                key = verdict_id_for(file, content_of(file).sha256)
                 if self._batches.has_file(key):
                     taken_before.append(file)
                     continue
                 source = self._copy_file(file, key, folder, next_page)
                 if source is None:
-                    return None, taken_before
+                    return CopiedTray(None, taken_before)
                 sources.append(source)
                 next_page += source.pages
                 yield
             if not sources or not all(file.unchanged() for file in tray.files):
-                return None, taken_before
+                return CopiedTray(None, taken_before)
             batch = BatchTicket(rule=tray.rule, name=scan.label, files=sources, claims=list(scan.claims), incomplete="")
             run = self._spool.adopt(folder, Ticket(source=scan.source, kind=scan.kind, batch=batch))
-        return run, list(tray.files)
+        return CopiedTray(run, list(tray.files))
 
     def _copy_file(self, file: Scan, key: str, folder: Path, first_page: int) -> SourceFile | None:
-        """None if the file has changed, or may still be on its way."""
+        """Write a file's pages into `folder`. Returns None if the file has changed, or may still be on its way."""
         [path] = file.files
         problem = ""
         try:
-            pages = [page for page in self._consult(Cut(path, folder, first_page)) if isinstance(page, Path)]
+            pages = self._examiners.cut(Cut(path, folder, first_page))
         except Unreadable as error:
             problem = str(error)
             pages = []
-            for page in folder.iterdir():
-                if int(page.stem) >= first_page:
-                    page.unlink()
+            _delete_pages(folder, first_page)
         if not file.unchanged():
             return None
         if not pages:
-            suffix = path.suffix if re.fullmatch(r"\.\w{1,8}", path.suffix, re.ASCII) else ".scan"
-            with copying_faults(path):
-                pages = [shutil.copyfile(path, folder / f"{first_page}{suffix}")]
-                sync(*pages)
+            pages = [_copy_whole(path, folder, first_page)]
         if file.may_grow and (problem or self._is_torn(pages[-1])):
             return None
         return SourceFile(
@@ -99,8 +89,20 @@ class Cutting:
         )
 
     def _is_torn(self, page: Path) -> bool:
-        with suppress(Unreadable):
-            [marks] = self._consult(ReadMarks(page, "count"))
-            assert isinstance(marks, SplitSigns)
-            return marks.unreadable
-        return True
+        return self._examiners.read_marks(ReadMarks(page, "count")).unreadable
+
+
+def _delete_pages(folder: Path, first_page: int) -> None:
+    for page in folder.iterdir():
+        if int(page.stem) >= first_page:
+            page.unlink()
+
+
+def _copy_whole(file: Path, folder: Path, page_number: int) -> Path:
+    """Copy a file that has one page, or that cannot be cut. Returns the copy."""
+    suffix = file.suffix if PLAIN_SUFFIX.fullmatch(file.suffix) else ".scan"
+    page = folder / f"{page_number}{suffix}"
+    with copying_faults(file):
+        shutil.copyfile(file, page)
+        sync(page)
+    return page

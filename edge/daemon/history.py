@@ -4,27 +4,35 @@ import hashlib
 import secrets
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 from edge.capture.scan import Scan
 from edge.document.claims import agree
 from edge.store.batches import Settled
 from edge.store.documents import Document
-from edge.store.ledger import Ledger
+from edge.store.people import People
 from edge.store.scans import Known, Scans
 
-ID_DIGITS = 24
+ID_DIGITS = 24  # hexadecimal
 LONGEST_PAUSE = timedelta(hours=1)  # between two parts of one file that have only their name in common
 
 
-def content_of(scan: Scan) -> tuple[str, int]:
-    """The SHA-256 of all its files, and their size."""
+class ScanContent(NamedTuple):
+    """The SHA-256 of all of a scan's files together, and their size in bytes."""
+
+    sha256: str
+    size: int
+
+
+def content_of(scan: Scan) -> ScanContent:
+    """Read a scan's files, and leave out any that cannot be opened."""
     digest = hashlib.sha256()
     size = 0
     for path in scan.files:
         with suppress(OSError), path.open("rb") as file:  # the decoder says what is wrong with it
             hashlib.file_digest(file, lambda: digest)
             size += file.tell()
-    return digest.hexdigest(), size
+    return ScanContent(digest.hexdigest(), size)
 
 
 def verdict_id_for(scan: Scan, sha256: str) -> str:
@@ -34,18 +42,20 @@ def verdict_id_for(scan: Scan, sha256: str) -> str:
 
 
 class History:
-    def __init__(self, scans: Scans, ledger: Ledger) -> None:
-        self._scans = scans
-        self._ledger = ledger
+    """Remembers the scans that had a verdict, and compares new ones with them."""
+
+    def __init__(self, people: People) -> None:
+        self._scans = Scans(people)
+        self._ledger = people.ledger
 
     def note(self, scan: Scan, verdict_id: str, document: Document) -> None:
-        """Call it in the transaction that records the verdict."""
+        """Remember that the scan has this verdict. Call it in the transaction that records the verdict."""
         self._scans.note(scan.key or document.sha256, verdict_id, document)
         if scan.place:
             self._scans.batches.settle(scan.place.id, _settled(scan.place.number, verdict_id, document))
 
     def note_duplicate(self, scan: Scan, document: Document, known: Known) -> None:
-        """The scan gets no verdict, since `same_answer` found this one."""
+        """Note in its batch that the scan gets no verdict, since `same_answer` found this one."""
         if scan.place:
             reason = f"Delivered before, and its verdict ({known.outcome}) stands"
             settled = _settled(scan.place.number, known.verdict_id, document)
@@ -56,9 +66,9 @@ class History:
         if scan.place:
             return self._scans.batches.verdict_id(scan.place.id, scan.place.number)
         if scan.key or (scan.may_be_resent and not scan.claims):
-            known = next(iter(self._scans.with_key(scan.key or sha256)), None)
-        else:
-            known = self._scans.find(sha256, verdict_id_for(scan, sha256))
+            newest_first = self._scans.with_key(scan.key or sha256)
+            return newest_first[0].verdict_id if newest_first else None
+        known = self._scans.find(sha256, verdict_id_for(scan, sha256))
         return known.verdict_id if known else None
 
     def same_answer(self, scan: Scan, document: Document) -> Known | None:
@@ -69,7 +79,7 @@ class History:
         if scan.key or agree(scan.claims, scan.kind).dispute:
             return None
         for known in self._scans.with_key(document.sha256):
-            if (known.claim, known.kind) != (document.claim, document.kind):
+            if known.claim != document.claim or known.kind != document.kind:
                 continue
             if scan.place and self._scans.batches.holds(scan.place.id, known.verdict_id):
                 continue  # twice in one batch are two documents
@@ -84,8 +94,10 @@ class History:
 
         Many scanners give every scan the same name, so the name alone is not enough.
         """
+        if not scan.can_gain_pages:
+            return None
         batch = scan.place.id if scan.place else None
-        known = self._scans.last_named(scan.label, batch) if scan.can_gain_pages else None
+        known = self._scans.last_named(scan.label, batch)
         if not known or known.key == document.sha256:
             return None
         if document.repeat_of == known.verdict_id:
@@ -93,10 +105,20 @@ class History:
         entry = self._ledger.find(known.verdict_id)
         is_recent = entry and abs(datetime.now(UTC) - datetime.fromisoformat(entry.time)) <= LONGEST_PAUSE
         begins_file = not scan.place or scan.place.first_page == 1
-        same_person = known.claim and (document.claim == known.claim or (begins_file and not document.claim))
-        return known.verdict_id if is_recent and same_person else None
+        may_be_same_person = document.claim == known.claim or (begins_file and not document.claim)
+        if is_recent and known.claim and may_be_same_person:
+            return known.verdict_id
+        return None
 
 
 def _settled(number: int, verdict_id: str, document: Document) -> Settled:
-    conclusion = document.verdict, document.claim, document.best, document.log10_lr, document.form, document.reason
-    return Settled(number, verdict_id, *conclusion)
+    return Settled(
+        number=number,
+        verdict_id=verdict_id,
+        verdict=document.verdict,
+        claim=document.claim,
+        best=document.best,
+        log10_lr=document.log10_lr,
+        form=document.form,
+        reason=document.reason,
+    )

@@ -1,6 +1,10 @@
-"""What passes between the daemon and the process that judges."""
+"""What passes between the daemon and the processes that judge.
+
+Jobs compare by identity: two that name the same path may well be about different files.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,15 +17,17 @@ from edge.store.seen import Accepted
 from edge.verdict import Kind, Offered, Verdict
 
 
-class Load(NamedTuple):
-    """Load the models, so that the first customer does not wait for them."""
+@dataclass(frozen=True, eq=False)
+class Load:
+    """Load the models, so that the first customer does not wait for them. It has no answer."""
 
     self_test: bool = False
     """Also try every other model that is installed."""
 
 
-class Examine(NamedTuple):
-    """Answered by `Examined`."""
+@dataclass(frozen=True, eq=False)
+class Examine:
+    """Judge one document. Answered by `Examined` as soon as the verdict is known, and then by `LatePictures`."""
 
     files: Sequence[Path]
     label: str
@@ -32,11 +38,13 @@ class Examine(NamedTuple):
 
 
 class Examined(NamedTuple):
-    """All that is committed for one document."""
+    """All that is committed with the verdict on one document."""
 
     verdicts: list[Verdict]
     model: str = ""
     pictures: Sequence[Picture] = ()
+    """Those that needed no drawing, such as the lifted writing."""
+    late_picture_count: int = 0
     accepted: Sequence[Accepted] = ()
     torn: bool = True
     """A page did not decode, so the file may still be on its way."""
@@ -45,15 +53,30 @@ class Examined(NamedTuple):
     findings: Sequence[FindingVerdict] = ()
 
 
-class Lift(NamedTuple):
-    """Answered by the references on the sheet, as `Offered`."""
+class LatePictures(NamedTuple):
+    """The pictures that were drawn after the verdict."""
+
+    pictures: Sequence[Picture]
+
+
+@dataclass(frozen=True, eq=False)
+class MayRepeat:
+    """Could the document just examined hold a copy of any of this writing? Answered by a bool."""
+
+    accepted: Sequence[Accepted]
+
+
+@dataclass(frozen=True, eq=False)
+class Lift:
+    """Take the references from a sheet, and store none. Answered by `Offered`."""
 
     files: Sequence[Path]
     kind: Kind
     name: str
 
 
-class Cut(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Cut:
     """Cut a file of several pages into `folder`. Answered by the path of each page."""
 
     file: Path
@@ -61,20 +84,21 @@ class Cut(NamedTuple):
     first_number: int
 
 
-class ReadMarks(NamedTuple):
-    """Answered by the `SplitSigns` on one page of a batch."""
+@dataclass(frozen=True, eq=False)
+class ReadMarks:
+    """Look for what splits a batch on one of its pages. Answered by `SplitSigns`."""
 
     page: Path
     by: SplitBy
 
 
-Job = Load | Examine | Lift | Cut | ReadMarks
-Answer = Examined | Offered | Path | SplitSigns | None
-"""None is a sign of life."""
-ExaminerProcess = Worker[Job, Answer]
+type Job = Load | Examine | MayRepeat | Lift | Cut | ReadMarks
+type Answer = Examined | LatePictures | bool | Offered | Path | SplitSigns
+type ExaminerProcess = Worker[Job, Answer]
 
 
 def start_examiner(config: Config) -> Callable[[Job], Iterator[Answer]]:
-    from edge.daemon.examiner import Examiner  # brings numpy, OpenCV and onnxruntime
+    """Runs in an examiner's process. Returns the function that does the jobs."""
+    from edge.daemon.examiner import Examiner  # brings numpy, OpenCV and onnxruntime, which the daemon does without
 
     return Examiner(config).work

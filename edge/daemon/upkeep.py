@@ -12,16 +12,16 @@ from edge.store.people import People
 TIDY_EVERY_S = 5
 EXPIRE_EVERY_S = 60
 PICTURE_BYTES_WITHOUT_BROKER = 10**9
-SHORT_OF_ROOM = 2  # times `min_free_mb`
+SHORT_OF_ROOM = 2  # times `min_free_mb`: with less free, scans stop waiting for the console
 
 
 class Upkeep:
-    """Call `run` often, on the thread that moves scans into `scans`."""
+    """Call `run` often, on the thread that puts judged scans away."""
 
     def __init__(self, people: People, config: Config) -> None:
-        self.scans = people.kept_scans
         self.fault: Fault | None = None
         self._people = people
+        self._scans = people.kept_scans
         self._config = config
         self._tidy_at = 0.0
         self._expire_at = 0.0
@@ -36,7 +36,7 @@ class Upkeep:
             self._expire_at = now + EXPIRE_EVERY_S
             self._expire()
         try:
-            self.scans.tidy()
+            self._scans.tidy()
             self._people.finish_erasing()
         except (OSError, InkgateError) as error:
             self.fault = Fault("cannot erase", str(error))
@@ -44,16 +44,18 @@ class Upkeep:
             self.fault = None
 
     def due_in_s(self) -> float:
+        """How long until `run` has something to do."""
         return max(self._tidy_at - time.monotonic(), 0)
 
     def _expire(self) -> None:
+        """Drop the pictures, and mark the scans, that lie beyond their limits."""
         config = self._config
         if config.http and not config.mqtt:  # with a broker, the uplink prunes what it has delivered
             self._people.ledger.prune_pictures(PICTURE_BYTES_WITHOUT_BROKER, self._people.ledger.last())
         elif not config.mqtt:
-            self.scans.drop_pictures_without_scans()
+            self._scans.drop_pictures_without_scans()
         has_receipts = self._people.ledger.delivery().receipted is not None
-        self.scans.expire(
+        self._scans.expire(
             Limits(config.keep_scans_mb * 10**6, config.keep_unreadable_mb * 10**6),
             has_console=bool(config.mqtt) and has_receipts,
             short_of_room=free_mb(config.data) < SHORT_OF_ROOM * config.min_free_mb,

@@ -3,6 +3,7 @@
 import hmac
 import math
 import re
+import stat
 import time
 from pathlib import Path
 
@@ -18,13 +19,17 @@ TOKEN = re.compile(rf"[A-Za-z0-9._~+/=-]{{{SHORTEST_TOKEN},}}".encode())
 
 
 def read_tokens(path: Path) -> list[bytes]:
-    """The file's lines. There may be several, so that a token can be replaced without a gap."""
+    """Read a token from each line. There may be several, so that one can be replaced without a gap.
+
+    Raises InkgateError for a weak token, or a file that other users may open.
+    """
     how = f"Make one with: openssl rand -hex 32 > {path}"
     try:
-        tokens = [line.strip().encode() for line in path.read_text("utf-8-sig", "replace").splitlines() if line.strip()]
-        is_public = path.stat().st_mode & 0o007
+        lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+        is_public = path.stat().st_mode & stat.S_IRWXO
     except OSError as error:
         raise InkgateError(f"Cannot read the token file {path}: {error.strerror}. {how}") from error
+    tokens = [line.strip().encode() for line in lines if line.strip()]
     if not tokens or not all(TOKEN.fullmatch(token) for token in tokens):
         raise InkgateError(f"Each line of {path} must be a token of {SHORTEST_TOKEN} or more letters and digits. {how}")
     if is_public:
@@ -33,6 +38,7 @@ def read_tokens(path: Path) -> list[bytes]:
 
 
 def too_large(config: HttpConfig) -> Refusal:
+    """The refusal of a body over the desk's limit."""
     return Refusal("too_large", f"The body is larger than {config.largest_mb} MB, this desk's http.largest_mb")
 
 
@@ -66,6 +72,7 @@ class Guard:
         self._rate = RateLimit(config.requests_per_minute)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Refuse the request, or pass it on."""
         headers = Headers(scope=scope)
         try:
             self._require_token(headers.get("authorization", ""))
@@ -79,5 +86,6 @@ class Guard:
 
     def _require_token(self, authorization: str) -> None:
         scheme, _, given = authorization.encode("latin-1").partition(b" ")
-        if scheme.lower() != b"bearer" or not any(hmac.compare_digest(given.strip(), own) for own in self._tokens):
+        is_known = any(hmac.compare_digest(given.strip(), token) for token in self._tokens)
+        if scheme.lower() != b"bearer" or not is_known:
             raise Refusal("unauthorized", "Send `Authorization: Bearer TOKEN`", {"WWW-Authenticate": "Bearer"})

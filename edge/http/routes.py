@@ -52,7 +52,7 @@ async def _uploads(request: Request) -> Uploads:
 
 
 async def _each_parameter_once(request: Request) -> None:
-    """Of two claims, FastAPI would silently take the last."""
+    """Refuse a repeated parameter. Of two claims, FastAPI would silently take the last."""
     for name in request.query_params:
         if len(request.query_params.getlist(name)) > 1:
             raise Refusal("invalid", f"The parameter {name!r} is given twice")
@@ -73,6 +73,16 @@ def _entry(source: HttpSource, verdict_id: str) -> LedgerEntry:
     return entry
 
 
+async def _seq_once_pictured(verdict_id: VerdictId, source: TheSource, uploads: TheUploads) -> int:
+    """A verdict's number in the ledger, as soon as it has all its pictures."""
+    entry = await run_in_threadpool(_entry, source, verdict_id)
+    await uploads.wait_for_pictures(entry.seq)
+    return entry.seq
+
+
+PicturedSeq = Annotated[int, Depends(_seq_once_pictured)]
+
+
 def _recorded(entry: LedgerEntry) -> RecordedVerdict:
     if "damaged" in entry.body:
         raise Refusal("desk_fault", "This verdict is damaged in the ledger: run `inkgate ledger verify`")
@@ -82,9 +92,11 @@ def _recorded(entry: LedgerEntry) -> RecordedVerdict:
 async def _answer(
     source: HttpSource, uploads: Uploads, key: str, progress: Progress, wait_s: float
 ) -> RecordedVerdict | Response:
+    """The document's verdict, or status 202 if it has none after `wait_s`."""
     verdict_id = await uploads.verdict_id(key, progress, wait_s)
     if not verdict_id:
-        return JSONResponse(Waiting(state="waiting", key=key).model_dump(), 202, {"Location": f"/v1/documents/{key}"})
+        waiting = Waiting(state="waiting", key=key)
+        return JSONResponse(waiting.model_dump(), status_code=202, headers={"Location": f"/v1/documents/{key}"})
     entry = await run_in_threadpool(source.people.ledger.find, verdict_id)
     if not entry:
         raise Refusal("gone", f"Verdict {verdict_id} was delivered, and the desk no longer holds it")
@@ -137,23 +149,21 @@ def get_verdict(verdict_id: VerdictId, source: TheSource) -> RecordedVerdict:
 
 
 @router.get("/verdicts/{verdict_id}/evidence", responses=described("not_found"))
-def get_evidence(verdict_id: VerdictId, source: TheSource) -> PictureList:
-    """The pictures behind a verdict."""
-    pictures = source.people.ledger.pictures(_entry(source, verdict_id).seq)
-    links = [
-        PictureLink(role=role, page=page, finding=finding, path=f"/v1/verdicts/{verdict_id}/evidence/{number}")
-        for number, (role, _, page, finding) in enumerate(pictures, 1)
-    ]
+def get_evidence(verdict_id: VerdictId, seq: PicturedSeq, source: TheSource) -> PictureList:
+    """The pictures behind a verdict. Just after the verdict, this waits until they are drawn."""
+    links = []
+    for number, picture in enumerate(source.people.ledger.pictures(seq), 1):
+        path = f"/v1/verdicts/{verdict_id}/evidence/{number}"
+        links.append(PictureLink(role=picture.role, page=picture.page, finding=picture.finding, path=path))
     return PictureList(pictures=links)
 
 
 @router.get(
     "/verdicts/{verdict_id}/evidence/{number}", response_class=Response, responses=IMAGE | described("not_found")
 )
-def get_picture(verdict_id: VerdictId, number: Annotated[int, Path(ge=1)], source: TheSource) -> Response:
+def get_picture(seq: PicturedSeq, number: Annotated[int, Path(ge=1)], source: TheSource) -> Response:
     """One of the pictures behind a verdict, counted from 1."""
     ledger = source.people.ledger
-    seq = _entry(source, verdict_id).seq
     count = len(ledger.picture_sizes(seq))
     pictures = ledger.pictures(seq, number - 1, 1) if number <= count else []
     if not pictures:
@@ -177,14 +187,13 @@ async def enrol(enrolling: Annotated[EnrolmentForm, Query()], request: Request, 
 @router.get("/health", responses=described())
 def get_health(source: TheSource) -> HealthReport:
     """The desk's state and measurements. The status is 200 whatever the state."""
-    state, detail = source.host.state()
-    return HealthReport.model_validate(
-        source.host.health() | {"state": state, "detail": detail, "version": __version__}
-    )
+    current = source.host.state()
+    status = {"state": current.state, "detail": current.detail, "version": __version__}
+    return HealthReport.model_validate(source.host.health() | status)
 
 
 async def _refuse(_: Request, error: Exception) -> Response:
-    """Gives every error the same form."""
+    """Answer any error with a `Problem`."""
     match error:
         case Refusal():
             refusal = error
@@ -203,6 +212,7 @@ async def _refuse(_: Request, error: Exception) -> Response:
 
 
 def application(source: HttpSource, uploads: Uploads) -> FastAPI:
+    """The API as an ASGI application. It checks no token: wrap it in a `Guard`."""
     app = FastAPI(
         title="Inkgate desk",
         version=__version__,

@@ -10,6 +10,7 @@ from edge.store.documents import Document, Role
 from edge.verdict import Kind
 
 KEY_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._:-]{0,127}$"
+USUAL_WAIT_S = 30
 LONGEST_WAIT_S = 120
 
 
@@ -26,22 +27,28 @@ Name = Annotated[str, Field(min_length=1, max_length=names.LONGEST), AfterValida
 
 
 class Parameters(BaseModel):
-    """An unknown parameter is an error: a misspelt `claim` must not turn into a search."""
+    """A request's query. An unknown parameter is an error: a misspelt `claim` must not turn into a search."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
 class Patience(Parameters):
-    wait_s: float = Field(30, ge=0, le=LONGEST_WAIT_S, description="How long to wait for the verdict.")
+    """The query of a request that may wait for a verdict."""
+
+    wait_s: float = Field(USUAL_WAIT_S, ge=0, le=LONGEST_WAIT_S, description="How long to wait for the verdict.")
 
 
 class DocumentForm(Patience):
+    """What the caller says about a document."""
+
     claim: Name | None = Field(None, description="The person or account. Codes on the sheet are claims too.")
     kind: Kind | None = Field(None, description="By default, what a code on the sheet or the desk's config says.")
     file: Name | None = Field(None, description="What the verdict calls the document; by default, the key.")
 
 
 class EnrolmentForm(Parameters):
+    """Whose references a file holds, and of which kind."""
+
     name: Name = Field(description="The person or, for banknotes, the value.")
     kind: Kind = "signature"
 
@@ -62,6 +69,8 @@ class Waiting(BaseModel):
 
 
 class PictureLink(BaseModel):
+    """One of the pictures behind a verdict."""
+
     role: Role
     page: int
     finding: int | None = Field(description="A `number` among the verdict's `findings`.")
@@ -69,10 +78,14 @@ class PictureLink(BaseModel):
 
 
 class PictureList(BaseModel):
+    """All the pictures behind a verdict."""
+
     pictures: list[PictureLink] = Field(description="Empty where they were erased, or dropped to make room.")
 
 
 class Enrolled(BaseModel):
+    """What an enrolment has stored."""
+
     name: str
     kind: Kind
     added: int = Field(description="How many references the file gave.")
@@ -80,7 +93,7 @@ class Enrolled(BaseModel):
 
 
 class HealthReport(BaseModel):
-    """With the further measurements of the MQTT topic `health`."""
+    """The desk's state, with the further measurements of the MQTT topic `health`."""
 
     model_config = ConfigDict(extra="allow")
 

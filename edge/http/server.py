@@ -18,8 +18,8 @@ from edge.runtime.web import listen, server_config
 
 log = logging.getLogger(__name__)
 
-MOST_CONNECTIONS = 200
-IDLE_S = 10
+MOST_CONNECTIONS = 200  # well below the usual limit of 1024 open files
+IDLE_S = 10  # between looks at whether a connection is in use
 
 
 class _Connection(H11Protocol):
@@ -56,6 +56,8 @@ class _WebServer(uvicorn.Server):
 
 
 class HttpServer(Part):
+    """Runs uvicorn's event loop on the part's thread."""
+
     name = SOURCE
 
     def __init__(self, config: HttpConfig, source: HttpSource) -> None:
@@ -65,19 +67,17 @@ class HttpServer(Part):
         """Empty until it listens."""
         self._config = config
         self._uploads = Uploads(source, config)
-        self._web = _WebServer(
-            server_config(
-                Guard(application(source, self._uploads), config),
-                config.certificate,
-                config.key,
-                http=_Connection,
-                headers=[("Cache-Control", "no-store"), ("X-Content-Type-Options", "nosniff")],
-            ),
-            on_tick=self.expect,
+        web_config = server_config(
+            Guard(application(source, self._uploads), config),
+            config.certificate,
+            config.key,
+            http=_Connection,
+            headers=[("Cache-Control", "no-store"), ("X-Content-Type-Options", "nosniff")],
         )
+        self._web = _WebServer(web_config, on_tick=self.expect)
 
     def step(self) -> None:
-        """Serves until the desk stops. The address may come up late, and the other sources must work meanwhile."""
+        """Serve until the desk stops. The address may come up late, and the other sources must work meanwhile."""
         try:
             listener, self.url = listen(self._config.host, self._config.port, bool(self._config.certificate))
         except InkgateError as error:
@@ -89,7 +89,12 @@ class HttpServer(Part):
         with listener:
             self._web.run([listener])
 
+    def wake_requests(self) -> None:
+        """Have the requests that wait for a verdict or for pictures look again. Any thread may call it."""
+        self._uploads.waits.wake()
+
     def stop(self) -> None:
+        """Answer the requests that wait, and end the server."""
         super().stop()
-        self._uploads.closing = True
+        self._uploads.waits.close()
         self._web.should_exit = True

@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from edge.capture.scan import Intake
+from edge.capture.scan import Intake, Scan
 from edge.capture.spool import Run, Spool, Ticket
 from edge.http.refusals import Refusal
 from edge.runtime.part import Fault
@@ -31,7 +31,8 @@ class Host(Intake, Protocol):
     def state(self) -> Fault:
         """`ready`, or what is wrong."""
 
-    def health(self) -> dict[str, object]: ...
+    def health(self) -> dict[str, object]:
+        """The desk's measurements."""
 
 
 class Progress(NamedTuple):
@@ -50,7 +51,7 @@ def fingerprint_of(ticket: Ticket, sha256: str) -> str:
 
 
 class HttpSource:
-    """Its methods wait for the disk, so keep them off the event loop."""
+    """Puts uploads into the spool, once for each key. Its methods wait for the disk: keep them off the event loop."""
 
     def __init__(self, host: Host, spool: Spool, people: People, at_desk: bool) -> None:
         self.host = host
@@ -63,7 +64,7 @@ class HttpSource:
         self._accepting = threading.Lock()
 
     def progress(self, key: str) -> Progress | None:
-        """None for a key under which the desk has neither a document nor a verdict."""
+        """Look up a key. None if the desk has neither a document nor a verdict under it."""
         request = self._keys.find(key)
         if not request:
             return None
@@ -72,10 +73,11 @@ class HttpSource:
         known = self._scans.with_key(request.scan_key)
         if not known and not is_waiting:  # the desk was killed just before it took the document
             return None
-        return Progress(request.fingerprint, spooled, known[0].verdict_id if known else None)
+        verdict_id = known[0].verdict_id if known else None
+        return Progress(request.fingerprint, spooled, verdict_id)
 
     def begin(self, ticket: Ticket) -> Run:
-        """A place in the spool. Write the upload to ARRIVING in its folder, and `end` it whatever happens."""
+        """Make a place in the spool. Write the upload to ARRIVING in its folder, and `end` it whatever happens."""
         if not self.host.has_room():
             raise Refusal("desk_fault", "The desk's disk is full")
         return self._spool.begin(ticket)
@@ -85,7 +87,8 @@ class HttpSource:
         sync(run.folder / ARRIVING)
         page = run.folder / PAGE
         with self._accepting:
-            if earlier := self.progress(key):
+            earlier = self.progress(key)
+            if earlier:
                 return earlier
             scan = run.document([page])
             assert scan.key
@@ -93,12 +96,9 @@ class HttpSource:
             # a document without its key would be judged again when the caller retries.
             self._keys.note(key, KeyedRequest(fingerprint, scan.key, str(page.relative_to(self._data))))
             (run.folder / ARRIVING).rename(page)
-            scan.turn = self.host.begin_turn() if self._at_desk else None
-            self.host.submit(scan)
-            if scan.turn is not None:
-                self.host.end_turn(scan.turn)
+            self._submit(scan)
             sync(run.folder)
-        return Progress(fingerprint, page, None)
+        return Progress(fingerprint, page, verdict_id=None)
 
     def lift_references(self, run: Run) -> Future[Offered]:
         """Have the desk take the references from an upload. It stores none, and deletes the file."""
@@ -107,3 +107,12 @@ class HttpSource:
         scan.references = Future()
         self.host.submit(scan)
         return scan.references
+
+    def _submit(self, scan: Scan) -> None:
+        """Hand a scan to the desk, in a lamp cycle of its own if uploads light the lamp."""
+        if not self._at_desk:
+            self.host.submit(scan)
+            return
+        scan.turn = self.host.begin_turn()
+        self.host.submit(scan)
+        self.host.end_turn(scan.turn)

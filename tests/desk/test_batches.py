@@ -275,7 +275,7 @@ class Killed(BaseException):
     ("owner", "name", "call"),
     [
         (BatchStore, "note_files", 1),
-        (batching.Batching, "_deleted", 2),
+        (batching.Batching, "_delete", 2),
         (batching, "_delete_unplanned", 1),
         (kept_scans, "_move", 2),
         (batching.Batching, "_close", 1),
@@ -330,14 +330,14 @@ def test_a_batch_waits_for_a_repair_and_for_customers_and_results_wait_for_their
                 raise DeskFault("A model is damaged")
 
         def customer_comes(job):
-            desk._examiner.before_job = lambda job: None
+            desk._examiners[0].before_job = lambda job: None
             desk.submit(Scan("scanner", "customer", [data / "customer.png"], "signature", key="one"))
 
         shutil.rmtree(out)
-        desk._examiner.before_job = damaged_after_one
+        desk._examiners[0].before_job = damaged_after_one
         drop(inbox, "a.tif", tray_file([envelope("c-1"), envelope("c-2"), envelope("c-3")]))
         wait_until(lambda: {fault.state for fault in desk.faults()} == {"desk damaged", "results stuck"})
-        desk._examiner.before_job = customer_comes
+        desk._examiners[0].before_job = customer_comes
         wait_until(lambda: batch_ends(data))
         out.mkdir()
         assert len(next_batch(out)) == 3

@@ -159,7 +159,8 @@ def test_a_clock_that_runs_backwards_reorders_nothing(desk, inbox, data, sheets,
 
 
 def test_an_examiner_that_dies_or_hangs_costs_at_most_the_file(desk, inbox, sheets, monkeypatch):
-    examiner, run = desk._examiner, desk._examiner.run
+    examiner = desk._examiners[0]
+    run = examiner.run
 
     def impatient_with_scans(job):
         examiner._patience_s = 0 if isinstance(job, Examine) else 120

@@ -54,7 +54,7 @@ def test_a_suspect_that_could_not_be_moved_before_a_restart_counts_once(data, in
         raise PermissionError(13, "Permission denied")
 
     with running(data, folder={"path": inbox, **QUICK}) as desk:
-        desk._upkeep.scans.keep = refuse
+        desk._people.kept_scans.keep = refuse
         desk.pending.give(Claim("the request", "c-1"))
         path = drop(inbox, "a.png", sheets.forged)
         wait_for_verdicts(data, 1)

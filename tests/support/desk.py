@@ -43,15 +43,17 @@ def wait_for_verdicts(data, count):
 
 
 def judged(desk, inbox, name, content):
-    """Drop a file, wait until it is gone, and return the verdicts that it brought."""
-    before, path = len(recorded(desk.config.data)), drop(inbox, name, content)
-    wait_until(lambda: not path.exists(), name)
+    """Drop a file, wait until it is gone and its pictures are drawn, and return the verdicts that it brought."""
+    before = len(recorded(desk.config.data))
+    path = drop(inbox, name, content)
+    wait_until(lambda: not path.exists() and not Ledger(desk.database).awaiting_pictures(), name)
     return recorded(desk.config.data)[before:]
 
 
 @contextmanager
-def running(data, examiner=None, **tables):
-    desk = Desk(Config.model_validate({"data": data, "min_free_mb": 1, **tables}), examiner)
+def running(data, *examiners, **tables):
+    """A desk in this process. `examiners` stand in for its workers."""
+    desk = Desk(Config.model_validate({"data": data, "min_free_mb": 1, "workers": 2, **tables}), examiners)
     try:
         with sole_use(data):
             desk.start()
@@ -91,8 +93,12 @@ class Tray:
     """An `Intake` that only collects."""
 
     def __init__(self):
-        self.scans, self.room, self.pending = [], True, PendingClaims(120)
-        self.turns, self.ended, self._lock = 0, {}, threading.Lock()
+        self.scans = []
+        self.room = True
+        self.pending = PendingClaims(120)
+        self.turns = 0
+        self.ended = {}
+        self._lock = threading.Lock()
 
     def has_room(self):
         return self.room

@@ -33,8 +33,9 @@ class Caller(httpx.Client):
 @contextmanager
 def serving(data, examiner=None, http=None, verify=False, **tables):
     """Yields the desk and a caller. `verify` is the TLS context that the caller trusts."""
+    examiners = [examiner] if examiner else []
     with (
-        running(data, examiner, http=http_table(data.parent, **(http or {})), **tables) as desk,
+        running(data, *examiners, http=http_table(data.parent, **(http or {})), **tables) as desk,
         Caller(wait_until(lambda: desk.http.url, "the API to listen"), verify=verify) as caller,
     ):
         yield desk, caller

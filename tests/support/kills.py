@@ -20,6 +20,7 @@ import pytest
 
 from edge.api import Inkgate
 from edge.config import Config
+from edge.daemon import pool
 from edge.daemon.desk import run_desk
 from edge.daemon.examiner import Examiner
 from edge.judges.signature import copies
@@ -81,9 +82,11 @@ def start(config):
     if pid := os.fork():
         return pid
     try:
-        examiner = Worker(lambda: Examiner(config).work, method="fork")
-        examiner.launch()  # while there is only one thread
-        run_desk(config, examiner)
+        examiners = [Worker(lambda: Examiner(config).work, method="fork") for _ in range(2)]
+        for examiner in examiners:
+            examiner.launch()  # while there is only one thread
+        pool.BACKLOG_S = 0
+        run_desk(config, examiners)
     except BaseException:
         sys.excepthook(*sys.exc_info())
         os._exit(1)
@@ -139,3 +142,4 @@ assert broker.log.read_text().count("/verdict'") >= len(fed)
 assert not list((data / "spool").iterdir())
 with Inkgate(data) as api:
     assert Ledger(api.database).verify() == []
+    assert Ledger(api.database).awaiting_pictures() == []
