@@ -19,6 +19,8 @@ from tests.support.pdfs import Pdf
 PEOPLE = 20
 DL_PIXELS = (1300, 2600)  # 110 by 220 mm at 300 dpi
 DL_POINTS = (624, 312)
+FACE_TOP = 300  # pixels from the envelope's edge to its code and signature
+FACE_LEFT = 600
 
 
 def tray(numbers: range) -> bytes:
@@ -28,37 +30,51 @@ def tray(numbers: range) -> bytes:
         person = number % PEOPLE
         symbology = SYMBOLOGIES[number % len(SYMBOLOGIES)]
         face = envelope(f"G26-0412-c-{person}-{number}", Signer(person).sign(100 + number), symbology)
+        height, width = face.shape
         page = np.full(DL_PIXELS, 255, np.uint8)
-        page[300 : 300 + len(face), 600 : 600 + face.shape[1]] = face
+        page[FACE_TOP : FACE_TOP + height, FACE_LEFT : FACE_LEFT + width] = face
         pdf.scan(DL_POINTS, pdf.image(page, "jpeg"))
     return bytes(pdf.saved())
 
 
+def measure(desk: Service, folder: Path, name: str, envelopes: range) -> None:
+    """Drop one tray, wait for its CSV file, and print what it took."""
+    drop(folder / "inbox", f"{name}/scan.pdf", tray(envelopes))
+    started_at = time.perf_counter()
+    cpu_before_s = desk.cpu_s()
+    while not (results := list(folder.glob(f"results/{name}.*.csv"))):
+        desk.family()  # raises if the desk has ended
+        time.sleep(0.2)
+    seconds = time.perf_counter() - started_at
+    with results[0].open(encoding="utf-8-sig") as file:
+        totals = Counter(row["verdict"] for row in csv.DictReader(file))
+    print(f"{len(envelopes)} envelopes: {seconds:.1f} s, {desk.cpu_s() - cpu_before_s:.1f} s of processor time")
+    print(f"  peak memory {desk.peak_mb() - desk.shared_mb():.0f} MB; {dict(totals)}", flush=True)
+
+
 def main() -> None:
+    """Send trays of the given sizes through one desk, which has a broker and a results folder."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sizes", type=int, nargs="*", default=[20, 600], help="Envelopes in each tray.")
-    sizes = parser.parse_args().sizes
+    parser.add_argument("sizes", type=int, nargs="*", default=[20, 600], help="envelopes in each tray")
+    parser.add_argument("--workers", type=int, default=1)
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, Mosquitto(Path(scratch)) as broker:
         folder = Path(scratch)
         enrol(folder / "data", PEOPLE)
-        source = {"path": "inbox", "split": "code", **IMMEDIATE, "poll_s": 0.1}
         config = write_config(
-            folder, folder=source, results="results", claim_pattern=PATTERN, mqtt={"port": broker.port}
+            folder,
+            workers=arguments.workers,
+            results="results",
+            claim_pattern=PATTERN,
+            folder={"path": "inbox", "split": "code", **IMMEDIATE, "poll_s": 0.1},
+            mqtt={"port": broker.port},
         )
         with Service(folder / "desk.log", "run", "--config", config) as desk:
-            for index, size in enumerate(sizes):
-                first = sum(sizes[:index])
-                drop(folder / "inbox", f"tray-{index}/scan.pdf", tray(range(first, first + size)))
-                start = time.perf_counter()
-                cpu_before_s = desk.cpu_s()
-                while not (files := list(folder.glob(f"results/tray-{index}.*.csv"))):
-                    desk.family()  # raises if the desk has ended
-                    time.sleep(0.2)
-                seconds = time.perf_counter() - start
-                with files[0].open(encoding="utf-8-sig") as file:
-                    totals = Counter(row["verdict"] for row in csv.DictReader(file))
-                print(f"{size} envelopes: {seconds:.1f} s, {desk.cpu_s() - cpu_before_s:.1f} s of processor time")
-                print(f"  peak memory {desk.peak_mb():.0f} MB; {dict(totals)}", flush=True)
+            desk.wait_for_log("Ready")
+            first = 0
+            for index, size in enumerate(arguments.sizes):
+                measure(desk, folder, f"tray-{index}", range(first, first + size))
+                first += size
 
 
 if __name__ == "__main__":

@@ -8,16 +8,19 @@ import pytest
 from edge.api import Inkgate
 from edge.capture.spool import Spool, Ticket
 from edge.config import Config
+from edge.console.server import Server
+from edge.console.settings import ConsoleSettings
 from edge.daemon import pool
 from edge.daemon.examiner import Examiner
 from edge.daemon.jobs import Examine, LatePictures, MayRepeat, ReadMarks
 from edge.document.claims import Claim
 from edge.errors import Unreadable
 from edge.store.ledger import Ledger
+from tests.support.console import stored_ids
 from tests.support.desk import QUICK, drop, recorded, running, wait_for_verdicts
 from tests.support.envelopes import PATTERN, envelope, tray_file
 from tests.support.http import http_table, serving
-from tests.support.mosquitto import Mosquitto, Subscriber, wait_until
+from tests.support.mosquitto import Mosquitto, wait_until
 from tests.support.signers import stack
 
 LATE_ROLES = {"page", "differences", "overlay"}
@@ -225,23 +228,21 @@ class Killed(BaseException):
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
 @pytest.mark.parametrize("failure", [Killed(), Unreadable("crashed")], ids=["desk killed", "examiner killed"])
 def test_a_kill_between_verdict_and_pictures_does_not_keep_the_console_waiting(data, folder, sheets, tmp_path, failure):
-    spool(data, a=sheets.genuine[0])
-    with Inkgate(data) as api:  # as after a console's first receipt
-        ledger = api.people.ledger
-        ledger.save_delivery(ledger.delivery()._replace(receipted=0))
+    def roles_at_console():
+        return {role for _, role, *_ in console.cases.pictures(1)}
+
     examiner = SlowToDraw(data, failure)
-    with Mosquitto(tmp_path) as broker, Subscriber(broker.settings()) as console:
+    with (
+        Mosquitto(tmp_path) as broker,
+        Server(tmp_path / "console", ConsoleSettings(port=0, mqtt=broker.settings())) as server,
+    ):
+        console = server.console
         with running(data, examiner, folder=folder, mqtt=broker.settings()):
-            [verdict] = console.wait_for("verdict")
-            assert console.on("evidence") == []
+            drop(folder["path"], "c-1/a.png", sheets.genuine[0])
+            wait_until(lambda: stored_ids(console), "the verdict")
+            assert (console.cases.awaits_pictures(1), roles_at_console()) == (True, set())
             examiner.may_draw.set()
         with running(data, InstantExaminer(data), folder=folder, mqtt=broker.settings()):
-            receipt = {"stream": verdict["stream"], "through": 0, "hash": "", "wanted": verdict["seq"]}
-
-            def asked_again():
-                console.publish("inkgate/v1/main/desk-1/receipt", receipt)
-                return console.on("evidence")
-
-            evidence = wait_until(asked_again)[0]
-    assert {picture["role"] for picture in evidence["pictures"]} == {"sample", "reference"}
-    assert (evidence["more"], outcomes(data, 1)) == (False, [("a", "match")])
+            wait_until(lambda: not console.cases.awaits_pictures(1), "the pictures", timeout=60)
+        assert roles_at_console() == {"sample", "reference"}
+    assert outcomes(data, 1) == [("c-1/a.png", "match")]
