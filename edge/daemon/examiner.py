@@ -15,7 +15,7 @@ from edge.document.records import Records
 from edge.document.soundness import check_models, desk_faults
 from edge.errors import Refused
 from edge.page.cut import cut_into_pages
-from edge.runtime.memory import hand_back_memory, keep_no_large_buffers
+from edge.runtime.memory import MemoryTrimmer, keep_no_large_buffers
 from edge.runtime.worker import still_working
 from edge.store.database import Database
 from edge.store.files import sync
@@ -28,6 +28,7 @@ class Examiner:
 
     def __init__(self, config: Config) -> None:
         keep_no_large_buffers()
+        self._trimmer = MemoryTrimmer()
         self._config = config
         with desk_faults():
             self._records = Records(Database(config.data))
@@ -59,7 +60,7 @@ class Examiner:
                     yield from self._cut(job)
                 case ReadMarks():
                     yield read_marks(self._records, job.page, job.by, self._settings)
-        hand_back_memory()
+        self._trimmer.after_job()
 
     def _load(self, job: Load) -> None:
         if job.self_test:

@@ -4,6 +4,7 @@ glibc keeps memory that was freed. Left alone, a desk's peak would be that of se
 """
 
 import ctypes
+import os
 import re
 import resource
 from contextlib import suppress
@@ -30,6 +31,19 @@ def hand_back_memory() -> None:
     """Return all freed memory to the kernel."""
     with suppress(AttributeError):  # not glibc
         _libc.malloc_trim(0)
+
+
+class MemoryTrimmer:
+    """Hands back memory between jobs, but only after one that was large. Getting it again would slow small ones."""
+
+    def __init__(self) -> None:
+        self._trimmed_bytes = 0
+
+    def after_job(self) -> None:
+        """Hand back freed memory if this process has grown by `MOST_SPARE_BYTES` since it last did."""
+        if bytes_in_use(os.getpid()) > self._trimmed_bytes + MOST_SPARE_BYTES:
+            hand_back_memory()
+            self._trimmed_bytes = bytes_in_use(os.getpid())
 
 
 def bytes_in_use(process_id: int) -> int:
