@@ -56,7 +56,7 @@ def test_a_signature_accepted_before_a_restore_is_still_a_repeat(data, inbox, tm
         with running(data, folder=folder, mqtt=mqtt) as desk:
             seen = Seen(People(desk.database))
             wait_until(lambda: seen.handed_back_through(desk.uplink.ledger.delivery().stream) == 3)
-            assert len(next(seen.keys("c-1", "signature")).ids) == 2
+            assert len(seen.underived("c-1", "signature", count=9)) == (2 if loss == "new card" else 1)
             [copy] = judged(desk, inbox, "c-1/copy.tif", stack(sheets.genuine[1]))
             [fresh] = judged(desk, inbox, "c-1/2.png", sheets.genuine[2])
     assert (copy["verdict"], copy["repeat_of"], fresh["verdict"]) == ("review", accepted["id"], "match")

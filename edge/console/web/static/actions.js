@@ -10,14 +10,15 @@ const PATIENCE_MS = 90_000; // an approval waits for the judges to load
 const UPLOAD_PATIENCE_MS = 600_000;
 const FORM_OVERHEAD_BYTES = 64_000;
 const NO_ANSWER = "The console did not answer, so this may not have been done. Try again: it will not be done twice.";
+// The server takes the same form from the same loading of a page only once.
 const pageId = crypto.getRandomValues(new Uint32Array(4)).join("-");
 let sending = false;
 
-/** Resolves to the status and the server's answer. */
-async function post(address, body, patience) {
+/** Resolves to the server's answer with its HTTP status. Any failure has a `message`. */
+async function post(address, body, patienceMs) {
   const attempt = () => {
     body.set("csrf", document.body.dataset.csrf);
-    return fetch(address, { method: "POST", body, headers: FROM_SCRIPT, signal: AbortSignal.timeout(patience) });
+    return fetch(address, { method: "POST", body, headers: FROM_SCRIPT, signal: AbortSignal.timeout(patienceMs) });
   };
   try {
     let response = await attempt();
@@ -40,8 +41,10 @@ function isSecondClick(click) {
   return near && (click.detail > 1 || Math.abs(Date.now() - last.time) < DOUBLE_CLICK_MS);
 }
 
+/** Remembers a click that has done something, for `isSecondClick`. */
 function noteAction(click) {
-  if (click.detail) sessionStorage.lastAction = JSON.stringify({ x: click.clientX, y: click.clientY, time: Date.now() });
+  if (!click.detail) return; // by keyboard
+  sessionStorage.lastAction = JSON.stringify({ x: click.clientX, y: click.clientY, time: Date.now() });
 }
 
 async function acknowledge(button) {
@@ -56,11 +59,17 @@ function showAnswer(part, html) {
   part.scrollIntoView();
 }
 
+function withoutFiles(fields) {
+  const texts = [...fields].filter(([, value]) => typeof value === "string");
+  return new URLSearchParams(texts);
+}
+
+/** Sends a form, and then goes to the next page, loads this one again, or shows the answer in place. */
 async function send(form, button) {
   const fields = new FormData(form, button);
   if (!button?.matches("[data-repeatable]")) fields.set("page_id", pageId);
   const hasFiles = (button?.getAttribute("formenctype") ?? form.enctype) === "multipart/form-data";
-  const body = hasFiles ? fields : new URLSearchParams([...fields].filter(([, value]) => typeof value === "string"));
+  const body = hasFiles ? fields : withoutFiles(fields);
   const address = button?.getAttribute("formaction") ?? form.getAttribute("action");
   sending = true;
   form.ariaBusy = "true";
@@ -68,7 +77,7 @@ async function send(form, button) {
   if (answer.go) {
     for (const input of all("[data-draft]", form)) sessionStorage.removeItem(input.dataset.draft);
     location.assign(answer.go);
-  } else if (answer.status === 409) {
+  } else if (answer.status === 409) { // the page is out of date
     sessionStorage.refusal = answer.message;
     location.reload();
   } else {
@@ -103,6 +112,7 @@ addEventListener("submit", (event) => {
   if (!sending && (!question || confirm(question))) send(form, event.submitter);
 });
 
+// What is typed into an input with `data-draft` outlasts a reload.
 addEventListener("input", ({ target }) => {
   if (target.dataset.draft) sessionStorage.setItem(target.dataset.draft, target.value);
 });
@@ -121,6 +131,8 @@ addEventListener("pageshow", (event) => {
   if (event.persisted) location.reload(); // Back would bring a form that has been sent
 });
 
-for (const input of all("[data-draft]")) input.value = sessionStorage.getItem(input.dataset.draft) ?? input.value;
+for (const input of all("[data-draft]")) {
+  input.value = sessionStorage.getItem(input.dataset.draft) ?? input.value;
+}
 if ($("#refusal")) showBar("refusal", sessionStorage.refusal);
 sessionStorage.removeItem("refusal");

@@ -4,14 +4,16 @@ import "./actions.js";
 import "./decision.js";
 import "./zoom.js";
 import { goLive } from "./live.js";
-import { $, all } from "./page.js";
+import { all, mayBeShortcut } from "./page.js";
 
+// A key clicks the control that names it in `data-key`.
 addEventListener("keydown", (event) => {
   if (event.key === "Escape") event.target.blur();
   const typing = event.target.matches("textarea, select, input:not([type=radio], [type=checkbox])");
-  if (typing || $("dialog[open]") || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
+  if (typing || event.repeat || !mayBeShortcut(event)) return;
   const target = all("[data-key]").find((element) => element.dataset.key === event.key.toLowerCase());
-  if (!target?.offsetParent) return;
+  const isShown = target?.offsetParent;
+  if (!isShown) return;
   event.preventDefault();
   target.click();
 });

@@ -1,20 +1,21 @@
 // Accept and Reject. Their keys are arrows, so that choosing again never types into the note.
 
-import { $ } from "./page.js";
+import { $, mayBeShortcut } from "./page.js";
 
 const CHOICES = { ArrowLeft: "accepted", ArrowRight: "rejected" };
 const form = $("#decide");
 
-function choose(event) {
+function chooseByKey(event) {
   const outcome = CHOICES[event.key];
   const editing = event.target === form.note && form.note.value;
-  if (!outcome || editing || $("dialog[open]") || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (!outcome || editing || !mayBeShortcut(event)) return;
   event.preventDefault();
   form.querySelector(`[value=${outcome}]`).click();
   form.note.focus();
 }
 
-function follow({ target }) {
+/** To overrule needs a note, and only an accepted sheet can give a reference. */
+function adaptToChoice({ target }) {
   if (target.name !== "outcome") return;
   form.note.required = "overrules" in target.dataset;
   if (!form.reference) return;
@@ -23,6 +24,6 @@ function follow({ target }) {
 }
 
 if (form) {
-  addEventListener("keydown", choose);
-  form.addEventListener("change", follow);
+  addEventListener("keydown", chooseByKey);
+  form.addEventListener("change", adaptToChoice);
 }

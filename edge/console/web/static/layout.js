@@ -19,7 +19,8 @@ export function fitParts() {
 /** Gives each cell its column's heading, for screens that are too narrow for columns. */
 export function labelCells() {
   for (const cell of all(".card td:not([data-label])")) {
-    cell.dataset.label = cell.closest("table").tHead?.rows[0].cells[cell.cellIndex]?.textContent.trim() ?? "";
+    const headings = cell.closest("table").tHead?.rows[0].cells;
+    cell.dataset.label = headings?.[cell.cellIndex]?.textContent.trim() ?? "";
     cell.classList.toggle("empty", !cell.textContent.trim() && !cell.children.length);
   }
 }

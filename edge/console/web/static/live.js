@@ -2,11 +2,12 @@
 
 import { fitParts, labelCells } from "./layout.js";
 import { $, FROM_SCRIPT, all, showBar } from "./page.js";
-import { ago, refreshParts, replacePart, tickParts } from "./parts.js";
+import { duration, refreshParts, replacePart, tickParts } from "./parts.js";
 import { NOTICE_HZ, SUSPECT_HZ, beep, isAllowed, quietMs } from "./sound.js";
 
+const DRAW_MS = 500;
 const PULSE_MS = 3000;
-const SILENCE_MS = 8000;
+const SILENCE_MS = 8000; // without word from the console, after which the page counts as cut off
 const SUSPECT_REPEAT_MS = 2500;
 const NOTICE_REPEAT_MS = 30_000;
 const LOGIN_WARNING_S = 24 * 3600;
@@ -15,41 +16,51 @@ const title = document.title;
 const tabs = new BroadcastChannel("inkgate");
 let state = { problem: "", counts: {}, parts: {} };
 let heardAt = Date.now();
-let skewS = 0;
+let skewS = 0; // by which the console's clock is ahead of the browser's
 let alertsKnown = 0;
-let troubledKnown;
+let troubledKnown; // the ids of the desks that were in trouble at the last look
 let loginLeftS = Infinity;
 
+const isLoggedOut = () => loginLeftS <= 0;
+const isCutOff = () => Date.now() - heardAt > SILENCE_MS;
+
 function whyNotLive() {
-  if (loginLeftS <= 0 || Date.now() - heardAt > SILENCE_MS) return "No connection to the console. This screen is out of date.";
+  if (isLoggedOut() || isCutOff()) return "No connection to the console. This screen is out of date.";
   return state.problem && `The console is not receiving verdicts. ${state.problem}`;
 }
 
 function loginWarning() {
-  if (loginLeftS <= 0) return "You are logged out. This screen shows no suspects.";
-  return loginLeftS < LOGIN_WARNING_S && `This login ends in ${ago(loginLeftS)}.`;
+  if (isLoggedOut()) return "You are logged out. This screen shows no suspects.";
+  return loginLeftS < LOGIN_WARNING_S && `This login ends in ${duration(loginLeftS)}.`;
 }
 
-function sound(lost) {
+/** A suspect sounds without a pause. Anything else sounds when it is new, and as a reminder while it lasts. */
+function soundIfDue(lost) {
   const { suspect, alerts = alertsKnown } = state.counts;
-  const isCurrent = Date.now() - heardAt < SILENCE_MS;
-  const isUrgent = (suspect && isCurrent) || loginLeftS <= 0;
+  const isUrgent = (suspect && !isCutOff()) || isLoggedOut();
   const hasNewTrouble = troubledKnown && state.troubled.some((desk) => !troubledKnown.includes(desk));
-  if (isUrgent && quietMs() > SUSPECT_REPEAT_MS) beep(SUSPECT_HZ);
-  else if (hasNewTrouble || alerts > alertsKnown || ((lost || alerts) && quietMs() > NOTICE_REPEAT_MS)) beep(NOTICE_HZ);
+  const hasNewAlert = alerts > alertsKnown;
+  const needsReminder = (lost || alerts) && quietMs() > NOTICE_REPEAT_MS;
+  if (isUrgent && quietMs() > SUSPECT_REPEAT_MS) {
+    beep(SUSPECT_HZ);
+  } else if (hasNewTrouble || hasNewAlert || needsReminder) {
+    beep(NOTICE_HZ);
+  }
   alertsKnown = alerts;
   troubledKnown = state.troubled;
 }
 
 function draw() {
   const { counts, parts } = state;
-  for (const [id, html] of Object.entries(parts)) if ($(`#${id}[data-part]`)) replacePart(id, html);
+  for (const [id, html] of Object.entries(parts)) {
+    if ($(`#${id}[data-part]`)) replacePart(id, html);
+  }
   tickParts(Date.now() / 1000 + skewS);
   const lost = whyNotLive();
-  showBar("lost", loginLeftS > 0 && lost);
+  showBar("lost", !isLoggedOut() && lost);
   showBar("login-end", loginWarning());
   showBar("waiting", counts.suspect && `${counts.suspect} suspect${counts.suspect > 1 ? "s" : ""}`);
-  document.body.classList.toggle("logged-out", loginLeftS <= 0);
+  document.body.classList.toggle("logged-out", isLoggedOut());
   $("#live").textContent = lost ? "Not live" : "Live";
   $("#live").classList.toggle("on", !lost);
   document.body.classList.toggle("cut-off", Boolean(lost));
@@ -61,7 +72,7 @@ function draw() {
   document.title = counts.suspect ? `(${counts.suspect}) SUSPECT · ${title}` : title;
   labelCells();
   fitParts();
-  sound(lost);
+  soundIfDue(lost);
 }
 
 function receive(newState) {
@@ -104,10 +115,13 @@ function holdStream() {
     };
   };
   listen();
-  setInterval(() => Date.now() - streamedAt > SILENCE_MS && listen(), PULSE_MS);
+  setInterval(() => {
+    if (Date.now() - streamedAt > SILENCE_MS) listen();
+  }, PULSE_MS);
   return new Promise(() => {}); // the lock is held until the tab closes
 }
 
+/** Starts the stream, the pulse and the drawing. */
 export function goLive() {
   const ask = () => pulse().then(refreshParts).then(draw).catch(() => {}); // `draw` reports the silence
   tabs.onmessage = (event) => receive(event.data);
@@ -115,5 +129,5 @@ export function goLive() {
   labelCells();
   ask();
   setInterval(ask, PULSE_MS);
-  setInterval(draw, 500);
+  setInterval(draw, DRAW_MS);
 }

@@ -2,11 +2,19 @@
 
 import { FROM_SCRIPT, all } from "./page.js";
 
-const SETTLE_MS = 2000;
-const PRESS_MS = 600;
-const UNITS = [["d", 86400, 172800], ["h", 3600, 7200], ["min", 60, 60], ["s", 1, -Infinity]]; // name, seconds, used from
+const SETTLE_MS = 2000; // for which a button rests that has taken another's place
+const PRESS_MS = 600; // after a pointer went down, in which nothing is replaced
+const REFRESH_PATIENCE_MS = 10_000;
+const TIME_UNITS = [
+  { name: "d", seconds: 86_400, usedFromS: 2 * 86_400 },
+  { name: "h", seconds: 3600, usedFromS: 2 * 3600 },
+  { name: "min", seconds: 60, usedFromS: 60 },
+  { name: "s", seconds: 1, usedFromS: -Infinity },
+];
 
+/** By the id of each part, its HTML as the server sent it. */
 const shown = new Map(all("[data-part], [data-refresh]").map((part) => [part.id, part.innerHTML]));
+/** By the target of each resting button, when its rest ends. */
 const settledAt = new Map();
 let pressedAt = 0;
 
@@ -33,25 +41,31 @@ export function replacePart(id, html) {
 export async function refreshParts() {
   const parts = all("[data-refresh]");
   if (!parts.length) return;
-  const response = await fetch(location.href, { headers: FROM_SCRIPT, signal: AbortSignal.timeout(10_000) });
+  const response = await fetch(location.href, { headers: FROM_SCRIPT, signal: AbortSignal.timeout(REFRESH_PATIENCE_MS) });
   if (!response.ok) throw new Error(response.statusText);
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   for (const part of parts) {
     const successor = fresh.getElementById(part.id);
-    if (successor) replacePart(part.id, successor.innerHTML);
-    if (successor && shown.get(part.id) === successor.innerHTML) part.toggleAttribute("data-refresh", "refresh" in successor.dataset);
+    if (!successor) continue;
+    replacePart(part.id, successor.innerHTML);
+    const isReplaced = shown.get(part.id) === successor.innerHTML;
+    if (isReplaced) part.toggleAttribute("data-refresh", "refresh" in successor.dataset);
   }
 }
 
-export function ago(seconds) {
-  const [name, length] = UNITS.find(([, , least]) => seconds >= least);
-  return `${Math.max(0, Math.floor(seconds / length))} ${name}`;
+/** A span of time in its largest fitting unit, such as `5 min`. */
+export function duration(seconds) {
+  const unit = TIME_UNITS.find(({ usedFromS }) => seconds >= usedFromS);
+  const count = Math.max(0, Math.floor(seconds / unit.seconds));
+  return `${count} ${unit.name}`;
 }
 
 /** Brings up to date what changes with time alone. `now` is the console's, in seconds. */
 export function tickParts(now) {
-  for (const time of all("[data-since]")) time.textContent = ago(now - time.dataset.since);
-  for (const [target, time] of settledAt) if (time < Date.now()) settledAt.delete(target);
+  for (const time of all("[data-since]")) time.textContent = duration(now - time.dataset.since);
+  for (const [target, time] of settledAt) {
+    if (time < Date.now()) settledAt.delete(target);
+  }
   for (const button of buttonsIn(document)) button.disabled = settledAt.has(targetOf(button));
 }
 

@@ -2,7 +2,7 @@
 
 const viewer = document.querySelector("#viewer");
 
-function open(button) {
+function enlarge(button) {
   const copy = button.cloneNode(true);
   copy.setAttribute("aria-label", "Closer, or back");
   viewer.querySelector("div").replaceChildren(copy);
@@ -16,12 +16,14 @@ function toggleCloser(button, click) {
   const across = (click.clientX - before.left) / before.width;
   const down = (click.clientY - before.top) / before.height;
   viewer.classList.toggle("closer");
-  viewer.scrollTo(across * button.offsetWidth - viewer.clientWidth / 2, down * button.offsetHeight - viewer.clientHeight / 2);
+  const left = across * button.offsetWidth - viewer.clientWidth / 2;
+  const top = down * button.offsetHeight - viewer.clientHeight / 2;
+  viewer.scrollTo(left, top);
 }
 
 addEventListener("click", (event) => {
   const button = event.target.closest("[data-zoom]");
   if (!button) return;
   if (viewer.contains(button)) toggleCloser(button, event);
-  else open(button);
+  else enlarge(button);
 });
