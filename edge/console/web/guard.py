@@ -77,12 +77,10 @@ class Routes(list[GuardedRoute]):
 
 async def no_such_page(request: Request, _: Exception) -> Response:
     """Answer for a path that has no route. A stranger is sent to the login page, as for any other."""
-
-    async def refuse(request: Request) -> Response:
-        visit: Visit = request.state.visit
-        return visit.refuse(404, NO_SUCH_PAGE)
-
-    return await _guarded(request, "viewer", refuse)
+    visit = Visit(request, NOBODY)
+    response = await _identify(visit, "viewer") or visit.refuse(404, NO_SUCH_PAGE)
+    response.headers.update(SECURITY_HEADERS)
+    return response
 
 
 async def _guarded(request: Request, role: Role | None, handler: BoundHandler) -> Response:
