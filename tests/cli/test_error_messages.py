@@ -1,4 +1,4 @@
-"""docs/errors.md quotes messages in its headings, with the parts that vary in italics."""
+"""The pages of errors quote messages in their headings, with the parts that vary in italics."""
 
 import ast
 import re
@@ -8,8 +8,12 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-HEADINGS = re.findall(r"^### (.+)$", (ROOT / "docs/errors.md").read_text(encoding="utf-8"), re.MULTILINE)
+PAGES = ["errors.md", "console-errors.md"]
 VARIES = "\0"
+
+
+def headings_of(page):
+    return re.findall(r"^### (.+)$", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.MULTILINE)
 
 
 def template_of(node):
@@ -25,14 +29,17 @@ def texts_in_source():
     texts = set()
     for file in (ROOT / "edge").rglob("*.py"):
         texts.update(template_of(node) for node in ast.walk(ast.parse(file.read_bytes())))
+    for file in [*(ROOT / "edge").rglob("*.js"), *(ROOT / "edge").rglob("*.html")]:
+        texts.add(re.sub(r"\$\{.*?\}", VARIES, file.read_text(encoding="utf-8")))
     return texts
 
 
-def test_the_page_quotes_messages():
-    assert HEADINGS
+@pytest.mark.parametrize("page", PAGES)
+def test_the_page_quotes_messages(page):
+    assert headings_of(page)
 
 
-@pytest.mark.parametrize("heading", HEADINGS)
+@pytest.mark.parametrize("heading", [heading for page in PAGES for heading in headings_of(page)])
 def test_a_quoted_message_is_in_the_source(heading):
     quoted = re.sub(r"\*[^*]+\*", VARIES, heading)
     assert any(quoted in text for text in texts_in_source())
