@@ -5,8 +5,8 @@ Each writer enrols one row. Another row is then searched for, clean and with a b
 
 import argparse
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
 
 import cv2
 import numpy as np
@@ -14,158 +14,223 @@ import numpy as np
 from edge.arrays import Array, Mask
 from edge.features import glyphs
 from edge.features.contours import trace
-from edge.features.glyphs import SIDE, Spread
+from edge.features.glyphs import SIDE
 from edge.hopfield.memory import pack
 from edge.inference import shipped
-from edge.judges.characters.cells import described
+from edge.judges.characters.cells import STEP, describe_cells
 from edge.judges.characters.correction import corrected, mended, shortlist
 from edge.judges.characters.evidence import Rows, evidence
 from edge.judges.characters.row import Cell
+from edge.judges.writers.lifting import trimmed
 from edge.judges.writers.tables import shipped_tables
 from models.training import corpora
-from models.training.characters.features import ZOOMS, cell_of
+from models.training.characters.features import ZOOMS
 from models.training.handwriting.scans import grey_of, mask_of
 
 GLYPHS = ("1", "10", "13", "15", "and")
-Row = list[Cell]
-Scores = Iterator[Array]
-"""For each questioned row, how well each enrolled writer fits."""
-Method = Callable[[list[tuple[int, Row]]], Scores]
+SHEETS = ("1", "2", "3", "4", "a", "b")
+ROW_LENGTH = 4  # cells
+LEAST_INK = 100  # pixels
+THINNING_ROUNDS = 5
+PAPER_WEIGHTS = np.array([0.25, 1, 0.25])  # of the Wigner, direction-index and moment distances
+
+type CellRow = list[Cell]
 
 
-def rows_of(corpus: str, writers: int) -> tuple[list[Row], list[tuple[int, Row]]]:
-    """The enrolled rows, and the questioned ones with their writers' numbers."""
-    sheets: dict[str, dict[str, Row]] = defaultdict(lambda: defaultdict(list))
-    for row, data in corpora.samples(corpus, "dev"):
-        wanted = row.get("glyph", "and") in GLYPHS and row["sheet"] in ["1", "2", "3", "4", "a", "b"]
-        if wanted and (row["writer"] in sheets or len(sheets) < writers):
-            mask = mask_of(grey_of(data, ZOOMS[corpus]))
-            if np.count_nonzero(mask) > 100:
-                sheets[row["writer"]][row["sheet"]].append(Cell(cell_of(mask)))
-    people = [[row[:4] for row in own.values()] for own in sheets.values()]
-    return [own[0] for own in people], [(at, row) for at, own in enumerate(people) for row in own[1:]]
+class Query(NamedTuple):
+    """A questioned row, and the number of its writer."""
+
+    writer: int
+    row: CellRow
+
+
+class Method(Protocol):
+    """A way to search among the enrolled rows."""
+
+    def scores(self, row: CellRow) -> Array:
+        """Return how well each enrolled writer fits."""
+
+
+def rows_of(corpus: str, most_writers: int) -> tuple[list[CellRow], list[Query]]:
+    """Return each writer's first row, to be enrolled, and their other rows."""
+    sheets: dict[str, dict[str, CellRow]] = defaultdict(lambda: defaultdict(list))
+    for entry, data in corpora.samples(corpus, "dev"):
+        if entry.get("glyph", "and") not in GLYPHS or entry["sheet"] not in SHEETS:
+            continue
+        if entry["writer"] not in sheets and len(sheets) >= most_writers:
+            continue
+        mask = mask_of(grey_of(data, ZOOMS[corpus]))
+        if np.count_nonzero(mask) > LEAST_INK:
+            sheets[entry["writer"]][entry["sheet"]].append(Cell(trimmed(mask)))
+    enrolled = []
+    queries = []
+    for writer, own_sheets in enumerate(sheets.values()):
+        first, *others = (row[:ROW_LENGTH] for row in own_sheets.values())
+        enrolled.append(first)
+        queries += [Query(writer, row) for row in others]
+    return enrolled, queries
 
 
 def damaged(cell: Cell, rng: np.random.Generator) -> Cell:
-    """A level band, an eighth of the cell's height, is lost."""
-    lost, height = np.zeros_like(cell.mask), len(cell.mask)
+    """Return the cell without a level band of an eighth of its height."""
+    height = len(cell.mask)
     top = rng.integers(height // 5, 4 * height // 5)
-    lost[top : top + max(height // 8, 2)] = True
-    return Cell(cell.mask & ~lost, lost)
+    hidden = np.zeros_like(cell.mask)
+    hidden[top : top + max(height // 8, 2)] = True
+    return Cell(cell.mask & ~hidden, hidden)
 
 
 def by_box(mask: Mask) -> Mask:
-    return glyphs.pattern(mask, np.diag([SIDE / mask.shape[1], SIDE / len(mask), 0])[:2])
+    """Return the pattern that the ink's bounding box fills."""
+    height, width = mask.shape
+    return glyphs.pattern(mask, np.array([[SIDE / width, 0, 0], [0, SIDE / height, 0]]))
 
 
 def by_centroid(mask: Mask) -> Mask:
-    return glyphs.pattern(mask, Spread.of(glyphs.ink_points(mask)).placement())
+    """Return the pattern that is placed by the ink's centroid and spread."""
+    return glyphs.pattern(mask, glyphs.placement_of(mask))
 
 
-def _removable(first_pass: bool) -> Array:
-    """Zhang and Suen's rule for each ring of eight neighbours, clockwise from the top."""
-    ring = np.arange(256)[:, None] >> np.arange(8) & 1
-    north, east, south, west = np.roll(ring[:, ::2], 0 if first_pass else 2, axis=1).T
-    simple = (np.roll(ring, -1, axis=1) > ring).sum(1) == 1
-    return np.asarray(simple & (ring.sum(1) >= 2) & (ring.sum(1) <= 6) & (east * south * (north | west) == 0))
+def _removable(first_pass: bool) -> Mask:
+    """Return Zhang and Suen's rule for each of the 256 rings of eight neighbours, clockwise from the top."""
+    rings = (np.arange(256)[:, None] >> np.arange(8)) & 1
+    north, east, south, west = np.roll(rings[:, ::2], 0 if first_pass else 2, axis=1).T
+    has_one_arc = (np.roll(rings, -1, axis=1) > rings).sum(1) == 1
+    neighbours = rings.sum(1)
+    return np.asarray(has_one_arc & (neighbours >= 2) & (neighbours <= 6) & (east * south * (north | west) == 0))
 
 
-_RULES = _removable(True), _removable(False)
+_THINNING_RULES = (_removable(first_pass=True), _removable(first_pass=False))
+_RING_BITS = np.array([[128, 1, 2], [64, 0, 4], [32, 16, 8]], np.float32)
 
 
 def by_thinning(mask: Mask) -> Mask:
-    """The skeleton, grown again to one width."""
-    image, ring = by_box(mask).astype(np.uint8), np.array([[128, 1, 2], [64, 0, 4], [32, 16, 8]], np.float32)
-    for rule in _RULES * 5:
-        image[rule[cv2.filter2D(image, -1, ring, borderType=cv2.BORDER_CONSTANT).astype(int)]] = 0
+    """Return the skeleton of `by_box`, grown again to one width."""
+    image = by_box(mask).astype(np.uint8)
+    for removable in _THINNING_RULES * THINNING_ROUNDS:
+        rings = cv2.filter2D(image, -1, _RING_BITS, borderType=cv2.BORDER_CONSTANT).astype(int)
+        image[removable[rings]] = 0
     return np.asarray(cv2.dilate(image, np.ones((3, 3), np.uint8)) > 0)
 
 
-def _moments(image: Mask) -> Array:
-    return glyphs.moments(glyphs.ink_points(image)) if image.any() else np.zeros(glyphs.MOMENTS, np.float32)
+def _moments(mask: Mask) -> Array:
+    if not mask.any():
+        return np.zeros(glyphs.MOMENTS_LENGTH, np.float32)
+    return glyphs.moments(glyphs.ink_points(mask))
 
 
-def paper_features(image: Mask) -> list[Array]:
-    outline = trace(image, 1, 2)[0]
-    standard = (outline.points / SIDE - (0.5 + 0.5j)) * glyphs.SPAN
-    return [glyphs.wigner(image), glyphs.direction_index(outline, standard), _moments(image)]
+def _paper_features(pattern: Mask) -> list[Array]:
+    outline = trace(pattern, step=1, standard_pen=2).outline
+    standard_points = (outline.points / SIDE - (0.5 + 0.5j)) * glyphs.SPAN
+    return [glyphs.wigner(pattern), glyphs.direction_index(outline, standard_points), _moments(pattern)]
 
 
-def scores_by_paper(
-    enrolled: list[Row], asked: list[tuple[int, Row]], normal: Callable[[Mask], Mask], fix: Callable[[Cell], Mask]
-) -> Scores:
-    """The three features' standardised distances are summed, and then each cell's best over the row."""
-    known = [np.array(f) for f in zip(*(paper_features(normal(c.mask)) for row in enrolled for c in row), strict=True)]
-    starts = np.cumsum([0, *map(len, enrolled)])[:-1]
-    for _, row in asked:
-        total = np.zeros(len(enrolled))
+class PaperMethod:
+    """Sums the standardised distances in the paper's three features, each cell's best over the row."""
+
+    def __init__(self, enrolled: list[CellRow], normalise: Callable[[Mask], Mask]) -> None:
+        self._normalise = normalise
+        by_cell = [_paper_features(normalise(cell.mask)) for row in enrolled for cell in row]
+        self._by_feature = [np.array(feature) for feature in zip(*by_cell, strict=True)]
+        self._row_starts = np.cumsum([0, *map(len, enrolled)])[:-1]
+
+    def questioned_pattern(self, mask: Mask) -> Mask:
+        """Return the pattern of a questioned cell."""
+        return self._normalise(mask)
+
+    def scores(self, row: CellRow) -> Array:
+        """Return minus the summed distance to each enrolled writer."""
+        total = np.zeros(len(self._row_starts))
         for cell in row:
-            distances = (np.linalg.norm(a - b, axis=1) for a, b in zip(known, paper_features(fix(cell)), strict=True))
-            best = np.array([np.minimum.reduceat(distance, starts) for distance in distances])
-            total += [0.25, 1, 0.25] @ (best / best.std(1, keepdims=True))
-        yield -total
+            features = _paper_features(self.questioned_pattern(cell.mask))
+            for weight, known, own in zip(PAPER_WEIGHTS, self._by_feature, features, strict=True):
+                best = np.minimum.reduceat(np.linalg.norm(known - own, axis=1), self._row_starts)
+                total += weight * best / best.std()
+        return -total
 
 
-def scores_by_judge(enrolled: list[Row], asked: list[tuple[int, Row]], colony: bool | None) -> Scores:
-    """With `colony` None, nothing is mended."""
-    tables = shipped_tables("characters")[0]
-    cells = [described([cell.mask for cell in row], tables, True)[0] for row in enrolled]
-    known, every = Rows.of(cells), np.concatenate(cells)
-    for _, row in asked:
-        masks = [cell.mask for cell in row]
-        for at, (mask, lost) in enumerate(row):
-            if colony is not None and lost is not None:
-                nearest = shortlist(glyphs.moments(glyphs.ink_points(mask) / 2), every["moments"])
-                masks[at] = mended(mask, lost, every["pattern"][nearest], colony)
-        yield shipped("characters-decision")(evidence(Rows.of([described(masks, tables, True)[0]]), known))[0]
+class HopfieldMethod(PaperMethod):
+    """Replaces each whole questioned character by what a Hopfield network recalls."""
+
+    def __init__(self, enrolled: list[CellRow], colony: bool) -> None:
+        super().__init__(enrolled, by_centroid)
+        masks = [cell.mask for row in enrolled for cell in row]
+        self._patterns = pack(np.array([by_centroid(mask).ravel() for mask in masks]))
+        self._moments = np.array([_moments(mask) for mask in masks])
+        self._colony = colony
+
+    def questioned_pattern(self, mask: Mask) -> Mask:
+        """Return the settled pattern."""
+        nearest = shortlist(_moments(mask), self._moments)
+        return corrected(by_centroid(mask), self._patterns[nearest], colony=self._colony)
 
 
-def methods(enrolled: list[Row]) -> dict[str, Method]:
-    masks = [cell.mask for row in enrolled for cell in row]
-    patterns = pack(np.array([by_centroid(mask).ravel() for mask in masks]))
-    moments = np.array([glyphs.moments(glyphs.ink_points(mask)) for mask in masks])
+class InkgateMethod:
+    """Scores as the judge does, with or without mending the hidden ink."""
 
-    def plain(normal: Callable[[Mask], Mask]) -> Method:
-        return partial(scores_by_paper, enrolled, normal=normal, fix=lambda cell: normal(cell.mask))
+    def __init__(self, enrolled: list[CellRow], mend: bool, colony: bool = False) -> None:
+        records = [self._records([cell.mask for cell in row]) for row in enrolled]
+        self._enrolled = Rows.of(records)
+        self._all_cells = np.concatenate(records)
+        self._mend = mend
+        self._colony = colony
 
-    def hopfield(colony: bool) -> Method:
-        def fix(cell: Cell) -> Mask:
-            nearest = shortlist(glyphs.moments(glyphs.ink_points(cell.mask)), moments)
-            return corrected(by_centroid(cell.mask), patterns[nearest], colony=colony)
+    @staticmethod
+    def _records(masks: list[Mask]) -> Array:
+        return describe_cells(masks, shipped_tables("characters"), true_size=True).records
 
-        return partial(scores_by_paper, enrolled, normal=by_centroid, fix=fix)
+    def _judged(self, cell: Cell) -> Mask:
+        if not self._mend or cell.hidden is None:
+            return cell.mask
+        nearest = shortlist(glyphs.moments(glyphs.ink_points(cell.mask) / STEP), self._all_cells["moments"])
+        return mended(cell.mask, cell.hidden, self._all_cells["pattern"][nearest], self._colony)
 
+    def scores(self, row: CellRow) -> Array:
+        """Return the log10 likelihood ratio for each enrolled writer."""
+        questioned = Rows.of([self._records([self._judged(cell) for cell in row])])
+        (ratios,) = shipped("characters-decision")(evidence(questioned, self._enrolled))
+        return ratios
+
+
+def methods(enrolled: list[CellRow]) -> dict[str, Method]:
+    """Return the methods that are compared, by their titles."""
     return {
-        "Bounding box only": plain(by_box),
-        "Centroid normalisation": plain(by_centroid),
-        "Thinning": plain(by_thinning),
-        "Hopfield": hopfield(False),
-        "Hopfield, ant-colony thresholds": hopfield(True),
-        "Inkgate, no mending": partial(scores_by_judge, enrolled, colony=None),
-        "Inkgate, Hopfield mending": partial(scores_by_judge, enrolled, colony=False),
-        "Inkgate, mending with ant-colony thresholds": partial(scores_by_judge, enrolled, colony=True),
+        "Bounding box only": PaperMethod(enrolled, by_box),
+        "Centroid normalisation": PaperMethod(enrolled, by_centroid),
+        "Thinning": PaperMethod(enrolled, by_thinning),
+        "Hopfield": HopfieldMethod(enrolled, colony=False),
+        "Hopfield, ant-colony thresholds": HopfieldMethod(enrolled, colony=True),
+        "Inkgate, no mending": InkgateMethod(enrolled, mend=False),
+        "Inkgate, Hopfield mending": InkgateMethod(enrolled, mend=True),
+        "Inkgate, mending with ant-colony thresholds": InkgateMethod(enrolled, mend=True, colony=True),
     }
 
 
-def summary(method: Method, asked: list[tuple[int, Row]], are_ratios: bool) -> str:
-    scores = np.array(list(method(asked)))
-    own = np.arange(scores.shape[1]) == np.array([writer for writer, _ in asked])[:, None]
-    ranks = (scores > scores[own][:, None]).sum(1)
-    ratios = f"(log10 LR {scores[own].mean():.2f}, best rival {np.where(own, -9, scores).max(1).mean():.2f})"
-    return f"{100 * np.mean(ranks < 1):5.1f} / {100 * np.mean(ranks < 10):5.1f} {ratios * are_ratios} "
+def summary(method: Method, queries: list[Query]) -> str:
+    """Return top-1 / top-10 in per cent and, where the scores are ratios, their means."""
+    scores = np.array([method.scores(query.row) for query in queries])
+    is_writer = np.arange(scores.shape[1]) == np.array([query.writer for query in queries])[:, None]
+    own_scores = scores[is_writer]
+    rivals_ahead = (scores > own_scores[:, None]).sum(1)
+    text = f"{100 * np.mean(rivals_ahead < 1):5.1f} / {100 * np.mean(rivals_ahead < 10):5.1f}"
+    if isinstance(method, InkgateMethod):
+        best_rivals = np.where(is_writer, -np.inf, scores).max(1)
+        text += f" (log10 LR {own_scores.mean():.2f}, best rival {best_rivals.mean():.2f})"
+    return text
 
 
 def main() -> None:
+    """Print the table of docs/characters.md."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--writers", type=int, default=120, help="at most this many of each corpus")
-    writers = parser.parse_args().writers
+    most_writers = parser.parse_args().writers
     for corpus in ZOOMS:
-        (enrolled, clean), rng = rows_of(corpus, writers), np.random.default_rng(0)
-        broken = [(writer, [damaged(cell, rng) for cell in row]) for writer, row in clean]
+        enrolled, clean = rows_of(corpus, most_writers)
+        rng = np.random.default_rng(0)
+        broken = [Query(query.writer, [damaged(cell, rng) for cell in query.row]) for query in clean]
         print(f"{corpus}: {len(enrolled)} writers, {len(clean)} rows. Top-1 / top-10 in %, clean and damaged")
-        for name, method in methods(enrolled).items():
-            figures = (summary(method, asked, name.startswith("Inkgate")) for asked in (clean, broken))
-            print(f"  {name:45}", *figures, flush=True)
+        for title, method in methods(enrolled).items():
+            print(f"  {title:45} {summary(method, clean)}   {summary(method, broken)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""One character or word: its 64 x 64 pattern, and its moment, direction-index and Wigner features."""
+"""Describe one character or word: its 64 x 64 pattern, and its moment, direction-index and Wigner features."""
 
 from typing import NamedTuple
 
@@ -10,14 +10,49 @@ from edge.arrays import Array, Mask
 from edge.features.contours import Outline, direction_planes
 from edge.features.vlad import unit
 
-SIDE = 64
-SPAN = 4.4  # the pattern's side, in standard deviations of the ink
-MOMENTS, DIRECTIONS, WIGNER = 12, 8 * 8 * 12, 16 * 15
-_POWERS = np.array([(1, 1), (3, 0), (2, 1), (1, 2), (0, 3), (4, 0), (3, 1), (2, 2), (1, 3), (0, 4)]).T
-_ZONES = np.exp(-0.5 * ((np.arange(32) - np.arange(1.5, 32, 4)[:, None]) / 2) ** 2).astype(np.float32)
-_LAGS = np.mgrid[-3:4, -3:4].reshape(2, -1)
-_FREQUENCIES = np.mgrid[0:3, -2:3].reshape(2, -1).T * np.pi / 3
-_WAVES = (np.cos(_FREQUENCIES @ _LAGS) * np.exp(-(_LAGS**2).sum(0) / 10)).astype(np.float32)
+SIDE = 64  # of a pattern, in neurons
+SPAN = 4.4  # the same side, in standard deviations of the ink
+INKED_NEURON = 70  # of 255: the cover from which a neuron counts as ink
+LEAST_SPREAD = 0.3  # added to a standard deviation, so that a straight stroke has one
+# A character is stretched to fill the pattern, but only so far.
+MOST_WIDENING = 4
+MOST_HEIGHTENING = 6
+
+GRID = 32  # the side of the grid on which directions and the Wigner distribution are taken
+ZONES = 8  # along each side, for the direction index
+DIRECTION_BINS = 12
+WIGNER_ZONES = 4  # along each side
+WIGNER_BLUR = 0.7  # sigma, in cells of the grid
+LONGEST_LAG = 3  # in cells of the grid
+
+# The powers of x and of y in each moment, from the second order to the fourth. The variances are 1 by design.
+_X_POWERS = [1, 3, 2, 1, 0, 4, 3, 2, 1, 0]
+_Y_POWERS = [1, 0, 1, 2, 3, 0, 1, 2, 3, 4]
+SIZE_MOMENTS = 2  # the moments begin with the log variances across and down
+
+
+def _zone_weights() -> Array:
+    """Return (ZONES, GRID): a Gaussian window over the grid's cells for each zone along one side."""
+    zone_side = GRID // ZONES
+    centres = np.arange((zone_side - 1) / 2, GRID, zone_side)
+    sigma = zone_side / 2
+    return np.exp(-0.5 * ((np.arange(GRID) - centres[:, None]) / sigma) ** 2).astype(np.float32)
+
+
+def _windowed_waves() -> Array:
+    """Return (15, 49): a cosine over all lags for each spatial frequency, under a Gaussian window."""
+    lags = np.mgrid[-LONGEST_LAG : LONGEST_LAG + 1, -LONGEST_LAG : LONGEST_LAG + 1].reshape(2, -1)
+    frequencies = np.mgrid[0:3, -2:3].reshape(2, -1).T * np.pi / 3  # half the plane: the other half mirrors it
+    window = np.exp(-(lags**2).sum(0) / 10)
+    return (np.cos(frequencies @ lags) * window).astype(np.float32)
+
+
+_ZONE_WEIGHTS = _zone_weights()
+_WAVES = _windowed_waves()
+
+MOMENTS_LENGTH = SIZE_MOMENTS + len(_X_POWERS)
+DIRECTIONS_LENGTH = ZONES**2 * DIRECTION_BINS
+WIGNER_LENGTH = WIGNER_ZONES**2 * len(_WAVES)
 
 
 class Spread(NamedTuple):
@@ -29,56 +64,81 @@ class Spread(NamedTuple):
 
     @classmethod
     def of(cls, points: Array) -> Spread:
-        across, down = float(points.real.std()) + 0.3, float(points.imag.std()) + 0.3
-        return cls(complex(points.mean()), max(across, down / 4), max(down, across / 6))
+        """Measure complex points. Neither deviation is left far smaller than the other."""
+        across = float(points.real.std()) + LEAST_SPREAD
+        down = float(points.imag.std()) + LEAST_SPREAD
+        return cls(complex(points.mean()), max(across, down / MOST_WIDENING), max(down, across / MOST_HEIGHTENING))
 
-    def standard(self, points: Array) -> Array:
-        points = points - self.centre
-        return np.asarray(points.real / self.across + 1j * points.imag / self.down, np.complex64)
-
-    def placement(self) -> Array:
-        """The (2, 3) map onto the pattern."""
-        x, y, middle = SIDE / (SPAN * self.across), SIDE / (SPAN * self.down), (SIDE - 1) / 2
-        return np.array([[x, 0, middle - x * self.centre.real], [0, y, middle - y * self.centre.imag]])
+    def standardise(self, points: Array) -> Array:
+        """Return complex points in standard deviations from the centroid."""
+        centred = points - self.centre
+        return np.asarray(centred.real / self.across + 1j * centred.imag / self.down, np.complex64)
 
 
 def ink_points(mask: Mask) -> Array:
-    return np.asarray(cv2.findNonZero(mask.view(np.uint8)).astype(np.float32).view(np.complex64).ravel())
+    """Return the places of all ink as complex numbers x + iy. The mask must hold some."""
+    places = cv2.findNonZero(mask.view(np.uint8)).astype(np.float32)
+    return np.asarray(places.view(np.complex64).ravel())
+
+
+def placement_of(mask: Mask) -> Array:
+    """Return the affine map (2, 3) that centres the ink on a pattern and spreads it over SPAN deviations."""
+    spread = Spread.of(ink_points(mask))
+    zoom_x = SIDE / (SPAN * spread.across)
+    zoom_y = SIDE / (SPAN * spread.down)
+    middle = (SIDE - 1) / 2
+    shift_x = middle - zoom_x * spread.centre.real
+    shift_y = middle - zoom_y * spread.centre.imag
+    return np.array([[zoom_x, 0, shift_x], [0, zoom_y, shift_y]])
 
 
 def pattern(mask: Mask, placement: Array) -> Mask:
-    """(64, 64). Drawn large and averaged down, so that no stroke falls between the neurons."""
-    large = cv2.warpAffine(mask.view(np.uint8) * np.uint8(255), 2 * placement + [0, 0, 0.5], (2 * SIDE, 2 * SIDE))
-    return np.asarray(cv2.resize(large, (SIDE, SIDE), interpolation=cv2.INTER_AREA) > 70)
+    """Return the ink as a pattern (SIDE, SIDE), under the affine map `placement`."""
+    # Drawn at twice the size and averaged down, so that no stroke falls between the neurons.
+    doubled_placement = 2 * placement + [0, 0, 0.5]
+    large = cv2.warpAffine(mask.view(np.uint8) * np.uint8(255), doubled_placement, (2 * SIDE, 2 * SIDE))
+    return np.asarray(cv2.resize(large, (SIDE, SIDE), interpolation=cv2.INTER_AREA) > INKED_NEURON)
 
 
 def moments(points: Array) -> Array:
-    """The logs of width and height, and the standardised moments up to the fourth order."""
+    """Return the log variances of complex points, and their standardised moments up to the fourth order."""
     spread = Spread.of(points)
-    standard = spread.standard(points)
-    x, y = (np.vander(axis, 5, increasing=True) for axis in (standard.real, standard.imag))
-    shape = (x.T @ y)[_POWERS[0], _POWERS[1]] / len(points)
-    return np.r_[2 * np.log([spread.across, spread.down]), np.arcsinh(shape)].astype(np.float32)
+    standard = spread.standardise(points)
+    powers_of_x = np.vander(standard.real, 5, increasing=True)
+    powers_of_y = np.vander(standard.imag, 5, increasing=True)
+    shape = (powers_of_x.T @ powers_of_y)[_X_POWERS, _Y_POWERS] / len(points)
+    log_variances = 2 * np.log([spread.across, spread.down])
+    return np.r_[log_variances, np.arcsinh(shape)].astype(np.float32)
 
 
-def direction_index(outline: Outline, standard: Array) -> Array:
-    """The outline's share in each of 12 directions and 8 x 8 zones, rooted. Directions keep the writer's slant."""
-    planes = direction_planes((standard / SPAN + (0.5 + 0.5j)) * 32, outline.headings, (32, 32), 12)
-    return unit(np.sqrt(_ZONES @ (_ZONES @ planes.reshape(32, -1)).reshape(8, 32, 12)).ravel())
+def direction_index(outline: Outline, standard_points: Array) -> Array:
+    """Return the roots of the outline's share in each zone and direction, as a unit vector.
+
+    The zones go by `standard_points`, from `Spread.standardise`. The directions keep the writer's slant.
+    """
+    places = (standard_points / SPAN + (0.5 + 0.5j)) * GRID
+    planes = direction_planes(places, outline.headings, (GRID, GRID), DIRECTION_BINS)
+    by_zone_row = (_ZONE_WEIGHTS @ planes.reshape(GRID, -1)).reshape(ZONES, GRID, DIRECTION_BINS)
+    by_zone = _ZONE_WEIGHTS @ by_zone_row
+    return unit(np.sqrt(by_zone).ravel())
 
 
 def half_turned(indices: Array) -> Array:
-    """The direction indices (N, DIRECTIONS) that the same characters have upside down."""
-    return np.roll(indices.reshape(-1, 64, 12)[:, ::-1], 6, axis=2).reshape(-1, DIRECTIONS)
+    """Return the direction indices (N, DIRECTIONS_LENGTH) that the same characters have upside down."""
+    zones_reversed = indices.reshape(-1, ZONES**2, DIRECTION_BINS)[:, ::-1]
+    return np.roll(zones_reversed, DIRECTION_BINS // 2, axis=2).reshape(-1, DIRECTIONS_LENGTH)
 
 
 def wigner(image: Mask) -> Array:
-    """The pseudo Wigner distribution of a pattern at 15 spatial frequencies, summed in 4 x 4 zones."""
-    small = cv2.GaussianBlur(cv2.resize(image.astype(np.float32), (32, 32), interpolation=cv2.INTER_AREA), (3, 3), 0.7)
-    shifted = sliding_window_view(cv2.copyMakeBorder(small, 3, 3, 3, 3, cv2.BORDER_CONSTANT), (32, 32)).reshape(
-        49, 32, 32
-    )
-    zones = _ZONES.reshape(4, 2, 32).sum(1)
-    # The product of the picture at x + lag and x - lag, transformed over the lag.
-    spectra = _WAVES @ (zones @ (shifted * shifted[::-1]) @ zones.T).reshape(49, 16)
-    return unit((np.sign(spectra) * np.sqrt(np.abs(spectra))).ravel())
+    """Return the pseudo Wigner distribution of a pattern at 15 spatial frequencies in each zone, as a unit vector."""
+    small = cv2.resize(image.astype(np.float32), (GRID, GRID), interpolation=cv2.INTER_AREA)
+    small = cv2.GaussianBlur(small, (3, 3), WIGNER_BLUR)
+    padded = np.pad(small, LONGEST_LAG)
+    shifted = sliding_window_view(padded, (GRID, GRID)).reshape(-1, GRID, GRID)
+    # The product of the picture at x + lag and at x - lag, summed in each zone and transformed over the lag.
+    products = shifted * shifted[::-1]
+    zone_weights = _ZONE_WEIGHTS.reshape(WIGNER_ZONES, -1, GRID).sum(1)
+    by_zone = (zone_weights @ products @ zone_weights.T).reshape(len(products), -1)
+    spectra = _WAVES @ by_zone
+    signed_roots = np.sign(spectra) * np.sqrt(np.abs(spectra))
+    return unit(signed_roots.ravel())

@@ -1,4 +1,7 @@
-"""Keypoints of a printed design that do not depend on the light, and the geometry that two pictures share."""
+"""Find keypoints of a printed design that do not depend on the light, and the geometry that two pictures share.
+
+Lengths are in pixels of a note at working size, about 300 x 145.
+"""
 
 from typing import NamedTuple
 
@@ -7,95 +10,146 @@ import numpy as np
 
 from edge.arrays import Array, Grey
 
-KEYPOINT = np.dtype([("bits", "<u8", 4), ("xy", "<f2", 2), ("angle", "u1")])
-"""256 descriptor bits, the place in pixels, and the direction in 256ths of a turn."""
-_SLACK = 4.0  # pixels: notes are creased
+DESCRIPTOR_BITS = 256
+FULL_TURN = 256  # angles are bytes, so that their differences wrap around by themselves
+
+# This is the stored format of a banknote's template.
+KEYPOINT = np.dtype([("bits", "<u8", DESCRIPTOR_BITS // 64), ("xy", "<f2", 2), ("angle", "u1")])
+
+MID_GREY = 128  # a relief's level where there is no print
+RELIEF_GAIN = 48  # grey levels for a detail of the local mean contrast
+BRIGHTNESS_WINDOW = (11, 11)
+CONTRAST_WINDOW = (31, 31)
+
+RATIO_TEST = 0.92  # a keypoint's nearest partner must be this much nearer than its second
+TURN_TOLERANCE = 14  # of FULL_TURN
+PLACE_TOLERANCE = 4.0  # notes are creased
+AFFINE_DRAWS = 300  # of RANSAC
+FEWEST_PAIRS = 4  # for a turn and a zoom
+FEWEST_FOR_STRETCH = 10
+
+# What a flat sheet can look like in a picture.
+LEAST_ZOOM = 0.3
+MOST_ZOOM = 3
+MOST_STRETCH = 1.4
+
+# Fitting a perspective.
+FEWEST_TO_TRY_PERSPECTIVE = 12  # inliers of the affine map
+FEWEST_FOR_PERSPECTIVE = 16
+PERSPECTIVE_DRAWS = 100
+PAIRING_REACH = 5 * PLACE_TOLERANCE
+PAIRING_BITS = 52  # the Hamming distance below which two keypoints in one place are a pair
+LEAST_SPAN = 0.55  # the inliers' standard deviation over that of all keypoints, across and down
+MOST_CORRECTION = 8 * PLACE_TOLERANCE  # how far the perspective may move a keypoint from the affine map's place
 
 
 class KeypointFit(NamedTuple):
+    """How a reference lies in a questioned picture."""
+
     matrix: Array
     """(3, 3), from the reference's pixels to the questioned picture's."""
     inliers: int
+    """How many pairs of keypoints agree on it."""
 
 
 def relief(grey: Grey) -> Grey:
-    """The print alone: brightness and contrast are levelled place by place, around 128."""
+    """Return the print alone: brightness and contrast are levelled place by place, around MID_GREY."""
     detail = grey.astype(np.float32)
-    detail -= cv2.blur(cv2.blur(detail, (11, 11)), (11, 11))
-    contrast = cv2.blur(np.abs(detail), (31, 31))
+    detail -= cv2.blur(cv2.blur(detail, BRIGHTNESS_WINDOW), BRIGHTNESS_WINDOW)
+    contrast = cv2.blur(np.abs(detail), CONTRAST_WINDOW)
     # The floor keeps the noise of bare paper from being raised to the strength of print.
     floor = 0.5 * float(contrast.mean()) + 0.5
-    return cv2.convertScaleAbs(np.maximum(detail * 48 / (contrast + floor), -128), beta=128)
+    levelled = detail * RELIEF_GAIN / (contrast + floor)
+    return cv2.convertScaleAbs(np.maximum(levelled, -MID_GREY), beta=MID_GREY)
 
 
-def describe(levelled: Grey, most: int) -> Array:
-    """The strongest SIFT keypoints of a `relief`, as KEYPOINT records."""
+def find_keypoints(levelled: Grey, most: int) -> Array:
+    """Return the strongest SIFT keypoints of a `relief`, as KEYPOINT records."""
     points, descriptors = cv2.SIFT.create(most).detectAndCompute(levelled, None)
-    found = np.zeros(len(points), KEYPOINT)
-    if len(points):
-        # Two bits a bin, above the median and above the upper quartile: Hamming distance then follows the usual one.
-        ranked = np.sort(descriptors, axis=1)
-        bits = np.hstack([descriptors > ranked[:, [64]], descriptors > ranked[:, [96]]])
-        found["bits"] = np.packbits(bits, axis=1).view("<u8")
-        found["xy"] = [point.pt for point in points]
-        found["angle"] = [int(point.angle * 256 / 360) % 256 for point in points]
-    return found[:most]
+    keypoints = np.zeros(len(points), KEYPOINT)
+    if not len(points):
+        return keypoints
+    # Two bits for each of the 128 bins. The Hamming distance between these follows the usual distance.
+    in_order = np.sort(descriptors, axis=1)
+    medians = in_order[:, [64]]
+    upper_quartiles = in_order[:, [96]]
+    bits = np.hstack([descriptors > medians, descriptors > upper_quartiles])
+    keypoints["bits"] = np.packbits(bits, axis=1).view("<u8")
+    keypoints["xy"] = [point.pt for point in points]
+    keypoints["angle"] = [int(point.angle * FULL_TURN / 360) % FULL_TURN for point in points]
+    return keypoints[:most]
 
 
 def descriptor_bytes(keypoints: Array) -> Array:
-    """uint8 (N, 32)."""
+    """Return the descriptors of N KEYPOINT records as uint8 (N, 32)."""
     return np.ascontiguousarray(keypoints["bits"]).view(np.uint8)
 
 
+def _is_plausible(matrix: Array) -> bool:
+    """Tell whether a flat sheet could be seen through this affine map: not mirrored, and not far stretched."""
+    if not np.isfinite(matrix).all() or np.linalg.det(matrix[:, :2]) <= 0:
+        return False
+    most, least = np.linalg.svd(matrix[:, :2], compute_uv=False)
+    return bool(least > LEAST_ZOOM and most < MOST_ZOOM and most < MOST_STRETCH * least)
+
+
 def align(questioned: Array, reference: Array) -> KeypointFit | None:
-    """The affine map that most pairs of like keypoints agree on, if a flat sheet could be seen that way."""
-    if min(len(questioned), len(reference)) < 4:
+    """Return the affine map that most pairs of like keypoints agree on, or None if there is no plausible one."""
+    if min(len(questioned), len(reference)) < FEWEST_PAIRS:
         return None
     distances, nearest = cv2.batchDistance(
         descriptor_bytes(questioned), descriptor_bytes(reference), cv2.CV_32S, normType=cv2.NORM_HAMMING, K=2
     )
-    ours = np.flatnonzero(distances[:, 0] < 0.92 * distances[:, 1])
-    ours = ours[np.argsort(distances[ours, 0], kind="stable")]
-    theirs, first = np.unique(nearest[ours, 0], return_index=True)
-    ours = ours[first]
-    if len(ours) < 4:
+    distinct = np.flatnonzero(distances[:, 0] < RATIO_TEST * distances[:, 1])
+    best_first = distinct[np.argsort(distances[distinct, 0], kind="stable")]
+    # Each keypoint of the reference keeps only its best partner.
+    theirs, first_uses = np.unique(nearest[best_first, 0], return_index=True)
+    ours = best_first[first_uses]
+    if len(ours) < FEWEST_PAIRS:
         return None
+
     # True pairs are all turned alike. Dropping the rest first saves most of RANSAC's draws.
-    turn = questioned["angle"][ours] - reference["angle"][theirs]
-    alike = np.abs((turn[:, None] - turn).view(np.int8).astype(np.int16)) <= 14
-    kept = alike[alike.sum(axis=1).argmax()]
-    if kept.sum() < 4:
+    turns = questioned["angle"][ours] - reference["angle"][theirs]
+    turn_differences = (turns[:, None] - turns).view(np.int8).astype(np.int16)
+    turned_alike = np.abs(turn_differences) <= TURN_TOLERANCE
+    kept = turned_alike[turned_alike.sum(axis=1).argmax()]
+    if kept.sum() < FEWEST_PAIRS:
         return None
-    source, target = reference["xy"][theirs[kept]].astype(np.float32), questioned["xy"][ours[kept]].astype(np.float32)
+
+    source = reference["xy"][theirs[kept]].astype(np.float32)
+    target = questioned["xy"][ours[kept]].astype(np.float32)
     # A few pairs, or pairs in one corner, fix a turn and a zoom but not a stretch.
-    for estimate, fewest in ((cv2.estimateAffine2D, 10), (cv2.estimateAffinePartial2D, 4)):
-        matrix, fits = estimate(source, target, ransacReprojThreshold=_SLACK, maxIters=300)
-        if matrix is not None and fits.sum() >= fewest and _plausible(matrix):
+    for estimate, fewest in ((cv2.estimateAffine2D, FEWEST_FOR_STRETCH), (cv2.estimateAffinePartial2D, FEWEST_PAIRS)):
+        matrix, fits = estimate(source, target, ransacReprojThreshold=PLACE_TOLERANCE, maxIters=AFFINE_DRAWS)
+        if matrix is not None and fits.sum() >= fewest and _is_plausible(matrix):
             return KeypointFit(np.vstack([matrix, [0, 0, 1]]), int(fits.sum()))
     return None
 
 
 def with_perspective(alignment: KeypointFit, questioned: Array, reference: Array) -> KeypointFit:
-    """Pair the keypoints anew, now by place as well, and fit a homography where they span enough of the sheet."""
-    if alignment.inliers < 12:
+    """Refine an affine alignment to a homography, if enough pairs span enough of the sheet. Else return it as it is."""
+    if alignment.inliers < FEWEST_TO_TRY_PERSPECTIVE:
         return alignment
-    ours, theirs = questioned["xy"].astype(np.float32), reference["xy"].astype(np.float32)
-    expected = cv2.perspectiveTransform(theirs[None], alignment.matrix)[0]
-    near = np.abs(expected[:, :1] - ours[:, 0]) + np.abs(expected[:, 1:] - ours[:, 1]) < 5 * _SLACK
-    source, target = np.nonzero(near)
-    alike = np.bitwise_count(reference["bits"][source] ^ questioned["bits"][target]).sum(axis=1) < 52
-    source, target = theirs[source[alike]], ours[target[alike]]
-    if len(source) < 16:
-        return alignment
-    matrix, fits = cv2.findHomography(source, target, cv2.RANSAC, _SLACK, maxIters=100)
-    if matrix is None or fits.sum() < 16 or (source[fits.ravel() > 0].std(axis=0) < 0.55 * theirs.std(axis=0)).any():
-        return alignment
-    moved = np.abs(cv2.perspectiveTransform(theirs[None], matrix)[0] - expected).max()
-    return alignment._replace(matrix=matrix) if moved < 8 * _SLACK else alignment
+    our_places = questioned["xy"].astype(np.float32)
+    their_places = reference["xy"].astype(np.float32)
 
+    # Pair the keypoints anew, now by place as well.
+    expected = cv2.perspectiveTransform(their_places[None], alignment.matrix)[0]
+    apart = np.abs(expected[:, :1] - our_places[:, 0]) + np.abs(expected[:, 1:] - our_places[:, 1])
+    theirs, ours = np.nonzero(apart < PAIRING_REACH)
+    alike = np.bitwise_count(reference["bits"][theirs] ^ questioned["bits"][ours]).sum(axis=1) < PAIRING_BITS
+    source = their_places[theirs[alike]]
+    target = our_places[ours[alike]]
+    if len(source) < FEWEST_FOR_PERSPECTIVE:
+        return alignment
 
-def _plausible(matrix: Array) -> bool:
-    if not np.isfinite(matrix).all() or np.linalg.det(matrix[:, :2]) <= 0:
-        return False
-    most, least = np.linalg.svd(matrix[:, :2], compute_uv=False)
-    return bool(least > 0.3 and most < 3 and most < 1.4 * least)
+    matrix, fits = cv2.findHomography(source, target, cv2.RANSAC, PLACE_TOLERANCE, maxIters=PERSPECTIVE_DRAWS)
+    if matrix is None or fits.sum() < FEWEST_FOR_PERSPECTIVE:
+        return alignment
+    inliers = source[fits.ravel() > 0]
+    if (inliers.std(axis=0) < LEAST_SPAN * their_places.std(axis=0)).any():
+        return alignment
+    correction = np.abs(cv2.perspectiveTransform(their_places[None], matrix)[0] - expected).max()
+    if correction < MOST_CORRECTION:
+        return alignment._replace(matrix=matrix)
+    return alignment

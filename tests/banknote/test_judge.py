@@ -10,7 +10,8 @@ import pytest
 from edge.api import Inkgate
 from edge.judges.banknote import learnt
 from edge.judges.banknote.note import Note
-from edge.judges.banknote.practice import exercises, worn
+from edge.judges.banknote.practice import exercises
+from edge.judges.banknote.wear import worn
 from tests.support.notes import bed, design, jpeg, photo
 
 VALUES = {"10 marks": (1, 10), "20 marks": (1, 20), "50 marks": (1, 50), "10 crowns": (2, 10)}
@@ -170,7 +171,7 @@ def test_a_reference_is_small(desk):
 
 
 def test_practice_leaves_each_note_out_of_its_own_gallery(desk):
-    album = learnt.LearntStore(desk.judge("banknote").gallery).current().album
+    album = learnt.NoteLearner(desk.judge("banknote").gallery).current().album
     for comparisons, _ in exercises(album, 6, np.random.default_rng(0)):
         assert all(comparison.alignment.inliers < 250 for comparison in comparisons)
     assert album.compare(album.note(0))[0].alignment.inliers > 250

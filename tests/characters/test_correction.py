@@ -4,7 +4,7 @@ import pytest
 from edge.features import glyphs
 from edge.hopfield.colony import colony_thresholds
 from edge.hopfield.memory import Memory, bipolar, hamming, pack
-from edge.judges.characters.cells import read
+from edge.judges.characters.cells import measure_cell
 from edge.judges.characters.correction import corrected, mended, shortlist
 from edge.synthetic.writing import ROW, Writer
 
@@ -14,22 +14,23 @@ def word(seed, attempt=0):
 
 
 @pytest.fixture(scope="module")
-def readings():
-    return [read(word(seed)) for seed in range(20)]
+def cells():
+    return [measure_cell(word(seed)) for seed in range(20)]
 
 
 @pytest.fixture(scope="module")
-def images(readings):
-    return np.array([reading.pattern.ravel() for reading in readings])
+def images(cells):
+    return np.array([cell.pattern.ravel() for cell in cells])
 
 
-def test_moments_shortlist_the_writer(readings):
-    moments = np.array([reading.moments for reading in readings])
-    assert sum(seed in shortlist(read(word(seed, 1)).moments, moments, 5) for seed in range(20)) >= 16
+def test_moments_shortlist_the_writer(cells):
+    moments = np.array([cell.moments for cell in cells])
+    assert sum(seed in shortlist(measure_cell(word(seed, 1)).moments, moments, 5) for seed in range(20)) >= 16
 
 
 def test_mending_restores_lost_ink_and_touches_nothing_else(images):
-    whole, lost = word(3), np.zeros_like(word(3))
+    whole = word(3)
+    lost = np.zeros_like(whole)
     lost[132:138] = True
     result = mended(whole & ~lost, lost, pack(images))
     assert np.array_equal(result & ~lost, whole & ~lost)
@@ -43,7 +44,8 @@ def test_the_self_check_drops_a_far_fetched_result(images):
 
 def test_ants_find_thresholds_that_recall_faint_cues(images):
     patterns = bipolar(images)
-    memory, cues = Memory(patterns), np.where(np.random.default_rng(0).random(images.shape) < 0.6, -1, patterns)[:8]
+    memory = Memory(patterns)
+    cues = np.where(np.random.default_rng(0).random(images.shape) < 0.6, -1, patterns)[:8]
     thresholds = colony_thresholds(memory, cues, patterns[:8], True, 64)
     plain, tuned = (hamming(memory.settle(cues, True, t), patterns[:8]).mean() for t in (0, thresholds))
     assert tuned < plain
@@ -56,6 +58,6 @@ def test_wigner_tells_the_direction_of_stripes():
 
 
 def test_half_turned_directions():
-    one, other = (read(mask) for mask in (word(1), word(1)[::-1, ::-1].copy()))
-    upright, turned = (glyphs.direction_index(r.outline, r.standard) for r in (one, other))
+    one, other = (measure_cell(mask) for mask in (word(1), word(1)[::-1, ::-1].copy()))
+    upright, turned = (glyphs.direction_index(r.outline, r.standard_points) for r in (one, other))
     assert glyphs.half_turned(upright)[0] @ turned > 0.97 > upright @ turned

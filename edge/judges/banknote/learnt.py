@@ -1,4 +1,4 @@
-"""Learn to tell the enrolled banknotes apart, again whenever the references change."""
+"""Keep what a desk has learnt from its banknotes, and learn again whenever the references change."""
 
 import math
 import time
@@ -9,8 +9,9 @@ import numpy as np
 
 from edge.arrays import Array
 from edge.features.keypoint_index import KeypointIndex, learn_vocabulary, words_of
+from edge.features.keypoints import DESCRIPTOR_BITS
 from edge.inference import Network
-from edge.judges.banknote.evidence import Album
+from edge.judges.banknote.album import Album
 from edge.judges.banknote.learning import learn_decision
 from edge.judges.banknote.note import TEMPLATE_VERSION, Note, keypoints_of
 from edge.judges.base import Progress
@@ -21,70 +22,89 @@ from edge.store.gallery import Gallery
 RECIPE = f"{TEMPLATE_VERSION}+anfis-1"
 """Change it with the evidence or the way of learning, and every desk learns again."""
 
+# Shares of the progress bar. The fit takes the rest.
+INDEXING_SHARE = 0.05
+PRACTICE_SHARE = 0.9
+
 
 @dataclass(frozen=True)
 class LearntNotes:
+    """All that is needed to name a note's value."""
+
     album: Album
     anfis: Network
 
 
-class _References(NamedTuple):
+class _NoteReferences(NamedTuple):
+    """The banknote references at one revision of the store, by position."""
+
     revision: int
     ids: list[int]
     values: list[str]
     keypoints: list[Array]
 
 
-class LearntStore:
+class NoteLearner:
+    """Gives what was learnt from the present references: from memory, from the store's cache, or learnt anew."""
+
     def __init__(self, gallery: Gallery) -> None:
-        self.gallery = gallery
+        self._gallery = gallery
         self._cache = BanknoteCache(gallery.database)
-        self._revision = -1
+        self._loaded_revision: int | None = None
         self._learnt: LearntNotes | None = None
 
     def current(
         self, progress: Progress = lambda _: still_working(), patience_s: float = math.inf
     ) -> LearntNotes | None:
-        """Loaded, or learnt first if that is due; None while no note is enrolled."""
-        if self._revision != self.gallery.people.revision("banknote"):
-            deadline, self._revision, self._learnt = time.monotonic() + patience_s, -1, None
-            with self._cache.locked():
-                references = self._references()
-                parts = self._cache.get(RECIPE, references.revision)
-                if references.ids and not parts:
-                    parts = self._learn(references, progress, deadline)
-            if parts:
-                vocabulary, words, anfis = parts
-                self._learnt = LearntNotes(self._album(references, vocabulary, words), Network(anfis))
-            self._revision = references.revision
+        """Return what is learnt, learning first if that is due, or None while no note is enrolled.
+
+        Practice is cut short after `patience_s` seconds.
+        """
+        if self._loaded_revision == self._revision():
+            return self._learnt
+        deadline = time.monotonic() + patience_s
+        self._loaded_revision = None
+        self._learnt = None
+        with self._cache.locked():
+            references = self._references()
+            stored = self._cache.get(RECIPE, references.revision)
+            if references.ids and not stored:
+                stored = self._learn(references, progress, deadline)
+                self._cache.put(RECIPE, references.revision, stored)
+        if stored:
+            album = self._album(references, stored.vocabulary, stored.words)
+            self._learnt = LearntNotes(album, Network(stored.anfis))
+        self._loaded_revision = references.revision
         return self._learnt
 
-    def _references(self) -> _References:
+    def _revision(self) -> int:
+        return self._gallery.people.revision("banknote")
+
+    def _references(self) -> _NoteReferences:
+        """Read all references, and again if another process changed them meanwhile."""
         while True:
-            found = _References(self.gallery.people.revision("banknote"), [], [], [])
-            for value in self.gallery.names():
-                for id_, template in self.gallery.templates(value).items():
-                    found.ids.append(id_)
-                    found.values.append(value)
-                    found.keypoints.append(keypoints_of(template))
-            if found.revision == self.gallery.people.revision("banknote"):
-                return found
+            references = _NoteReferences(self._revision(), ids=[], values=[], keypoints=[])
+            for value in self._gallery.names():
+                for reference_id, template in self._gallery.templates(value).items():
+                    references.ids.append(reference_id)
+                    references.values.append(value)
+                    references.keypoints.append(keypoints_of(template))
+            if references.revision == self._revision():
+                return references
 
-    def _album(self, references: _References, vocabulary: bytes, words: bytes) -> Album:
-        centres = np.frombuffer(vocabulary, "<f4").reshape(-1, 256)
-        return Album(
-            np.array(references.values),
-            references.keypoints,
-            KeypointIndex(references.keypoints, centres, np.frombuffer(words, "<u2")),
-            lambda position: Note.from_file(self.gallery.image(references.ids[position]) or b""),
-        )
+    def _album(self, references: _NoteReferences, vocabulary: bytes, words: bytes) -> Album:
+        def load_note(position: int) -> Note:
+            image = self._gallery.image(references.ids[position])
+            return Note.from_file(image or b"")  # it may have been removed since
 
-    def _learn(self, references: _References, progress: Progress, deadline: float) -> StoredLearning:
+        centres = np.frombuffer(vocabulary, "<f4").reshape(-1, DESCRIPTOR_BITS)
+        index = KeypointIndex(references.keypoints, centres, np.frombuffer(words, "<u2"))
+        return Album(np.array(references.values), references.keypoints, index, load_note)
+
+    def _learn(self, references: _NoteReferences, progress: Progress, deadline: float) -> StoredLearning:
         centres = learn_vocabulary(references.keypoints, np.random.default_rng(0))
         vocabulary = centres.astype("<f4").tobytes()
-        words = b"".join(words_of(own, centres).astype("<u2").tobytes() for own in references.keypoints)
+        words = b"".join(words_of(keypoints, centres).astype("<u2").tobytes() for keypoints in references.keypoints)
         album = self._album(references, vocabulary, words)
-        anfis = learn_decision(album, lambda done: progress(0.05 + 0.9 * done), deadline).to_onnx()
-        learning = StoredLearning(vocabulary, words, anfis)
-        self._cache.put(RECIPE, references.revision, learning)
-        return learning
+        anfis = learn_decision(album, lambda done: progress(INDEXING_SHARE + PRACTICE_SHARE * done), deadline)
+        return StoredLearning(vocabulary, words, anfis.to_onnx())

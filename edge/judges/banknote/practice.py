@@ -1,79 +1,67 @@
-"""Practice for the ANFIS: enrolled notes, roughly handled, each judged without itself among the references."""
+"""Make training data for the ANFIS: enrolled notes, roughly handled, each judged without its own reference."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
-import cv2
 import numpy as np
+from numpy.random import Generator
 
-from edge.arrays import Array, Colour
-from edge.judges.banknote.evidence import Album, NoteComparison, anfis_inputs
+from edge.arrays import Array
+from edge.judges.banknote.album import Album
+from edge.judges.banknote.evidence import NoteComparison, anfis_inputs
 from edge.judges.banknote.note import Note
+from edge.judges.banknote.wear import sibling, worn
 
-Rng = np.random.Generator
-
-
-def _waves(shape: tuple[int, ...], cells: int, rng: Rng) -> Array:
-    coarse = rng.standard_normal((cells, 2 * cells), np.float32)
-    return cv2.resize(coarse, shape[1::-1], interpolation=cv2.INTER_CUBIC)
-
-
-def worn(note: Colour, rng: Rng) -> Colour:
-    """Crumpled, creased, faded and under another lamp; sometimes taped, torn or scanned in grey."""
-    height, width = note.shape[:2]
-    shift = np.dstack([_waves(note.shape, 3, rng), _waves(note.shape, 3, rng)]) * np.float32(
-        rng.uniform(0, width / 200)
-    )
-    picture = cv2.remap(note, shift, None, cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
-    picture = cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.3, 1.1) * width / 300).astype(np.float32)
-    paper = np.percentile(picture[::8, ::8], 75, axis=(0, 1)).astype(np.float32)
-    picture += (paper - picture) * np.float32(rng.uniform(0, 0.4))
-    creases = np.zeros((height, width), np.float32)
-    for _ in range(rng.integers(8)):
-        top, bottom = (int(x) for x in rng.integers(width) + rng.integers(-width // 8, width // 8, 2))
-        cv2.line(creases, (top, 0), (bottom, height), rng.uniform(-0.25, 0.15), max(width // 200, 1))
-    light = 1 + cv2.blur(creases, (3, 3)) + 0.06 * _waves(note.shape, 2, rng) + 0.015 * _waves(note.shape, 24, rng)
-    picture *= light[..., None] * (rng.uniform(0.7, 1.1) * rng.uniform(0.87, 1.13, 3)).astype(np.float32)
-    if rng.random() < 0.3:
-        left = rng.integers(width)
-        tape = picture[:, left : left + width // 9]
-        tape += (paper - tape) * np.float32(rng.uniform(0.3, 0.9))
-    if rng.random() < 0.3:
-        corner = rng.integers(2, size=2) * (width, height)
-        reach = rng.uniform((0.1, 0.3), (0.35, 0.9)) * (width, height) * np.where(corner, -1, 1)
-        cv2.fillConvexPoly(picture, (corner + np.vstack([[0, 0], np.diag(reach)])).astype(np.int32), (245, 245, 245))
-    result = cv2.convertScaleAbs(np.maximum(picture, 0))
-    return cv2.cvtColor(cv2.cvtColor(result, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB) if rng.random() < 0.15 else result
+SIBLING_EVERY = 6  # exercises; the other odd ones are worn notes, and the even ones notes as they were enrolled
+# One note is often photographed many times. Thinning the references takes most of its twins away too.
+KEPT_SHARES = (0.25, 1)  # one is drawn for each exercise
+FEWEST_KEPT = 12  # references of a value, on average
 
 
-def sibling(note: Colour, rng: Rng) -> Colour:
-    """Stands for a value of the same series that nobody enrolled: part of the print is kept, the rest is other."""
-    choice = _waves(note.shape, 3, rng)
-    kept = choice > np.quantile(choice[::4, ::4], rng.uniform(0.4, 0.65))
-    return np.where(kept[..., None], note, note[::-1])
+class Exercise(NamedTuple):
+    """One note, compared with the album."""
+
+    comparisons: list[NoteComparison]
+    true_value: str | None
+    """None for a note that is not enrolled."""
 
 
-def exercises(album: Album, count: int, rng: Rng) -> Iterator[tuple[list[NoteComparison], str | None]]:
-    """Comparisons, and the true value; None for a note that is not enrolled."""
-    _, value_of, sizes = np.unique(album.values, return_inverse=True, return_counts=True)
-    chances = sizes[value_of] ** -0.5  # rare values get more than their share
-    for number, position in enumerate(rng.choice(len(chances), count, p=chances / chances.sum())):
-        note, value = album.note(position), str(album.values[position])
-        # One note is often photographed many times. Thinning the references takes most of its twins away too.
-        among = rng.random(len(chances)) < np.maximum(rng.choice([0.25, 1]), 12 / sizes[value_of])
+class PracticeRow(NamedTuple):
+    """The ANFIS's inputs for one note and one value, and whether the note has that value."""
+
+    inputs: Array
+    is_true: bool
+
+
+def exercises(album: Album, count: int, rng: Generator) -> Iterator[Exercise]:
+    """Draw `count` enrolled notes, and compare each with the others."""
+    _, value_numbers, value_sizes = np.unique(album.values, return_inverse=True, return_counts=True)
+    references_of_value = value_sizes[value_numbers]
+    chances = references_of_value**-0.5  # rare values get more than their share
+    positions = rng.choice(len(chances), count, p=chances / chances.sum())
+    for number, position in enumerate(positions):
+        note = album.load_note(position)
+        value = str(album.values[position])
+        draws = rng.random(len(chances))
+        among = draws < np.maximum(rng.choice(KEPT_SHARES), FEWEST_KEPT / references_of_value)
         among[position] = False
-        if number % 6 == 5:
-            yield album.compare(Note(worn(sibling(note.colour, rng), rng)), among=among), None
+        if (number + 1) % SIBLING_EVERY == 0:
+            stranger = Note(worn(sibling(note.colour, rng), rng))
+            yield Exercise(album.compare(stranger, among=among), true_value=None)
         elif number % 2:
-            yield album.compare(Note(worn(note.colour, rng)), value, among), value
+            yield Exercise(album.compare(Note(worn(note.colour, rng)), value, among), value)
         else:
-            note.keypoints = album.keypoints[position]
-            yield album.compare(note, value, among), value
+            note.keypoints = album.keypoints[position]  # spares finding them again
+            yield Exercise(album.compare(note, value, among), value)
 
 
-def labelled(comparisons: list[NoteComparison], value: str | None) -> Iterator[tuple[Array, bool]]:
-    """Rows of inputs and their truth: as the note was judged, and as if its value had never been enrolled."""
-    others = [comparison for comparison in comparisons if comparison.value != value]
-    yield from ((row, False) for row in anfis_inputs(others))
+def practice_rows(exercise: Exercise) -> list[PracticeRow]:
+    """Return the rows of an exercise: as if the note's value had never been enrolled, and as it was judged."""
+    comparisons, true_value = exercise
+    of_other_values = [comparison for comparison in comparisons if comparison.value != true_value]
+    rows = [PracticeRow(inputs, is_true=False) for inputs in anfis_inputs(of_other_values)]
     # A side or a series that was enrolled only once has nothing left to be recognised by.
-    if any(comparison.value == value and comparison.verified for comparison in comparisons):
-        yield from zip(anfis_inputs(comparisons), (c.value == value for c in comparisons), strict=True)
+    if any(comparison.value == true_value and comparison.verified for comparison in comparisons):
+        for inputs, comparison in zip(anfis_inputs(comparisons), comparisons, strict=True):
+            rows.append(PracticeRow(inputs, is_true=comparison.value == true_value))
+    return rows

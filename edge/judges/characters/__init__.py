@@ -1,1 +1,1 @@
-"""Who wrote this row? It holds the characters or words that were enrolled."""
+"""Tell who wrote a row of the same characters or words as were enrolled."""

@@ -1,4 +1,4 @@
-"""The verdict on a row of characters."""
+"""The judge of rows of characters."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -6,164 +6,221 @@ from functools import partial
 
 import numpy as np
 
-from edge.arrays import Array, Mask
+from edge.arrays import Array, Ink, Mask
 from edge.errors import Unreadable
 from edge.features.glyphs import half_turned
-from edge.hopfield.memory import PATTERNS, unpack
+from edge.hopfield.memory import PATTERNS
 from edge.inference import shipped
-from edge.judges.characters.cells import CELL, described, key_of
+from edge.judges.characters.cells import CELL, describe_cells, key_of, log_size
 from edge.judges.characters.correction import mended, shortlist
 from edge.judges.characters.evidence import Rows, evidence, likeness
+from edge.judges.characters.explanation import draw_cells, draw_overlay
 from edge.judges.characters.row import Cell, cells_of, masks_in, strip_of
 from edge.judges.odds import Thresholds, counted
-from edge.judges.picture import RED, Panel, fitted
+from edge.judges.picture import Panel
 from edge.judges.signature.copies import same_strokes
-from edge.judges.writers.judge import SHORTLIST, WriterComparison, WriterJudge
+from edge.judges.writers.judge import SHORTLIST, Comparisons, WriterComparison, WriterJudge
 from edge.judges.writers.lifting import LiftedText, from_reference, to_reference
 from edge.judges.writers.tables import shipped_tables
 from edge.page.quality import is_writing
 from edge.store.gallery import Template
 
-SAME_CHARACTER = 0.6  # a likeness that one character reaches in nearly any two hands
-COPY_LIKENESS = 0.93
+# Likenesses, which are cosines between direction indices.
+SAME_CHARACTER = 0.6  # one character reaches this in nearly any two hands
+POSSIBLE_COPY = 0.93  # above this, two cells are compared stroke by stroke
+# On characters unlike any that it was fitted on, the network is surer than it should be.
+UNFAMILIAR = 0.79
+FAMILIAR = 0.82
+UNFAMILIAR_TRUST = 0.6  # the share of the log ratio that is kept for such characters
+
 COPIED_SHARE = 0.5  # of the cells, since a simple character can repeat itself by chance
-UNFAMILIAR = 0.6
-ENOUGH = 4
+ALWAYS_ENOUGH_CELLS = 3  # for a firm verdict, however plain they are
+ADVISED_CELLS = 4  # with fewer enrolled, the user is asked for more
+PEOPLE_FOR_TURN_TEST = 5
 
 
 @dataclass(frozen=True)
-class Row:
-    cells: Array
-    masks: list[Mask]
-    """As they were scanned: what the Hopfield network adds is never kept."""
-    judged: list[Mask]
+class CharactersSample:
+    """A row of characters, measured."""
+
+    records: Array
+    """A CELL record for each cell, of its mended ink."""
+    cells: list[Cell]
+    """As they were scanned. Only these are ever kept, never what the Hopfield network adds."""
+    mended: list[Mask]
+
+    @property
+    def scanned(self) -> list[Mask]:
+        """The ink of each cell as it was scanned."""
+        return [cell.mask for cell in self.cells]
 
     @property
     def key(self) -> Array:
-        return key_of(self.cells)
+        """An int8 vector for the quick search."""
+        return key_of(self.records)
 
     def image(self) -> bytes:
-        return to_reference(strip_of(self.masks), bool(self.cells["true_size"].all()))
+        """Return the cells side by side, as a PNG file."""
+        return to_reference(strip_of(self.scanned), bool(self.records["true_size"].all()))
 
 
-def _size(cells: Array) -> float:
-    return float(cells["moments"][:, :2].mean() / 2)
+def _sample_of(cells: list[Cell], true_size: bool) -> CharactersSample | None:
+    """Measure the cells as they are, leaving out those with too little outline."""
+    records, indices = describe_cells([cell.mask for cell in cells], shipped_tables("characters"), true_size)
+    if not indices:
+        return None
+    usable = [cells[index] for index in indices]
+    return CharactersSample(records, usable, mended=[cell.mask for cell in usable])
 
 
-def _copied_cells(sample: Row, cells: Array, read_image: Callable[[], bytes | None]) -> Mask:
-    """Which cells of the sample have the very strokes of one of `cells`. Their image is read only if some may."""
-    copied = np.zeros(len(sample.cells), bool)
-    alike = likeness(Rows.of([sample.cells]), Rows.of([cells]))[0]
-    suspects = np.flatnonzero(alike.max(1) > COPY_LIKENESS)
-    if len(suspects) and (image := read_image()):
-        originals = masks_in(from_reference(image).mask)
-        for at in suspects:
-            pair = sample.masks[at], originals[alike[at].argmax()]
-            copied[at] = same_strokes(*(np.pad(mask, 4).astype(np.float32) for mask in pair))
+def _as_ink(mask: Mask, margin: int) -> Ink:
+    return np.pad(mask, margin).astype(np.float32)
+
+
+def _copied_cells(sample: CharactersSample, original: Array, read_image: Callable[[], bytes | None]) -> Mask:
+    """Tell for each cell of the sample whether it has the very strokes of a cell of an earlier row.
+
+    `original` holds that row's CELL records. Its image is read only if some cell is very like one of them.
+    """
+    copied = np.zeros(len(sample.records), bool)
+    alike = likeness(Rows.of([sample.records]), Rows.of([original]))[0]
+    possible_copies = np.flatnonzero(alike.max(1) > POSSIBLE_COPY)
+    image = read_image() if len(possible_copies) else None
+    if not image:
+        return copied
+    original_masks = masks_in(from_reference(image).mask)
+    for index in possible_copies:
+        most_alike = original_masks[alike[index].argmax()]
+        copied[index] = same_strokes(_as_ink(sample.cells[index].mask, margin=4), _as_ink(most_alike, margin=4))
     return copied
 
 
-class CharactersJudge(WriterJudge[Row]):
+class CharactersJudge(WriterJudge[CharactersSample]):
+    """Compares each cell of a row with its best counterpart among a person's enrolled cells."""
+
     kind = "characters"
     thresholds = Thresholds(match=1.3, suspect=-1.6, per_tenfold=0.8)
     boxed = True
-    nothing = "There is no row of handwritten characters on this page"
+    missing_reason = "There is no row of handwritten characters on this page"
 
-    def sample_in(self, image: bytes) -> Row:
+    def _enrolled_cells(self, name: str) -> Array:
+        return self.records_in_use(name, CELL)
+
+    def sample_in(self, image: bytes) -> CharactersSample:
+        """Measure a reference's image file. Raises Unreadable if it holds no characters."""
         writing = from_reference(image)
-        cells, masks = described(masks_in(writing.mask), shipped_tables(self.kind)[0], writing.trusted)
-        if not len(cells):
+        sample = _sample_of([Cell(mask) for mask in masks_in(writing.mask)], writing.true_size)
+        if not sample:
             raise Unreadable("The reference holds no characters")
-        return Row(cells, masks, masks)
+        return sample
 
     def template(self, image: bytes) -> Template:
-        row = self.sample_in(image)
-        return Template(row.key.tobytes(), row.cells.tobytes())
-
-    def _cells(self, name: str) -> Array:
-        return np.frombuffer(b"".join(self.bodies(name)), CELL)
+        """Return a reference's search key and its CELL records."""
+        sample = self.sample_in(image)
+        return Template(sample.key.tobytes(), sample.records.tobytes())
 
     def advice(self, name: str) -> str:
-        return "Add another row for firmer verdicts." if len(self._cells(name)) < ENOUGH else ""
+        """Ask for more while the person has only a few cells enrolled."""
+        if len(self._enrolled_cells(name)) < ADVISED_CELLS:
+            return "Add another row for firmer verdicts."
+        return ""
 
-    def describe(self, writing: LiftedText, claim: str | None) -> Row | None:
-        tables, found = shipped_tables(self.kind)[0], cells_of(writing)
-        cells, masks = described([cell.mask for cell in found], tables, writing.trusted)
-        if not len(cells):
-            return None
-        found = [cell for cell in found if any(cell.mask is mask for mask in masks)]
-        if claim == "" or all(cell.lost is None for cell in found):
-            return Row(cells, masks, masks)
-        judged = self._mend(found, cells, claim)
-        return Row(described(judged, tables, writing.trusted)[0], masks, judged)
+    def describe(self, writing: LiftedText) -> CharactersSample | None:
+        """Cut the main row into cells and measure them. Return None if there are none."""
+        return _sample_of(cells_of(writing), writing.true_size)
 
-    def _mend(self, found: list[Cell], cells: Array, claim: str | None) -> list[Mask]:
-        """A claim's memory is filled up with fixed patterns, so that it never depends on who else is enrolled."""
-        names, tables = (
-            [claim] if claim else self.gallery.nearest(key_of(cells), SHORTLIST),
-            shipped_tables(self.kind)[0],
-        )
-        enrolled, masks = np.concatenate([np.empty(0, CELL), *map(self._cells, names)]), []
-        for (mask, lost), moments in zip(found, cells["moments"], strict=True):
-            own = enrolled["pattern"][shortlist(moments, enrolled["moments"], PATTERNS // 2 if claim else PATTERNS)]
-            fixed = tables["fixed.patterns"][shortlist(moments, tables["fixed.moments"], PATTERNS - len(own))]
-            masks.append(mask if lost is None else mended(mask, lost, np.vstack([own, fixed])))
+    def describe_questioned(self, writing: LiftedText, claim: str | None) -> CharactersSample | None:
+        """Measure the row, after putting back the ink that boxes or rules hid."""
+        sample = self.describe(writing)
+        if not sample or all(cell.hidden is None for cell in sample.cells):
+            return sample
+        masks = self._mend(sample, claim)
+        records = describe_cells(masks, shipped_tables(self.kind), writing.true_size).records
+        return CharactersSample(records, sample.cells, masks)
+
+    def _mend(self, sample: CharactersSample, claim: str | None) -> list[Mask]:
+        """Return each cell mended by a memory of the nearest enrolled patterns, filled up with fixed ones.
+
+        For a claim, only that person's patterns are used, so that the verdict never depends on who else is enrolled.
+        """
+        names = [claim] if claim else self.gallery.nearest(sample.key, SHORTLIST)
+        most_enrolled = PATTERNS // 2 if claim else PATTERNS
+        enrolled = np.concatenate([np.empty(0, CELL), *(self._enrolled_cells(name) for name in names)])
+        tables = shipped_tables(self.kind)
+        masks = []
+        for cell, moments in zip(sample.cells, sample.records["moments"], strict=True):
+            if cell.hidden is None:
+                masks.append(cell.mask)
+                continue
+            nearest = shortlist(moments, enrolled["moments"], most_enrolled)
+            fillers = shortlist(moments, tables["fixed.moments"], PATTERNS - len(nearest))
+            patterns = np.vstack([enrolled["pattern"][nearest], tables["fixed.patterns"][fillers]])
+            masks.append(mended(cell.mask, cell.hidden, patterns))
         return masks
 
-    def too_little(self, sample: Row) -> str:
-        if any(is_writing(np.pad(mask, 2).astype(np.float32)) for mask in sample.masks) or len(sample.masks) > 2:
+    def too_little(self, sample: CharactersSample) -> str:
+        """Return a reason if the row is only a plain stroke or two, or else an empty string."""
+        if len(sample.cells) >= ALWAYS_ENOUGH_CELLS:
+            return ""
+        if any(is_writing(_as_ink(mask, margin=2)) for mask in sample.scanned):
             return ""
         return "There is too little writing: a stroke or two tell nothing"
 
-    def weigh(self, sample: Row, names: Sequence[str]) -> dict[str, WriterComparison]:
-        people = {name: cells for name in names if len(cells := self._cells(name))}
+    def compare(self, sample: CharactersSample, names: Sequence[str]) -> Comparisons:
+        """Compare the row with all enrolled cells of each of these people who has references."""
+        people = {name: self._enrolled_cells(name) for name in names}
+        people = {name: cells for name, cells in people.items() if len(cells)}
         if not people:
             return {}
-        ours, theirs = Rows.of([sample.cells]), Rows.of(list(people.values()))
-        (ratios,) = shipped("characters-decision")(evidence(ours, theirs))
-        # On characters unlike any that it was fitted on, the network is surer than it should be.
-        ratios = ratios * np.interp(sample.cells["familiarity"].mean(), [0.79, 0.82], [UNFAMILIAR, 1])
-        shared, size = (likeness(ours, theirs).max(2) >= SAME_CHARACTER).sum(1), _size(sample.cells)
-        return {
-            name: WriterComparison(
-                float(ratio),
-                size - _size(cells),
-                bool(cells["true_size"].all()),
-                f"Compared {counted(count, 'cell')} of {len(sample.cells)}",
-                "" if count else f"These are not the characters that {name} enrolled",
+        questioned = Rows.of([sample.records])
+        enrolled = Rows.of(list(people.values()))
+        (ratios,) = shipped("characters-decision")(evidence(questioned, enrolled))
+        trust = np.interp(sample.records["familiarity"].mean(), [UNFAMILIAR, FAMILIAR], [UNFAMILIAR_TRUST, 1])
+        shared_counts = (likeness(questioned, enrolled).max(2) >= SAME_CHARACTER).sum(1)
+        size = log_size(sample.records["moments"])
+
+        comparisons = {}
+        for (name, cells), ratio, shared in zip(people.items(), ratios * trust, shared_counts, strict=True):
+            comparisons[name] = WriterComparison(
+                log10_lr=float(ratio),
+                size_change=size - log_size(cells["moments"]),
+                true_size=bool(cells["true_size"].all()),
+                remarks=f"Compared {counted(shared, 'cell')} of {len(sample.records)}",
+                doubt="" if shared else f"These are not the characters that {name} enrolled",
             )
-            for (name, cells), ratio, count in zip(people.items(), ratios, shared, strict=True)
-        }
+        return comparisons
 
-    def may_be_upside_down(self, sample: Row, names: Sequence[str]) -> bool:
-        turned = sample.cells.copy()
+    def may_be_upside_down(self, sample: CharactersSample, names: Sequence[str]) -> bool:
+        """Tell whether a half turn makes the cells look more like the characters of the first few people."""
+        turned = sample.records.copy()
         turned["direction"] = half_turned(turned["direction"])
-        enrolled = Rows.of([np.concatenate([self._cells(name) for name in names[:5]])])
-        upright, other = likeness(Rows.of([sample.cells, turned]), enrolled).max(2).mean(1)
-        return bool(other > upright)
+        enrolled = np.concatenate([self._enrolled_cells(name) for name in names[:PEOPLE_FOR_TURN_TEST]])
+        alike = likeness(Rows.of([sample.records, turned]), Rows.of([enrolled]))
+        upright_likeness, turned_likeness = alike.max(2).mean(1)
+        return bool(turned_likeness > upright_likeness)
 
-    def is_copy(self, sample: Row, name: str) -> bool:
-        copied = np.zeros(len(sample.cells), bool)
-        for reference, template in self.gallery.templates(name).items():
-            copied |= _copied_cells(sample, np.frombuffer(template.body, CELL), partial(self.gallery.image, reference))
+    def is_copy(self, sample: CharactersSample, name: str) -> bool:
+        """Tell whether most cells repeat cells of the person's references, be it of one or of several."""
+        copied = np.zeros(len(sample.records), bool)
+        for reference_id, template in self.gallery.templates(name).items():
+            read_image = partial(self.gallery.image, reference_id)
+            copied |= _copied_cells(sample, np.frombuffer(template.body, CELL), read_image)
         return bool(copied.mean() > COPIED_SHARE)
 
-    def trace_body(self, sample: Row) -> bytes:
+    def trace_body(self, sample: CharactersSample) -> bytes:
+        """Return the row's image file, which is smaller than its records."""
         return sample.image()
 
-    def has_strokes_of(self, sample: Row, trace_body: bytes) -> bool:
-        cells = np.frombuffer(self.template(trace_body).body, CELL)
-        return bool(_copied_cells(sample, cells, lambda: trace_body).mean() > COPIED_SHARE)
+    def has_strokes_of(self, sample: CharactersSample, trace_body: bytes) -> bool:
+        """Tell whether most cells repeat the row that `trace_body` was kept of."""
+        copied = _copied_cells(sample, self.sample_in(trace_body).records, lambda: trace_body)
+        return bool(copied.mean() > COPIED_SHARE)
 
-    def panels(self, sample: Row, name: str | None) -> list[Panel]:
-        scanned, judged = strip_of(sample.masks), strip_of(sample.judged)
-        picture = np.where(scanned[..., None], 0, np.where(judged[..., None], RED, 255)).astype(np.uint8)
-        panels = [("Cells (mended ink in red)", fitted(picture, 900, 220)[0])]
-        if name and len(theirs := self._cells(name)):
-            partners = theirs[likeness(Rows.of([sample.cells]), Rows.of([theirs]))[0].argmax(1)]
-            ours, other = (
-                np.hstack(list(unpack(c["pattern"].copy()).reshape(-1, 64, 64) > 0)) for c in (sample.cells, partners)
-            )
-            overlay = np.where(np.dstack([other, ours | other, ours]), np.uint8(40), np.uint8(255))
-            panels.append(("Each cell (red) over the nearest enrolled one (blue)", fitted(overlay, 900, 220)[0]))
+    def panels(self, sample: CharactersSample, name: str | None) -> list[Panel]:
+        """Draw the cells, and each over its counterpart among this person's."""
+        panels = [draw_cells(sample.scanned, sample.mended)]
+        if name:
+            enrolled = self._enrolled_cells(name)
+            if len(enrolled):
+                panels.append(draw_overlay(sample.records, enrolled))
         return panels

@@ -1,1 +1,1 @@
-"""Who wrote this page? Any text will do."""
+"""Tell who wrote a page, whatever its text."""

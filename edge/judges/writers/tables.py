@@ -1,33 +1,56 @@
-"""Fitted codebooks and projections, which need no network to apply."""
+"""Load and save fitted codebooks and projections, which need no network to apply."""
 
 import hashlib
 import io
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
-from edge.arrays import Array
+from edge.arrays import Array, int8_steps, to_int8
 from edge.inference import SHIPPED, read_shipped
 
-Tables = dict[str, Array]
+type Tables = dict[str, Array]
+
+QUANTISED_ABOVE = 50_000  # entries; a larger matrix is stored as int8, with a scale for each row
+SCALE_SUFFIX = ":scale"
+
+
+class _TablesFile(NamedTuple):
+    tables: Tables
+    version: str
 
 
 @cache
-def shipped_tables(name: str) -> tuple[Tables, str]:
-    """The arrays in `models/NAME.npz`, and its version."""
+def _load(name: str) -> _TablesFile:
     data = read_shipped(f"{name}.npz")
+    tables = {}
     with np.load(io.BytesIO(data)) as file:
-        tables = {key: file[key] for key in file if not key.endswith(":scale")}
-        for key in (key for key, table in tables.items() if table.dtype == np.int8):
-            tables[key] = tables[key] * file[f"{key}:scale"]
-    return tables, hashlib.sha256(data).hexdigest()[:12]
+        for key in file:
+            if key.endswith(SCALE_SUFFIX):
+                continue
+            table = file[key]
+            if table.dtype == np.int8:
+                table = table * file[key + SCALE_SUFFIX]
+            tables[key] = table
+    return _TablesFile(tables, version=hashlib.sha256(data).hexdigest()[:12])
+
+
+def shipped_tables(name: str) -> Tables:
+    """Return the arrays in `models/NAME.npz`. They are read once and shared, so do not change them."""
+    return _load(name).tables
+
+
+def tables_version(name: str) -> str:
+    """Return a short digest of `models/NAME.npz`."""
+    return _load(name).version
 
 
 def save_tables(name: str, tables: Tables) -> None:
-    """Large matrices are kept as int8, with a scale for each row."""
-    packed = dict(tables)
+    """Write the arrays to `models/NAME.npz`."""
+    stored = dict(tables)
     for key, table in tables.items():
-        if table.size > 50_000 and table.dtype.kind == "f":
-            packed[f"{key}:scale"] = scale = (np.abs(table).max(1, keepdims=True) / 127 + 1e-12).astype(np.float32)
-            packed[key] = (table / scale).round().astype(np.int8)
-    np.savez(SHIPPED / f"{name}.npz", allow_pickle=False, **packed)
+        if table.size > QUANTISED_ABOVE and table.dtype.kind == "f":
+            stored[key] = to_int8(table)
+            stored[key + SCALE_SUFFIX] = int8_steps(table)
+    np.savez(SHIPPED / f"{name}.npz", allow_pickle=False, **stored)
