@@ -38,6 +38,13 @@ def _closeness(bits: Array, vocabulary: Array) -> Array:
     return closeness
 
 
+def _nearest_words(closeness: Array, count: int) -> Array:
+    """Return the `count` nearest words of each descriptor, end to end."""
+    if count == 1:
+        return closeness.argmax(axis=1)  # several times quicker
+    return np.argpartition(-closeness, count - 1)[:, :count].ravel()
+
+
 def _relative_places(keypoints: Array) -> Array:
     """Return int8 (N, 2): where each keypoint lies among the others, from -50 to 50 across and down."""
     places = keypoints["xy"].astype(np.float32)
@@ -100,10 +107,7 @@ class KeypointIndex:
     def _like_pairs(self, keypoints: Array, probes: int) -> _LikePairs:
         """Pair each keypoint with the like entries under its `probes` nearest words."""
         closeness = _closeness(_unpacked_bits(keypoints), self._vocabulary)
-        if probes == 1:
-            words = closeness.argmax(axis=1)
-        else:
-            words = np.argpartition(-closeness, probes - 1)[:, :probes].ravel()
+        words = _nearest_words(closeness, probes)
         questioned = np.repeat(np.arange(len(keypoints), dtype=np.int16), probes)
         sizes = self._word_starts[words + 1] - self._word_starts[words]
 
