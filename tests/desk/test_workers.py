@@ -229,7 +229,7 @@ class Killed(BaseException):
 @pytest.mark.parametrize("failure", [Killed(), Unreadable("crashed")], ids=["desk killed", "examiner killed"])
 def test_a_kill_between_verdict_and_pictures_does_not_keep_the_console_waiting(data, folder, sheets, tmp_path, failure):
     def roles_at_console():
-        return {role for _, role, *_ in console.cases.pictures(1)}
+        return {role for _, role, *_ in console.pictures.of_case(1)}
 
     examiner = SlowToDraw(data, failure)
     with (
