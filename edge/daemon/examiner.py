@@ -15,12 +15,14 @@ from edge.document.records import Records
 from edge.document.soundness import check_models, desk_faults
 from edge.errors import Refused
 from edge.page.cut import cut_into_pages
-from edge.runtime.memory import MemoryTrimmer, keep_no_large_buffers
+from edge.runtime.memory import MemoryTrimmer, hand_back_memory, keep_no_large_buffers
 from edge.runtime.worker import still_working
 from edge.store.database import Database
 from edge.store.files import sync
 from edge.store.seen import Accepted
 from edge.verdict import Offered
+
+LARGE_FILE_BYTES = 200_000  # more than a crop has, and less than a page in colour
 
 
 class Examiner:
@@ -72,6 +74,8 @@ class Examiner:
 
     def _examine(self, job: Examine) -> Iterator[Examined | LatePictures]:
         self._last_may_repeat = None
+        if any(map(_is_large, job.files)):
+            hand_back_memory()  # what small jobs have left would add to the peak
         expects_claim = self._config.expects_claim(job.source)
         submission = Submission(job.files, job.label, job.kind, job.claims, job.incomplete, expects_claim)
         examination = examine(self._records, submission, self._settings)
@@ -111,3 +115,10 @@ class Examiner:
         if not images:
             raise Refused(results[0].reason)
         return Offered(images, advice_of(results))
+
+
+def _is_large(file: Path) -> bool:
+    try:
+        return file.stat().st_size > LARGE_FILE_BYTES
+    except OSError:  # the decoder says what is wrong with it
+        return False

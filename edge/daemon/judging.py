@@ -24,6 +24,7 @@ from edge.document.claims import agree
 from edge.document.decide import decide_failed
 from edge.document.findings import Circumstances
 from edge.errors import DeskFault, DiskFull, InkgateError, Unreadable
+from edge.runtime.memory import MemoryTrimmer
 from edge.runtime.part import RETRY_S, Fault, Part
 from edge.store.documents import Document
 from edge.store.people import People
@@ -79,6 +80,7 @@ class Judging(Part):
         self._damage: dict[Path | None, Fault] = {}
         """Why each waiting file could not be judged. Under None, why the models did not load."""
         self._try_again_at = 0.0
+        self._trimmer = MemoryTrimmer()
 
     def load(self) -> None:
         """Load the models. A desk on which that fails still runs, so that it can say so."""
@@ -116,6 +118,7 @@ class Judging(Part):
                 self._advance_batch()
             else:
                 self.examiners.pool.drop_jobs_ahead()
+                self._trimmer.after_job()  # a long document's pictures have passed through here
                 self.rest(min(self._upkeep.due_in_s(), TRY_AGAIN_S))
 
     def close(self) -> None:
