@@ -240,9 +240,9 @@ def test_a_kill_between_verdict_and_pictures_does_not_keep_the_console_waiting(d
         with running(data, examiner, folder=folder, mqtt=broker.settings()):
             drop(folder["path"], "c-1/a.png", sheets.genuine[0])
             wait_until(lambda: stored_ids(console), "the verdict")
-            assert (console.cases.awaits_pictures(1), roles_at_console()) == (True, set())
+            assert (console.pictures.are_due(1), roles_at_console()) == (True, set())
             examiner.may_draw.set()
         with running(data, InstantExaminer(data), folder=folder, mqtt=broker.settings()):
-            wait_until(lambda: not console.cases.awaits_pictures(1), "the pictures", timeout=60)
+            wait_until(lambda: not console.pictures.are_due(1), "the pictures", timeout=60)
         assert roles_at_console() == {"sample", "reference"}
     assert outcomes(data, 1) == [("c-1/a.png", "match")]
