@@ -16,12 +16,16 @@ from edge.page.sheet import Page, Widget
 Source = str | Path | bytes
 
 PDF_HEADER = b"%PDF-"
+ZIP_HEADER = b"PK\x03\x04"
+TAR_MAGIC = b"ustar"
+TAR_MAGIC_OFFSET = 257
 MAX_PREAMBLE_BYTES = 65_536  # before the header: a byte order mark, or a mail's or a print job's own headers
 # An image counts only behind text or zeros. In another kind of binary file it would be a mere preview.
 IMAGE_BEHIND_TEXT = re.compile(rb"(?:\xef\xbb\xbf)?[\0\t-\r\x1b -~]*?(?=\xff\xd8\xff|\x89PNG|II\*\0|MM\0\*)")
 
 
 def open_source(source: Source) -> BinaryIO:
+    """Open a path or bytes for reading. Raises Unreadable, with the cause, for anything but a regular file."""
     if isinstance(source, bytes):
         return io.BytesIO(source)
     path = Path(source)
@@ -58,7 +62,7 @@ def read_pages(source: Source) -> Iterator[Page]:
 
 
 def read_widgets(source: Source) -> list[Widget]:
-    """The signature and text fields of a fillable PDF. Any other file has none."""
+    """Return the signature and text fields of a fillable PDF. Any other file has none."""
     with open_source(source) as file:
         pdf = pdf_in(file)
         if pdf is None:
@@ -82,7 +86,7 @@ def _pages_by_format(file: BinaryIO) -> Iterator[Page | Unreadable]:
 
 
 def image_in(file: BinaryIO) -> BinaryIO:
-    """The file from its image's header on."""
+    """Return the file from its image's header on."""
     head = _head_of(file)
     preamble = None if is_image(head) else IMAGE_BEHIND_TEXT.match(head)
     if preamble and not _is_archive(head):
@@ -91,7 +95,7 @@ def image_in(file: BinaryIO) -> BinaryIO:
 
 
 def pdf_in(file: BinaryIO) -> BinaryIO | None:
-    """The file from its PDF header on, or None if it is no PDF."""
+    """Return the file from its PDF header on, or None if it is no PDF."""
     head = _head_of(file)
     if is_image(head) or _is_archive(head) or PDF_HEADER not in head:
         return None
@@ -105,4 +109,4 @@ def _head_of(file: BinaryIO) -> bytes:
 
 def _is_archive(head: bytes) -> bool:
     """A zip or tar file may hold several documents, and reading one of them would hide the others."""
-    return head.startswith(b"PK\x03\x04") or head[257:262] == b"ustar"
+    return head.startswith(ZIP_HEADER) or head.startswith(TAR_MAGIC, TAR_MAGIC_OFFSET)

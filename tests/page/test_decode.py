@@ -5,8 +5,11 @@ import subprocess
 import sys
 import zlib
 from contextlib import suppress
+from functools import partial
 
+import cv2
 import numpy as np
+import pillow_heif
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -73,17 +76,50 @@ def test_pages_come_in_order(file_format):
     assert [(page.number, round(page.grey[2, 2] / 60)) for page in pages] == [(1, 1), (2, 2), (3, 3)]
 
 
-@pytest.mark.parametrize(
-    ("file_format", "options"),
-    [("PNG", {}), ("PPM", {}), ("BMP", {}), ("TIFF", {}), ("TIFF", {"compression": "tiff_lzw"})],
-)
-def test_a_large_colour_scan_read_in_bands_is_exact(file_format, options, monkeypatch):
-    monkeypatch.setattr(bands, "WORKING_PIXELS", 1)
-    monkeypatch.setattr(bands, "_cut", None)
-    colour = np.random.default_rng(0).integers(0, 9, (1301, 203, 3)).cumsum(0).astype(np.uint8)
-    data = encoded(colour, file_format, **options)
-    assert np.array_equal(only(data).colour, colour)
-    assert "truncated" in refusal(data[: len(data) // 2])
+def heic(colour):
+    out = io.BytesIO()
+    pillow_heif.from_pillow(Image.fromarray(colour)).save(out)
+    return out.getvalue()
+
+
+NOISE = np.random.default_rng(0).integers(0, 9, (1301, 203, 4)).cumsum(0).astype(np.uint8)
+COLOUR = np.ascontiguousarray(NOISE[..., :3])
+LARGE_SCANS = {
+    **{name: partial(encoded, COLOUR, name) for name in ("PNG", "PPM", "BMP", "TIFF", "WEBP")},
+    **{name: partial(encoded, COLOUR, "TIFF", compression=name) for name in ("tiff_lzw", "packbits", "jpeg")},
+    "one strip": partial(encoded, COLOUR, "TIFF", compression="tiff_adobe_deflate", strip_size=2**30),
+    "heic": partial(heic, COLOUR),
+    "16 bits": lambda: cv2.imencode(".png", COLOUR.astype(np.uint16) * 257)[1].tobytes(),
+    "alpha": partial(encoded, NOISE, "PNG"),
+    "grey and alpha": partial(encoded, NOISE[..., :2], "PNG"),
+    "a clear colour": partial(encoded, COLOUR, "PNG", transparency=tuple(COLOUR[600, 7].tolist())),
+    "cmyk": partial(encoded, Image.fromarray(COLOUR).convert("CMYK"), "TIFF"),
+    "turned": partial(encoded, COLOUR, "TIFF", compression="tiff_lzw", tiffinfo={ExifTags.Base.Orientation: 6}),
+    "two pages": partial(encoded, COLOUR, "TIFF", save_all=True, append_images=[Image.fromarray(~COLOUR)]),
+    "behind a preamble": lambda: b"Subject: scan\n\n" + encoded(COLOUR, "PNG"),
+}
+
+
+@pytest.mark.parametrize("name", LARGE_SCANS)
+def test_a_large_scan_is_the_same_in_bands_as_whole(name, monkeypatch):
+    data = LARGE_SCANS[name]()
+    whole = list(read_pages(data))
+    monkeypatch.setattr(limits, "MOST_WHOLE_PIXELS", 1)
+    monkeypatch.setattr(bands, "_cut_from_whole", None)
+    for expected, page in zip(whole, read_pages(data), strict=True):
+        assert np.array_equal(page.grey, expected.grey)
+        assert np.array_equal(page.colour, expected.colour)
+        assert (page.dpi, page.zoom) == (expected.dpi, expected.zoom)
+    assert "truncated" in refusal(data[: len(data) * 3 // 4])
+
+
+@pytest.mark.parametrize("name", ["PNG", "tiff_lzw", "one strip"])
+def test_damage_in_the_middle_of_a_large_scan_is_unreadable(name, monkeypatch):
+    monkeypatch.setattr(limits, "MOST_WHOLE_PIXELS", 1)
+    data = bytearray(LARGE_SCANS[name]())
+    middle = len(data) // 2
+    data[middle : middle + 400] = b"\xff" * 400
+    assert "damaged" in refusal(bytes(data))
 
 
 @pytest.mark.parametrize("file_format", ["JPEG", "PNG", "PDF"])

@@ -31,5 +31,5 @@ class _Window(io.RawIOBase):
 
 
 def window(file: BinaryIO, start: int, end: int) -> BinaryIO:
-    """The bytes from `start` to `end`. Each window has its own position, and closing it leaves the file open."""
+    """Open the bytes from `start` to `end`. Each window has its own position, and closing it leaves the file open."""
     return io.BufferedReader(_Window(file, start, end))

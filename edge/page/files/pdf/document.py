@@ -22,7 +22,7 @@ _LOCK = threading.RLock()  # PDFium is not thread-safe, and qpdf's limits are th
 
 
 def without_padding(file: BinaryIO) -> BinaryIO:
-    """The file up to its end-of-file marker. Some scanners and transfers fill their last block with zeros."""
+    """Return the file up to its end-of-file marker. Some scanners and transfers fill their last block with zeros."""
     end = file.seek(0, io.SEEK_END)
     while end:
         start = max(end - BLOCK_BYTES, 0)
@@ -54,19 +54,20 @@ def pdf_work() -> Iterator[None]:
 
 @contextmanager
 def open_for_drawing(file: BinaryIO) -> Iterator[pypdfium2.PdfDocument]:
+    """Open a PDF with PDFium, as `pdf_work`."""
     with pdf_work(), closing(pypdfium2.PdfDocument(file)) as document:
         yield document
 
 
 def open_structure(file: BinaryIO) -> pikepdf.Pdf:
-    """The PDF's objects. The caller closes it."""
+    """Open a PDF's objects with qpdf. The caller closes it."""
     with pdf_work():
         return pikepdf.open(window(file, 0, file.seek(0, io.SEEK_END)))
 
 
 @contextmanager
 def listed_pages(file: BinaryIO, most: int) -> Iterator[tuple[pikepdf.Pdf, list[pikepdf.Page]]]:
-    """The PDF's objects and its pages. Raises Unreadable for more than `most`, or if the two libraries disagree."""
+    """Give the PDF's objects and pages. Raises Unreadable for more than `most`, or if the two libraries disagree."""
     with open_for_drawing(file) as document:
         count = len(document)
     check_pages(count, most)
@@ -79,7 +80,7 @@ def listed_pages(file: BinaryIO, most: int) -> Iterator[tuple[pikepdf.Pdf, list[
 
 
 def unpacked(stream: pikepdf.Object, most_bytes: int) -> bytes | None:
-    """A stream's data with its lossless filters undone, or None if it grows past `most_bytes`."""
+    """Return a stream's data with its lossless filters undone, or None if it grows past `most_bytes`."""
     refusals = pikepdf.settings.qpdf_limit_errors()
     earlier = pikepdf.settings.set_qpdf_limits(flate_max_memory=most_bytes, run_length_max_memory=most_bytes)
     try:
@@ -94,7 +95,7 @@ def unpacked(stream: pikepdf.Object, most_bytes: int) -> bytes | None:
 
 
 def as_list(value: pikepdf.Object | None) -> list[pikepdf.Object]:
-    """Many PDF entries are absent, one object, or an array of them."""
+    """Return as a list an entry that may be absent, one object, or an array of them."""
     if value is None:
         return []
     return list(value) if isinstance(value, pikepdf.Array) else [value]

@@ -14,6 +14,7 @@ END_OF_BLOCK = "000000000001" * 2  # bits
 TAIL_BYTES = 4  # the end of block and its padding, which an encoder may leave out
 LEEWAY = 0.01  # of the length, for an encoder that chooses its codes a little differently
 TIFF_HEADER = b"II*\0\x08\0\0\0"
+GROUP_4 = 4  # a TIFF's compression
 Tag = ExifTags.Base
 
 
@@ -40,7 +41,7 @@ def _decoded(data: bytes, columns: int, rows: int) -> Image.Image:
     tags = ImageFileDirectory_v2()
     tags[Tag.ImageWidth] = columns
     tags[Tag.ImageLength] = rows
-    tags[Tag.Compression] = 4  # Group 4
+    tags[Tag.Compression] = GROUP_4
     tags[Tag.PhotometricInterpretation] = 1  # as Pillow writes it
     tags[Tag.RowsPerStrip] = rows
     tags[Tag.StripOffsets] = (0,)  # Pillow moves it past the directory

@@ -17,6 +17,7 @@ from edge.page import limits
 from edge.page.files.jpeg import check_jpeg, jpeg_pixels, with_true_height
 from edge.page.files.pdf.document import as_list, entry, unpacked
 from edge.page.files.pdf.fax import is_whole_fax
+from edge.page.files.pixels import Pixels
 
 JPEG = "/DCTDecode"
 FLATE = "/FlateDecode"
@@ -26,12 +27,14 @@ JPEG_2000 = "/JPXDecode"
 PNG = range(10, 16)  # the predictors that filter rows as PNG does
 END_OF_CODESTREAM = b"\xff\xd9"
 MOST_BYTES_PER_PIXEL = 8  # CMYK of 16 bits
-MOST_WHOLE_PIXELS = 11_000_000  # Legal at 300 dpi; a larger image takes less memory when it is drawn in bands
+SPARE_BYTES = 10**6  # for headers and tables
+TAIL_BYTES = 1024  # within which a JPEG 2000 stream must end
 PIECE_BYTES = 1 << 14  # inflates to 17 MB at most
 CHANNELS = {"/DeviceRGB": 3, "/CalRGB": 3, "/Lab": 3, "/DeviceCMYK": 4}
 
 
 def size_of(image: pikepdf.Object) -> tuple[int, int]:
+    """Return an image's width and height in pixels. Raises Unreadable if it does not give them."""
     width = entry(image, "/Width")
     height = entry(image, "/Height")
     if width is None or height is None:
@@ -40,7 +43,7 @@ def size_of(image: pikepdf.Object) -> tuple[int, int]:
 
 
 def layers_of(image: pikepdf.Object) -> list[pikepdf.Object]:
-    """An image and its masks, which may be much finer than it."""
+    """Return an image and its masks, which may be much finer than it."""
     masks = (entry(image, key) for key in ("/SMask", "/Mask"))
     return [image, *(mask for mask in masks if isinstance(mask, pikepdf.Stream))]
 
@@ -58,14 +61,14 @@ def check_image(image: pikepdf.Object) -> None:
     elif codec == JBIG2:
         whole = _decoded_by_pdfium(image) is not None
     elif codec == JPEG_2000:
-        whole = END_OF_CODESTREAM in _coded(image)[-1024:] and _decoded_by_pdfium(image) is not None
+        whole = END_OF_CODESTREAM in _coded(image)[-TAIL_BYTES:] and _decoded_by_pdfium(image) is not None
     else:
         whole = len(unpacked(image, _most_bytes(image)) or b"") >= _least_bytes(image)
     if not whole:
         raise Unreadable("The PDF is damaged: an image on the page is incomplete")
 
 
-def plain_pixels(image: pikepdf.Object) -> tuple[Grey, Colour | None] | None:
+def plain_pixels(image: pikepdf.Object) -> Pixels | None:
     """Check and decode an image directly, which is quicker than drawing it. None if it takes PDFium to draw it."""
     space = entry(image, "/ColorSpace")
     if space not in ("/DeviceGray", "/DeviceRGB") or entry(image, "/ImageMask"):
@@ -77,17 +80,17 @@ def plain_pixels(image: pikepdf.Object) -> tuple[Grey, Colour | None] | None:
     if codec == JPEG and entry(options, "/ColorTransform") is None:
         check_image(image)
         return jpeg_pixels(with_true_height(_coded(image)))
-    if math.prod(size_of(image)) > MOST_WHOLE_PIXELS:
+    if math.prod(size_of(image)) > limits.MOST_WHOLE_PIXELS:
         return None
     if codec == FLATE and entry(image, "/BitsPerComponent") == 8 and entry(options, "/Predictor") in (None, 1, *PNG):
         return _flate_pixels(image, "L" if space == "/DeviceGray" else "RGB")
     if codec == FAX:
         check_image(image)
     grey = _decoded_by_pdfium(image) if codec in (FAX, JBIG2) and space == "/DeviceGray" else None
-    return None if grey is None else (grey, None)
+    return None if grey is None else Pixels(grey)
 
 
-def _flate_pixels(image: pikepdf.Object, mode: str) -> tuple[Grey, Colour | None]:
+def _flate_pixels(image: pikepdf.Object, mode: str) -> Pixels:
     data = b"".join(_inflated(image))
     if entry(_codec_options(image), "/Predictor") in PNG:
         data = zlib.compress(data, level=0)  # Pillow undoes PNG's row filters only while it inflates
@@ -96,9 +99,9 @@ def _flate_pixels(image: pikepdf.Object, mode: str) -> tuple[Grey, Colour | None
         picture = Image.frombytes(mode, size_of(image), data)
     del data
     if mode == "L":
-        return np.array(picture), None
-    _, colour_shrink = limits.shrink_factors(*picture.size)
-    return np.array(picture.convert("L")), np.array(picture.reduce(colour_shrink))
+        return Pixels(np.array(picture))
+    shrink = limits.shrink_factors(*picture.size)
+    return Pixels(np.array(picture.convert("L")), np.array(picture.reduce(shrink.colour)))
 
 
 def _codec(image: pikepdf.Object) -> str:
@@ -126,7 +129,7 @@ def _coded(image: pikepdf.Object) -> bytes:
 
 def _most_bytes(image: pikepdf.Object) -> int:
     width, height = size_of(image)
-    return width * height * MOST_BYTES_PER_PIXEL + 10**6
+    return width * height * MOST_BYTES_PER_PIXEL + SPARE_BYTES
 
 
 def _least_bytes(image: pikepdf.Object) -> int:
@@ -137,7 +140,7 @@ def _least_bytes(image: pikepdf.Object) -> int:
     if len(space) > 1 and space[0] == "/ICCBased":
         channels = int(entry(space[1], "/N") or 1)
     bits = 1 if entry(image, "/ImageMask") else int(entry(image, "/BitsPerComponent") or 1)
-    return height * -(-width * channels * bits // 8)
+    return height * math.ceil(width * channels * bits / 8)
 
 
 def _inflated(image: pikepdf.Object) -> Iterator[bytes]:

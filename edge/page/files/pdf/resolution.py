@@ -13,9 +13,11 @@ POINTS_PER_INCH = 72
 DRAWN_DPI = 300  # for a page that is more than a scan
 FINE_DPI = 195  # a scan of this resolution also serves whatever is drawn over it
 A4_PIXELS = 2480 * 3508
+MOST_DRAWN_PIXELS = 2 * A4_PIXELS  # A3
 FINE_PIXELS = A4_PIXELS * (FINE_DPI / 300) ** 2  # likewise, for a photograph on a page of arbitrary size
 SCAN_SHARE = 0.2  # of the page; a smaller image is a logo or a pasted signature
-FULL_SHARE = 0.8
+FULL_SHARE = 0.8  # an image from this share on is the whole page
+JUST_BELOW = 0.999  # keeps a page from being halved for the rounding of its size
 FOOTER_SHARE = 0.05  # of the page's height, at the top and bottom, where scanning apps put their name
 
 Size = tuple[int, int]
@@ -29,7 +31,7 @@ class _PlacedImage(NamedTuple):
 
 
 def visible_objects(sheet: pypdfium2.PdfPage) -> Iterator[pypdfium2.PdfObject]:
-    """All that is drawn, also inside form objects. The hidden text of a searchable scan is left out."""
+    """Yield all that is drawn, also inside form objects. The hidden text of a searchable scan is left out."""
     for drawn in sheet.get_objects():
         is_hidden = raw.FPDFTextObj_GetTextRenderMode(drawn) == raw.FPDF_TEXTRENDERMODE_INVISIBLE
         if drawn.type != raw.FPDF_PAGEOBJ_FORM and not is_hidden:
@@ -37,10 +39,13 @@ def visible_objects(sheet: pypdfium2.PdfPage) -> Iterator[pypdfium2.PdfObject]:
 
 
 def scale_for(sheet: pypdfium2.PdfPage, with_masks: Mapping[Size, Size], annotated: bool) -> float:
-    """Pixels for each point. `with_masks` gives, by an image's size, the size of the finest of it and its masks."""
+    """Return the pixels for each point at which to draw a page.
+
+    `with_masks` gives, by an image's size, the size of the finest of it and its masks.
+    """
     width, height = sheet.get_size()
     area = width * height
-    drawn_scale = min(DRAWN_DPI / POINTS_PER_INCH, math.sqrt(2 * A4_PIXELS / area))
+    drawn_scale = min(DRAWN_DPI / POINTS_PER_INCH, math.sqrt(MOST_DRAWN_PIXELS / area))
     scans = []
     has_more = annotated
     for drawn in visible_objects(sheet):
@@ -53,7 +58,7 @@ def scale_for(sheet: pypdfium2.PdfPage, with_masks: Mapping[Size, Size], annotat
         return drawn_scale
     finest = max(scans)
     if finest.share < FULL_SHARE:  # the rest of the page would take pixels too
-        scale = min(finest.scale, math.sqrt(limits.WORKING_PIXELS / area) * 0.999)
+        scale = min(finest.scale, math.sqrt(limits.WORKING_PIXELS / area) * JUST_BELOW)
         return max(scale, drawn_scale) if has_more else scale
     is_fine = finest.scale * POINTS_PER_INCH >= FINE_DPI or area * finest.scale**2 >= FINE_PIXELS
     return finest.scale if is_fine or not has_more else drawn_scale
@@ -71,7 +76,7 @@ def _as_scan(image: pypdfium2.PdfObject, with_masks: Mapping[Size, Size], page_a
     coarser, finer = sorted((columns / math.hypot(a, b), rows / math.hypot(c, d)))
     if finer >= limits.MAX_PIXEL_ASPECT * coarser:
         return None
-    is_square = finer < 1.01 * coarser
+    is_square = finer < limits.SQUARE_PIXEL_ASPECT * coarser
     return _PlacedImage(math.sqrt(coarser * finer) if is_square else finer, share)
 
 

@@ -16,7 +16,7 @@ GRID = 10_000  # positions are measured on a page of this many units a side
 
 
 def pdf_widgets(file: BinaryIO) -> list[Widget]:
-    """Every visible signature or text field. Call it only for a file whose pages could be read."""
+    """Return every visible signature or text field. Call it only for a file whose pages could be read."""
     file = without_padding(file)
     widgets = []
     with open_structure(file) as structure, open_for_drawing(file) as document:
