@@ -23,6 +23,7 @@ def test_no_image_is_left_of_what_came_over_http(data, monkeypatch):
         people.set_account("a-1", ["c-1", "c-2"])
         before = images_in(data)
         bystander = caller.submit("own", genuine(2, 10), claim="c-2").json()
+        assert pictures(bystander)  # which waits until all are drawn
         innocent = images_in(data) - before | {reference.image for reference in people.references("c-2")}
 
         sent = [genuine(1, attempt) for attempt in range(10, 18)]

@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import tomlkit
 
@@ -30,15 +30,18 @@ def drop(folder, name, content):
 
 def recorded(data):
     """The verdicts in a data folder's ledger."""
-    database = Database(data)
-    try:
+    with closing(Database(data)) as database:
         return [entry.body | {"seq": entry.seq} for entry in Ledger(database).entries() if entry.type == "verdict"]
-    finally:
-        database.close()
+
+
+def all_pictures_drawn(data):
+    with closing(Database(data)) as database:
+        return not Ledger(database).awaiting_pictures()
 
 
 def wait_for_verdicts(data, count):
-    wait_until(lambda: len(recorded(data)) >= count, f"{count} verdicts")
+    """Wait for so many verdicts and their pictures, and return all that are recorded."""
+    wait_until(lambda: len(recorded(data)) >= count and all_pictures_drawn(data), f"{count} verdicts")
     return recorded(data)
 
 
@@ -46,7 +49,7 @@ def judged(desk, inbox, name, content):
     """Drop a file, wait until it is gone and its pictures are drawn, and return the verdicts that it brought."""
     before = len(recorded(desk.config.data))
     path = drop(inbox, name, content)
-    wait_until(lambda: not path.exists() and not Ledger(desk.database).awaiting_pictures(), name)
+    wait_until(lambda: not path.exists() and all_pictures_drawn(desk.config.data), name)
     return recorded(desk.config.data)[before:]
 
 
