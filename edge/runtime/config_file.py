@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError, ValidationInfo
 from pydantic_core import ErrorDetails
 
 from edge.errors import InkgateError
@@ -30,7 +30,14 @@ def located(path: Path, info: ValidationInfo) -> Path:
     return (folder / path.expanduser()).absolute()
 
 
-ConfigPath = Annotated[Path, AfterValidator(located)]
+def _not_blank(given: object) -> object:
+    """An empty path would silently mean the config file's own folder."""
+    if isinstance(given, str) and not given.strip():
+        raise ValueError("the path is empty: give one, or leave the key out")
+    return given
+
+
+ConfigPath = Annotated[Path, BeforeValidator(_not_blank), AfterValidator(located)]
 """The type of a key that holds a path."""
 
 

@@ -48,7 +48,7 @@ def test_paths_count_from_the_file_as_windows_saves_it(tmp_path):
         ("[scanner]\ndevice = 'My Scanner'", "a SANE name"),
         ("", "no source of sheets"),
         ("[folder]\npath = '.'", "the desk's own files"),
-        ("[folder]\npath = ''", "the desk's own files"),
+        ("[folder]\npath = ''", "folder.path: the path is empty"),
         ("data = 'elsewhere/..'\n[folder]\npath = 'scans'", "the desk's own files"),
         ("[folder]\npath = inbox", "line 2"),
     ],
@@ -56,6 +56,12 @@ def test_paths_count_from_the_file_as_windows_saves_it(tmp_path):
 def test_a_mistake_is_named(tmp_path, text, message):
     with pytest.raises(InkgateError, match=re.escape(message)):
         load(tmp_path, text)
+
+
+@pytest.mark.parametrize("key", ["data", "results"])
+def test_an_empty_path_is_not_taken_for_the_configs_folder(tmp_path, key):
+    with pytest.raises(InkgateError, match=f"{key}: the path is empty"):
+        load(tmp_path, f"{key} = ''\n[folder]\npath = 'inbox'")
 
 
 def test_a_hot_folder_may_not_hold_the_config(tmp_path):
