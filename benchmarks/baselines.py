@@ -22,6 +22,9 @@ SIGNET = """<ir_version: 8, opset_import: ["": 17]> signet (float[1,1,150,220] x
     p5 = MaxPool <kernel_shape = [3, 3], strides = [2, 2]> (r5)
     flat = Flatten (p5)  f6 = MatMul (flat, w6)  r6 = Relu (f6)  f7 = MatMul (r6, w7)  y = Relu (f7)
 }"""
+SIGNET_INPUT = (1, 1, 150, 220)
+WEIGHT_SPREAD = 0.02
+TIMED_PASSES = 40
 SIGNET_WEIGHTS = [
     (96, 1, 11, 11),
     (256, 96, 5, 5),
@@ -34,6 +37,7 @@ SIGNET_WEIGHTS = [
 
 
 def median_ms[Item](work: Callable[[Item], object], items: Iterable[Item]) -> float:
+    """Return the median time that `work` takes for an item."""
     times = []
     for item in items:
         start = time.perf_counter()
@@ -43,14 +47,16 @@ def median_ms[Item](work: Callable[[Item], object], items: Iterable[Item]) -> fl
 
 
 def signet_ms() -> float:
-    """One forward pass with random weights."""
-    rng, model = np.random.default_rng(0), parser.parse_model(SIGNET)
+    """Return the time of one forward pass of SigNet, with random weights."""
+    rng = np.random.default_rng(0)
+    model = parser.parse_model(SIGNET)
     for layer, shape in enumerate(SIGNET_WEIGHTS, 1):
-        model.graph.initializer.append(
-            numpy_helper.from_array(rng.standard_normal(shape, np.float32) / 50, f"w{layer}")
-        )
-    return median_ms(Network(model.SerializeToString()), rng.random((40, 1, 1, 150, 220), np.float32))
+        weights = WEIGHT_SPREAD * rng.standard_normal(shape, np.float32)
+        model.graph.initializer.append(numpy_helper.from_array(weights, f"w{layer}"))
+    pictures = rng.random((TIMED_PASSES, *SIGNET_INPUT), np.float32)
+    return median_ms(Network(model.SerializeToString()), pictures)
 
 
 def decode_ms(files: Iterable[bytes]) -> float:
+    """Return the median time of decoding a file to grey at full size, and nothing else."""
     return median_ms(lambda data: cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_GRAYSCALE), files)

@@ -29,14 +29,18 @@ KINDS = ("genuine", "skilled", "unsigned")
 
 
 class Sheet(NamedTuple):
+    """One scanned form."""
+
     file: bytes
     claim: str
     kind: str
+    """One of KINDS."""
     ink_alone: bytes
+    """Its signature on white paper; empty if it is unsigned."""
 
 
 def signed_sheets(desk: Inkgate) -> list[Sheet]:
-    """Enrols the writers, and has them and their forgers sign the real forms. One sheet of each stays unsigned."""
+    """Enrol the writers, and have them and their forgers sign the real forms. One sheet of each stays unsigned."""
     rng = np.random.default_rng(0)
     sheets = []
     for writer, files in real_signers().items():
@@ -52,6 +56,7 @@ def signed_sheets(desk: Inkgate) -> list[Sheet]:
 
 
 def verdicts(desk: Inkgate, title: str, sheets: list[Sheet]) -> None:
+    """Print one row of the table of verdicts."""
     counts = {kind: Counter[str]() for kind in KINDS}
     for sheet in sheets:
         counts[sheet.kind][desk.check(sheet.file, sheet.claim)[0].verdict] += 1
@@ -61,7 +66,8 @@ def verdicts(desk: Inkgate, title: str, sheets: list[Sheet]) -> None:
 
 
 def mending(desk: Inkgate, sheets: list[Sheet]) -> None:
-    scales = desk.records.signature_judge.scorer
+    """Print how well signatures from taught fields are told apart, with and without mending."""
+    scorer = desk.records.signature_judge.scorer
     catalogue = desk.records.forms.catalogue()
     assert catalogue
     odds = defaultdict[tuple[str, str], list[float]](list)
@@ -69,18 +75,20 @@ def mending(desk: Inkgate, sheets: list[Sheet]) -> None:
         page = next(read_pages(file))
         [placement] = catalogue.recognise(page).placements
         lifted = read_field(page, placement.alignment, real_blanks()[placement.key.form][1]).readings[0]
-        person = scales.enrolled(writer)
+        person = scorer.enrolled(writer)
         assert person
         for version, ink in (("mended", lifted), ("not mended", replace(lifted, lost=None))):
-            odds[version, kind].append(scales.compare(Questioned.of(ink), person).log10_lr)
+            odds[version, kind].append(scorer.compare(Questioned.of(ink), person).log10_lr)
     row("Lifted signature", "EER %", "Genuine matched %", "Mean log10 ratio, genuine", "Forged")
     for version in ("not mended", "mended"):
-        honest, forged = np.array(odds[version, "genuine"]), np.array(odds[version, "skilled"])
-        matched = 100 * float((honest >= scales.thresholds().match).mean())
+        honest = np.array(odds[version, "genuine"])
+        forged = np.array(odds[version, "skilled"])
+        matched = 100 * float((honest >= scorer.thresholds().match).mean())
         row(version, 100 * equal_error_rate(honest, forged), matched, float(honest.mean()), float(forged.mean()))
 
 
 def timing(desk: Inkgate, sheets: list[Sheet]) -> None:
+    """Print the time for a sheet with the forms that are taught so far."""
     chosen = sheets[:: len(sheets) // TIMED]
     milliseconds = median_ms(lambda sheet: desk.check(sheet.file, sheet.claim), chosen)
     decodings = milliseconds / decode_ms([sheet.file for sheet in chosen])
@@ -88,6 +96,7 @@ def timing(desk: Inkgate, sheets: list[Sheet]) -> None:
 
 
 def main() -> None:
+    """Measure without forms, with the seven real ones, and with MANY_FORMS."""
     cv2.setNumThreads(1)
     with tempfile.TemporaryDirectory() as folder, Inkgate(folder) as desk:
         sheets = signed_sheets(desk)

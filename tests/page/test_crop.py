@@ -7,7 +7,7 @@ import pytest
 
 from edge.features.ink import bounds, coverage, cut, despeckle
 from edge.page.decode import read_pages
-from edge.page.level import levelled
+from edge.page.level import levelled, percentile
 from edge.page.sheet import Page
 from edge.page.signatures import find_signatures
 from edge.synthetic.forms import CUSTOMER_ZONE, form
@@ -65,8 +65,13 @@ def test_a_default_tag_is_no_resolution(tag):
     assert (lifted.dpi, lifted.too_poor) == (None, "")
 
 
-def test_a_large_600_dpi_crop_is_halved():
-    grey = np.pad(Signer(3).sign(0, 600), ((450, 450), (400, 400)), constant_values=255)
+def test_a_small_picture_is_not_halved_for_its_tag():
+    assert one(scaled(SIGNATURE, 0.5), 600).dpi == 600
+
+
+@pytest.mark.parametrize("margin", [20, 450])
+def test_a_600_dpi_crop_is_halved(margin):
+    grey = np.pad(Signer(3).sign(0, 600), margin, constant_values=255)
     lifted = one(grey, 600)
     assert lifted.dpi == 300
     assert lifted.box == pytest.approx(bounds(coverage(grey), 8), abs=4)
@@ -121,3 +126,10 @@ def test_poor_scans_say_why():
     assert "dpi" in one(scaled(SIGNATURE, 1 / 3), 100).too_poor
     assert "faint" in one(255 - (255 - SIGNATURE) // 6).too_poor
     assert "blurred" in one(cv2.GaussianBlur(SIGNATURE, (0, 0), 4)).too_poor
+
+
+@pytest.mark.parametrize("count", [1, 2, 7, 1000])
+def test_the_quick_percentile_is_numpys(count):
+    levels = np.random.default_rng(count).integers(0, 256, count, np.uint8)
+    for percent in (0, 0.2, 50, 95, 100):
+        assert percentile(levels, percent) == pytest.approx(np.percentile(levels, percent))

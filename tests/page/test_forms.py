@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.page.forms.blank import blank_of, encoded, landmarks_in, landmarks_of
+from edge.page.forms.blank import Blank, blank_of, encoded, landmarks_in, landmarks_of
 from edge.page.forms.fields import _share_inside, read_field
 from edge.page.forms.form import Field, PageKey
 from edge.page.forms.recognise import Catalogue
@@ -124,3 +124,8 @@ def test_a_stamp_neither_fills_a_field_nor_spoils_a_signature():
 def test_a_field_that_is_out_of_view_or_too_coarse_is_unreadable():
     assert "outside" in field_in(FILLED[:2250], crowd()).unreadable
     assert "dpi" in field_in(scaled(FILLED, 0.3), crowd()).unreadable
+
+
+def test_a_window_that_leaves_the_blank_repeats_its_rim():
+    grey = np.random.default_rng(0).integers(0, 256, (60, 50), np.uint8)
+    assert np.array_equal(Blank(grey).window(np.array([-5, -5, 55, 65])), np.pad(grey, 5, "edge"))
