@@ -4,18 +4,52 @@
 #   sudo systemd/install.sh [desk] [console]     from a checkout; by default what is installed, or else a desk
 #   sudo BUNDLE/install.sh [desk] [console]      offline, from a folder made by bundle.sh
 #
+# It needs Python 3.14. PYTHON names one that it does not find by itself.
 # With DESTDIR set, it fills that folder instead of / and starts nothing.
 set -euo pipefail
 umask 022
 here=$(cd "$(dirname "$0")" && pwd)
 root=${DESTDIR:-}
-opt=$root/opt/inkgate etc=$root/etc/inkgate units=$root/etc/systemd/system
-# A Python under someone's home would be out of the service's reach.
-python=${PYTHON:-/usr/bin/python3}
+opt=$root/opt/inkgate
+etc=$root/etc/inkgate
+units=$root/etc/systemd/system
+python_version=3.14
+python_help="See \"Python $python_version\" in docs/install.md."
 
 fail() {
     echo "install.sh: $*" >&2
     exit 1
+}
+
+is_right_python() {
+    [[ $("$1" -I -c 'import sys; print("%d.%d" % sys.version_info[:2])' 2>/dev/null) == "$python_version" ]]
+}
+
+# Prints the interpreter to build on. That of the installed release comes first, unless it is of another version.
+find_python() {
+    if [[ ${PYTHON:-} ]]; then
+        is_right_python "$PYTHON" || fail "PYTHON=$PYTHON is not Python $python_version. $python_help"
+        echo "$PYTHON"
+        return
+    fi
+    local name=python$python_version candidate
+    for candidate in "$opt/current/bin/python" "/opt/$name/bin/$name" {/usr/local/bin,/usr/bin}/"$name" "$name"; do
+        if is_right_python "$candidate"; then
+            echo "$candidate"
+            return
+        fi
+    done
+    fail "Inkgate needs Python $python_version, and none was found. Nothing has changed. $python_help"
+}
+
+# The services run as users of their own, and their units hide the home folders and the temporary ones.
+require_reachable() {
+    local help="Install it in /opt/python$python_version. $python_help"
+    case $1 in
+    /home/* | /root/* | /run/user/* | /tmp/* | /var/tmp/*) fail "the services' sandbox hides $1. $help" ;;
+    esac
+    setpriv --reuid=65534 --regid=65534 --clear-groups "$1" -I -c 'import os' 2>/dev/null ||
+        fail "the services' users may not run $1. $help"
 }
 
 roles=()
@@ -30,7 +64,10 @@ has() { [[ " ${roles[*]} " == *" $1 "* ]]; }
 
 ((EUID == 0)) || fail "run it with sudo"
 [[ $(getconf LONG_BIT) == 64 ]] || fail "Inkgate needs a 64-bit system: there are no 32-bit builds of its libraries"
-"$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' || fail "Inkgate needs Python 3.11 or newer"
+python=$(find_python)
+# The interpreter itself, and not a link, a shim or a virtual environment that may be deleted.
+python=$("$python" -I -c 'import os, sys; print(os.path.realpath(sys._base_executable))')
+require_reachable "$python"
 
 new_desk=
 if has desk && [[ ! -e $etc/desk.toml ]]; then new_desk=yes; fi
@@ -41,7 +78,7 @@ if has desk && ! command -v scanimage >/dev/null; then needed+=(sane-utils); fi
 for package in ${new_desk:+sane-airscan ipp-usb}; do
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || needed+=("$package")
 done
-if [[ ! -d $here/wheels ]] && ! "$python" -c 'import ensurepip' 2>/dev/null; then needed+=(python3-venv); fi
+if [[ ! -d $here/wheels ]] && ! "$python" -c 'import ensurepip' 2>/dev/null; then needed+=("python$python_version-venv"); fi
 if ((${#needed[@]})) && [[ -d $here/wheels || $root ]]; then
     echo "Missing, and not installed now: ${needed[*]}"
 elif ((${#needed[@]})); then
@@ -58,7 +95,7 @@ trap 'rm -rf "$release"' EXIT
 # The HTTP API is always there, so that turning it on needs no network. A desk loads it only when it is configured.
 extras='[http]'
 if has console; then extras='[console,http]'; fi
-echo "Installing Inkgate into $release"
+echo "Installing Inkgate into $release, with $python"
 if [[ -d $here/wheels ]]; then
     "$python" -m venv --without-pip "$release"
     pip=("$here"/wheels/pip-*.whl)

@@ -3,22 +3,27 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 bin=$(cd "${1:?Give the bin folder of the virtual environment}" && pwd)
-base=$PWD/.tools/systemd/base root=$PWD/.tools/systemd/root
-if ((EUID != 0)) || ! command -v systemd-nspawn >/dev/null || ! command -v debootstrap >/dev/null; then
-    echo "This needs root, and: apt install systemd-container debootstrap" >&2
+base=$PWD/.tools/systemd/base
+root=$PWD/.tools/systemd/root
+if ((EUID != 0)) || ! hash systemd-nspawn debootstrap micromamba; then
+    echo "This needs root, micromamba, and: apt install systemd-container debootstrap" >&2
     exit 1
 fi
 
 if [[ ! -e $base.done ]]; then
     echo "Fetching Debian 12 into $base"
     mkdir -p "$base"
-    debootstrap --variant=minbase --include=systemd-sysv,dbus,python3-venv,sane-utils,mosquitto,mosquitto-clients \
+    debootstrap --variant=minbase --include=systemd-sysv,dbus,python3,sane-utils,mosquitto,mosquitto-clients \
         bookworm "$base" >/dev/null
     touch "$base.done"
 fi
+# As on a Pi, the system's Python is too old, and the installer must find this one.
+if [[ ! -e $base/opt/python3.14/bin/python3.14 ]]; then
+    micromamba create -q -y -p "$base/opt/python3.14" --relocate-prefix /opt/python3.14 -c conda-forge python=3.14
+fi
 rm -rf "$root"
 cp -a "$base" "$root"
-PYTHON=$bin/python systemd/bundle.sh "$root/root/bundle" 3.11 "$(uname -m)"
+PYTHON=$bin/python systemd/bundle.sh "$root/root/bundle" "$(uname -m)"
 cp tests/support/under_systemd.sh "$root/root/"
 
 # The container runs this one command, and then powers off. The units' device rules are BPF programs.

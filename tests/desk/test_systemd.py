@@ -112,7 +112,63 @@ def bundle_of(folder, version, examiner=""):
     return bundle
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="the installer gives files to other users, which only root may")
+as_root = pytest.mark.skipif(os.geteuid() != 0, reason="the installer gives files to other users, which only root may")
+PYTHON = Path(sys.executable).resolve()
+SYSTEM_PYTHON = Path("/usr/bin/python3")
+with_shared_python = pytest.mark.skipif(
+    PYTHON.parts[1] in ("home", "root", "tmp"), reason="the installer refuses a Python that the services cannot reach"
+)
+
+
+def run_installer(bundle, root, python, *roles):
+    environment = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "DESTDIR": str(root), "PYTHON": str(python)}
+    return subprocess.run([bundle / "install.sh", *roles], env=environment, capture_output=True, text=True)
+
+
+@as_root
+@pytest.mark.parametrize(
+    ("version", "place", "complaint"),
+    [
+        ("3.11", "/usr/bin/python3.11", "is not Python 3.14"),
+        ("3.15", "/usr/bin/python3.15", "is not Python 3.14"),
+        ("3.14", "/home/pi/.local/bin/python3.14", "sandbox hides /home/pi/"),
+        ("3.14", "/root/.pyenv/bin/python3.14", "sandbox hides /root/"),
+        ("3.14", "/opt/out-of-reach/python3.14", "users may not run /opt/out-of-reach/"),
+    ],
+)
+def test_the_installer_refuses_a_python_that_the_services_cannot_use(tmp_path, version, place, complaint):
+    python = tmp_path / "python"
+    python.write_text(f'#!/bin/sh\ncase "$*" in *version_info*) echo {version} ;; *) echo {place} ;; esac\n')
+    python.chmod(0o755)
+    done = run_installer(SYSTEMD, tmp_path / "root", python)
+    assert done.returncode == 1
+    assert complaint in done.stderr
+    assert not (tmp_path / "root").exists()
+
+
+@as_root
+@with_shared_python
+@pytest.mark.skipif(not SYSTEM_PYTHON.exists(), reason="needs the system's own Python")
+def test_an_upgrade_moves_a_desk_from_the_systems_python_and_then_remembers_the_new_one(tmp_path):
+    root = tmp_path / "root"
+    opt = root / "opt/inkgate"
+    subprocess.run([SYSTEM_PYTHON, "-m", "venv", "--without-pip", opt / "releases/old"], check=True)
+    (opt / "current").symlink_to("releases/old")
+    kept = {"etc/inkgate/desk.toml": "mine", "var/lib/inkgate/inkgate.db": "people"}
+    for name, text in (kept | {"etc/passwd": "root:x:0:0::/root:/bin/sh\n"}).items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text)
+
+    assert run_installer(bundle_of(tmp_path, 1), root, PYTHON).returncode == 0
+    assert (opt / "previous/bin/python").resolve() == SYSTEM_PYTHON.resolve()
+    assert run_installer(bundle_of(tmp_path, 2), root, python="").returncode == 0
+    assert (opt / "current/bin/python").resolve() == PYTHON
+    assert subprocess.check_output([opt / "current/bin/inkgate"]) == b"2\n"
+    assert {name: (root / name).read_text() for name in kept} == kept
+
+
+@as_root
+@with_shared_python
 def test_an_offline_upgrade_keeps_data_and_settings_and_a_bad_one_changes_nothing(tmp_path, capfd):
     root, clean = tmp_path / "root", {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"}
     (tmp_path / "dpkg-query").symlink_to("/bin/false")  # no package is installed
@@ -121,7 +177,7 @@ def test_an_offline_upgrade_keeps_data_and_settings_and_a_bad_one_changes_nothin
     (root / "etc/passwd").write_text("root:x:0:0::/root:/bin/sh\n")
 
     def install(bundle, *roles):
-        environment = clean | {"DESTDIR": str(root), "PYTHON": os.path.realpath(sys.executable)}
+        environment = clean | {"DESTDIR": str(root), "PYTHON": str(PYTHON)}
         code = subprocess.run([bundle / "install.sh", *roles], env=environment).returncode
         return code, int(subprocess.check_output([root / "opt/inkgate/current/bin/inkgate"], env=clean))
 
