@@ -10,10 +10,13 @@ from edge.document.claims import parse_code
 from edge.runtime.part import RETRY_S, Fault, Part
 from firmware_bridge.host import PORT_ERRORS, open_port
 
-LONGEST_LINE = 1024
+LONGEST_LINE = 1024  # bytes
+PAUSE_S = 0.5  # this long without a byte ends a code
 
 
 class BarcodeReader(Part):
+    """Reads the port, and makes each code the claim for the next document."""
+
     name = "barcode reader"
 
     def __init__(self, config: BarcodeConfig, intake: Intake, claim_pattern: str = "") -> None:
@@ -25,8 +28,10 @@ class BarcodeReader(Part):
         self._line = b""
 
     def step(self) -> None:
+        """Open the port if need be, read what has come, and give a claim for each whole code."""
         try:
-            self._port = self._port or open_port(str(self.config.port), self.config.baud, 0.5)
+            if not self._port:
+                self._port = open_port(str(self.config.port), self.config.baud, PAUSE_S)
             self.report(None)
             data = self._port.read(max(self._port.in_waiting, 1))
         except PORT_ERRORS:
@@ -34,15 +39,24 @@ class BarcodeReader(Part):
             self.report(Fault("reader unplugged", f"Cannot read the barcode reader at {self.config.port}"))
             self.rest(RETRY_S)
             return
-        # A pause ends a code too: some readers send no line end, and noise must not join the next code.
-        *lines, rest = re.split(rb"[\r\n]", self._line + (data or b"\n"))
-        self._line = rest[:LONGEST_LINE]
+        if not data:
+            data = b"\n"  # some readers send no line end, and noise must not join the next code
+        *lines, unfinished = re.split(rb"[\r\n]", self._line + data)
+        self._line = unfinished[:LONGEST_LINE]
         for line in lines:
-            if text := "".join(filter(str.isprintable, line.decode(errors="replace"))).strip():
-                self._intake.pending.give(parse_code(text, "the barcode reader", self._claim_pattern))
-                self._intake.next_customer()
+            self._give_claim(line)
+
+    def _give_claim(self, line: bytes) -> None:
+        printable = "".join(character for character in line.decode(errors="replace") if character.isprintable())
+        code = printable.strip()
+        if code:
+            self._intake.pending.give(parse_code(code, "the barcode reader", self._claim_pattern))
+            self._intake.next_customer()
 
     def close(self) -> None:
-        port, self._port, self._line = self._port, None, b""
+        """Close the port, and drop a code that was only half read."""
+        port = self._port
+        self._port = None
+        self._line = b""
         if port:
             port.close()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
@@ -27,6 +28,8 @@ class SourceFile(BaseModel):
 
 
 class BatchTicket(BaseModel):
+    """The part of a run's ticket that says how its pages are to be split, and where they came from."""
+
     rule: SplitRule
     name: str = ""
     """Empty for a scanner's stack."""
@@ -39,6 +42,8 @@ class BatchTicket(BaseModel):
 
 
 class PlannedDocument(BaseModel):
+    """One document of a batch. The fields without a comment are those of `Scan`."""
+
     pages: list[str]
     """Names of files in the batch's folder."""
     label: str
@@ -51,46 +56,65 @@ class PlannedDocument(BaseModel):
 
 
 class BatchPlan(BaseModel):
-    """It is saved before the first verdict, so that the split stays the same after a restart."""
+    """The documents of a batch. It is saved before the first verdict, so that a restart splits in the same way."""
 
     pages: int
     documents: list[PlannedDocument]
 
 
-def make_plan(
-    ticket: BatchTicket, files: Sequence[SourceFile], pages: Sequence[Path], marks: Sequence[SplitSigns]
-) -> BatchPlan:
-    """`pages` are those of all `files` in order, and `marks` has an item for each."""
-    places = [(file, number) for file in files for number in range(1, file.pages + 1)]
-    parts = []
-    for stack in _stacks(files):
-        for part in split(marks[stack.start : stack.stop], ticket.rule):
-            parts.append(DocumentSpan(stack[part.pages.start : part.pages.stop], part.incomplete))
-    parts = parts or [DocumentSpan(range(1))]  # a file of nothing but blank sheets and separators gets a verdict too
-    parts[-1].incomplete = ticket.incomplete or parts[-1].incomplete
+class _PageOrigin(NamedTuple):
+    file: SourceFile
+    number: int
+    """Within that file, from 1."""
 
+
+def _document_spans(
+    ticket: BatchTicket, files: Sequence[SourceFile], signs: Sequence[SplitSigns]
+) -> list[DocumentSpan]:
+    """Split each stack by the batch's rule. The spans count pages from the start of the batch."""
+    spans = []
+    for stack in _stacks(files):
+        for span in split(signs[stack.start : stack.stop], ticket.rule):
+            spans.append(DocumentSpan(stack[span.pages.start : span.pages.stop], span.incomplete))
+    if not spans:  # a file of nothing but blank sheets and separators gets a verdict too
+        spans.append(DocumentSpan(range(1)))
+    if ticket.incomplete:
+        spans[-1] = DocumentSpan(spans[-1].pages, ticket.incomplete)
+    return spans
+
+
+def make_plan(
+    ticket: BatchTicket, files: Sequence[SourceFile], pages: Sequence[Path], signs: Sequence[SplitSigns]
+) -> BatchPlan:
+    """Split a batch into documents. `pages` are those of all `files` in order, and `signs` has an item for each."""
+    origins = [_PageOrigin(file, number) for file in files for number in range(1, file.pages + 1)]
     documents = []
-    claimed_up_to = 0
-    for part in parts:
-        file, first_page = places[part.pages.start]
-        begun = [source for source, number in places[claimed_up_to : part.pages.stop] if number == 1]
-        claimed_up_to = part.pages.stop
-        problems = [places[index][0].problem for index in part.pages]
+    previous_end = 0
+    for span in _document_spans(ticket, files, signs):
+        # A file's claims go to its first document, even if the file begins with a separator sheet.
+        claims = list(ticket.claims)
+        for origin in origins[previous_end : span.pages.stop]:
+            if origin.number == 1:
+                claims += origin.file.claims
+        previous_end = span.pages.stop
+
+        first = origins[span.pages.start]
+        problems = [origins[index].file.problem for index in span.pages if origins[index].file.problem]
         document = PlannedDocument(
-            pages=[pages[index].name for index in part.pages],
-            label=file.label,
-            first_page=first_page,
-            claims=ticket.claims + [claim for source in begun for claim in source.claims],
-            incomplete=part.incomplete,
-            problem=next(filter(None, problems), ""),
-            can_gain_pages=file.can_gain_pages,
+            pages=[pages[index].name for index in span.pages],
+            label=first.file.label,
+            first_page=first.number,
+            claims=claims,
+            incomplete=span.incomplete,
+            problem=problems[0] if problems else "",
+            can_gain_pages=first.file.can_gain_pages,
         )
         documents.append(document)
     return BatchPlan(pages=len(pages), documents=documents)
 
 
 def _stacks(files: Sequence[SourceFile]) -> Iterator[range]:
-    """The runs of pages that are split together: each file of several pages, and the one-page files between them."""
+    """Yield the pages that are split together: each file of several pages, and the one-page files between them."""
     start = 0
     end = 0
     for file in files:

@@ -17,16 +17,20 @@ UNPLUGGED = "camera unplugged"
 
 
 def _photographer() -> Callable[[tuple[CameraConfig, Path]], Iterator[None]]:
+    """Return the worker's job. It is called in the child process, which alone loads OpenCV."""
     from edge.capture.photograph import photograph
 
     def work(job: tuple[CameraConfig, Path]) -> Iterator[None]:
-        photograph(*job)
+        config, page = job
+        photograph(config, page)
         yield None
 
     return work
 
 
 class Camera(Device):
+    """Takes one picture for each scan request."""
+
     name = "camera"
 
     def __init__(self, config: CameraConfig, intake: Intake, spool: Spool) -> None:
@@ -34,40 +38,50 @@ class Camera(Device):
         self.config = config
 
     def step(self) -> None:
+        """Carry out the pending request, if any, and check that the camera is still there."""
         if order := self.due_order():
-            try:
-                self._shoot(order)
-            except Exception as error:
-                self.finish(order, error)
-                if not isinstance(error, DeviceError):
-                    raise
-                self.report(error.fault)
-            else:
-                self.finish(order, None)
-                self.report(None)
+            self._carry_out(order)
         if not self.config.device.exists():
             self.report(Fault(UNPLUGGED, f"There is no {self.config.device}"))
         elif self.fault and self.fault.state == UNPLUGGED:
             self.report(None)
         self.rest(RETRY_S)
 
-    def _shoot(self, order: Order) -> None:
-        claims, enrolling = self.claims_for(order), bool(order.references)
-        run = self.spool.begin(Ticket(source=self.name, kind=self.config.kind, claims=claims, for_enrolment=enrolling))
-        page, patience_s = run.folder / "1.jpg", self.config.timeout_s + START_S
-        # The camera is opened anew for each sheet, so no buffer can hold the last customer's.
-        worker = Worker(_photographer, patience_s)
+    def _carry_out(self, order: Order) -> None:
         try:
-            self.expect(patience_s)
-            try:
-                list(worker.run((self.config, page)))
-            except Unreadable as error:
-                page.unlink(missing_ok=True)
-                raise DeviceError("camera error", f"The camera gave no picture: {error}") from error
-            finally:
-                worker.stop()
+            self._scan(order)
+        except DeviceError as error:
+            self.finish(order, error)
+            self.report(error.fault)
+        except Exception as error:
+            self.finish(order, error)
+            raise
+        else:
+            self.finish(order, None)
+            self.report(None)
+
+    def _scan(self, order: Order) -> None:
+        claims = self.claims_for(order)
+        ticket = Ticket(source=self.name, kind=self.config.kind, claims=claims, for_enrolment=bool(order.references))
+        run = self.spool.begin(ticket)
+        try:
+            page = run.folder / "1.jpg"
+            self._photograph(page)
             sync(page, run.folder)
             self.intake.pending.use(claims)
             self.hand_over(run, [page], order.turn, order)
         finally:
             run.end()
+
+    def _photograph(self, page: Path) -> None:
+        """Save a picture as `page`. The camera is opened anew each time, so no buffer holds the last sheet."""
+        patience_s = self.config.timeout_s + START_S
+        self.expect(patience_s)
+        worker = Worker(_photographer, patience_s)
+        try:
+            list(worker.run((self.config, page)))
+        except Unreadable as error:
+            page.unlink(missing_ok=True)
+            raise DeviceError("camera error", f"The camera gave no picture: {error}") from error
+        finally:
+            worker.stop()

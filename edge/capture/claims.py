@@ -17,17 +17,18 @@ class _Given(NamedTuple):
     claim: Claim
     source: str | None
     """The only source whose documents may take it; None for any at the desk."""
-    time: float
+    given_at: float
     """By the monotonic clock."""
 
     def is_among(self, claims: Sequence[Claim]) -> bool:
-        """By identity: an equal claim that was given later is for the next document."""
+        """Compare by identity, since an equal claim that was given later is for the next document."""
         return any(self.claim is claim for claim in claims)
 
 
 def _is_replaced(old: Claim, new: Claim) -> bool:
     withdraws = not new.name and not new.kind
-    return old.origin == new.origin and (withdraws or bool(old.name) == bool(new.name))
+    says_the_same_thing = bool(old.name) == bool(new.name)  # a name replaces a name, and a kind a kind
+    return old.origin == new.origin and (withdraws or says_the_same_thing)
 
 
 class PendingClaims:
@@ -44,7 +45,10 @@ class PendingClaims:
         """Lets a source that polls bind what has already arrived to the claims that are about to be replaced."""
 
     def give(self, claim: Claim, source: str | None = None) -> None:
-        """A claim with neither name nor kind withdraws the earlier ones from its origin."""
+        """Add a claim, for documents of `source` or of any source at the desk.
+
+        A claim with neither name nor kind withdraws the earlier ones from its origin.
+        """
         self.before_new_claim()
         with self._lock:
             self._last_used = []
@@ -54,14 +58,14 @@ class PendingClaims:
             self._keep(kept)
 
     def waiting(self, source: str, at_desk: bool = True) -> list[Claim]:
-        """The claims for a document that arrives now from this source."""
+        """Return the claims for a document that arrives now from this source, without using them up."""
         now = time.monotonic()
         with self._lock:
-            fresh = [given for given in self._given if now - given.time <= self._lifetime_s]
+            fresh = [given for given in self._given if now - given.given_at <= self._lifetime_s]
         return [given.claim for given in fresh if given.source == source or (at_desk and not given.source)]
 
     def use(self, claims: Sequence[Claim]) -> None:
-        """These claims, from `waiting`, have found their document."""
+        """Use up claims that `waiting` returned, now that they have found their document."""
         with self._lock:
             used = [given for given in self._given if given.is_among(claims)]
             if used:
@@ -69,7 +73,7 @@ class PendingClaims:
                 self._keep([given for given in self._given if not given.is_among(claims)])
 
     def give_back(self, claims: Sequence[Claim]) -> None:
-        """What used these claims was no document after all. They wait again, unless a newer one was given since."""
+        """Let used claims wait again, since what took them was no document. Does nothing if a newer one was given."""
         with self._lock:
             returned = [given for given in self._last_used if given.is_among(claims)]
             if returned:

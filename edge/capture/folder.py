@@ -46,10 +46,14 @@ class _Upload:
     stalled: bool = False
     """It could not be judged in the usual time, so later files do not share its lamp cycle."""
     under_way: bool = False
+    """It has been handed to the desk."""
     done: bool = False
+    """It has its verdict."""
 
 
 class HotFolder(Part):
+    """Follows the files in a hot folder, binds claims to them, and hands each to the desk once it is complete."""
+
     name = "folder"
 
     def __init__(
@@ -89,11 +93,12 @@ class HotFolder(Part):
             config.path.mkdir(parents=True, exist_ok=True)
 
     def waiting(self) -> int:
-        """How many files have not been handed to the desk yet."""
+        """Return how many files have not been handed to the desk yet."""
         uploads = list(self._uploads.values())
         return sum(not (upload.under_way or upload.done or is_unfinished(upload.path)) for upload in uploads)
 
     def step(self) -> None:
+        """Look at the folder if that is due, hand over what is ready, and rest until the next look."""
         with self._lock:
             if time.monotonic() >= self._look_at:
                 started = time.thread_time()
@@ -110,6 +115,7 @@ class HotFolder(Part):
         self.rest(self._look_at - time.monotonic())
 
     def close(self) -> None:
+        """Release the folder, and write down the files that still wait."""
         with self._lock:
             self._folder_lock.release()
             self._held_open.close()
@@ -117,13 +123,14 @@ class HotFolder(Part):
                 self._save()
 
     def _look_now(self) -> None:
-        """Runs on the thread that brings a new claim. What is already here must not take that claim."""
+        """Look before a new claim is given, on its thread, so that what is already here does not take it."""
         with self._lock, suppress(sqlite3.DatabaseError):  # the next step reports it
             if not self.stopping:
                 self._look()
                 self._save()
 
     def _look(self) -> None:
+        """List the folder, follow the changes, and note which files are ready and what is wrong."""
         self._ready = []
         self._looked_at = time.monotonic()
         try:
@@ -176,7 +183,7 @@ class HotFolder(Part):
         self._uploads = uploads
         newcomers = [_Upload(path, stamp, time.monotonic()) for path, stamp in new_paths.items()]
         if newcomers:
-            self._welcome(sorted(newcomers, key=lambda upload: (upload.stamp, upload.path)))
+            self._bind_newcomers(sorted(newcomers, key=lambda upload: (upload.stamp, upload.path)))
 
     def _is_overwritten(self, upload: _Upload, stamp: Stamp) -> bool:
         """Whether another document has taken the name of an upload that broke off."""
@@ -192,7 +199,7 @@ class HotFolder(Part):
             upload.changed_at = time.monotonic()
             upload.not_before = 0
 
-    def _welcome(self, newcomers: list[_Upload]) -> None:
+    def _bind_newcomers(self, newcomers: list[_Upload]) -> None:
         """Give files that have just appeared, oldest first, their claims and their lamp cycle."""
         claims = self._intake.pending.waiting(self.name, self._at_desk)
         turn = self._turn_for_newcomers(new_customer=bool(claims))
@@ -215,7 +222,7 @@ class HotFolder(Part):
                 self._intake.pending.use(claims)
 
     def _turn_for_newcomers(self, new_customer: bool) -> int | None:
-        """Files that come while others are on their way through are one stack, and share a lamp cycle."""
+        """Return the lamp cycle for new files. Those that come while others are on their way share theirs."""
         if not self._at_desk:
             return None
         still_lit = self._turn and self._intake.is_current_turn(self._turn)
@@ -225,18 +232,16 @@ class HotFolder(Part):
 
     def _awaited(self) -> list[_Upload]:
         """The uploads whose verdicts the lamp waits for."""
-        return [
-            upload
-            for upload in self._uploads.values()
-            if upload.turn == self._turn
-            and not upload.done
-            and not (is_unfinished(upload.path) and _quiet_s(upload) >= self.config.give_up_s)
-        ]
+        in_this_turn = [upload for upload in self._uploads.values() if upload.turn == self._turn]
+        return [upload for upload in in_this_turn if not upload.done and not self._is_abandoned(upload)]
+
+    def _is_abandoned(self, upload: _Upload) -> bool:
+        return is_unfinished(upload.path) and _quiet_s(upload) >= self.config.give_up_s
 
     def _save(self) -> None:
         """Write down which files wait, with their claims. Where nothing has changed, this writes nothing."""
         present = self._from_last_run | {
-            path: Arrival(upload.id, upload.stamp.inode, list(map(list, upload.claims)))
+            path: Arrival(upload.id, upload.stamp.inode, [list(claim) for claim in upload.claims])
             for path, upload in self._uploads.items()
             if not upload.done
         }
@@ -248,7 +253,8 @@ class HotFolder(Part):
     def _is_ready(self, upload: _Upload) -> bool:
         if upload.under_way or upload.done or is_unfinished(upload.path) or time.monotonic() < upload.not_before:
             return False
-        return _quiet_s(upload) >= (self.config.append_s if _can_gain_pages(upload) else self.config.settle_s)
+        wait_s = self.config.append_s if _can_gain_pages(upload) else self.config.settle_s
+        return _quiet_s(upload) >= wait_s
 
     def _offer_ready(self) -> None:
         under_way = sum(upload.under_way for upload in self._uploads.values())
@@ -267,7 +273,7 @@ class HotFolder(Part):
             under_way += len(uploads)
 
     def _take_ready(self) -> list[_Upload]:
-        """The oldest ready file. In a tray's folder it comes with all the others, and none does while more arrive."""
+        """Take the oldest ready file. In a tray it comes with all the others, and none comes while more arrive."""
         oldest = self._ready.pop()
         folder = _folder_of(oldest)
         if not self._split_rule or not tray_name(self._label(oldest)):
@@ -297,11 +303,11 @@ class HotFolder(Part):
 
     def _scan(self, upload: _Upload, claims: list[Claim]) -> Scan:
         return Scan(
-            self.name,
-            str(self._label(upload)),
-            [Path(upload.path)],
-            self.config.kind,
-            claims,
+            source=self.name,
+            label=str(self._label(upload)),
+            files=[Path(upload.path)],
+            kind=self.config.kind,
+            claims=claims,
             arrival=upload.id,
             offered_again=True,
             may_grow=_quiet_s(upload) < self.config.give_up_s,
@@ -312,7 +318,7 @@ class HotFolder(Part):
         )
 
     def _finished(self, upload: _Upload, done: bool) -> None:
-        """Runs on the desk's thread."""
+        """Note whether the desk is done with a file or has handed it back. Runs on the desk's thread."""
         upload.done = done
         if not done:
             upload.stalled = True
@@ -336,5 +342,5 @@ def _can_gain_pages(upload: _Upload) -> bool:
 
 
 def _text(path: str) -> str:
-    """A file's name may hold any bytes, and a verdict only text."""
+    """Return a path as valid text. A file's name may hold any bytes, and a verdict may not."""
     return os.fsencode(path).decode(errors="replace")

@@ -23,7 +23,7 @@ SCAN_HEADERS = (b"%PDF-", b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*")
 
 
 class Stamp(NamedTuple):
-    """Changes whenever its file does. Stamps sort by age."""
+    """The part of a file's status that changes whenever the file does. Stamps sort by age."""
 
     modified_ns: int
     size: int
@@ -32,6 +32,7 @@ class Stamp(NamedTuple):
 
 
 def stamp_of(path: str) -> Stamp | None:
+    """Return the stamp of a file, or None if it is gone or out of reach."""
     try:
         status = os.lstat(path)
     except OSError:
@@ -45,7 +46,10 @@ def is_unfinished(path: str) -> bool:
 
 
 def is_being_written(path: str) -> bool:
-    """Linux grants no read lease while a file is open for writing. Only its owner, or CAP_LEASE, may ask."""
+    """Tell whether a program has the file open for writing, in which case Linux grants no read lease.
+
+    Only the owner, or a process with CAP_LEASE, may ask. For anybody else the answer is False.
+    """
     try:
         with os.fdopen(os.open(path, os.O_RDONLY | os.O_NONBLOCK)) as file:
             fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # the usual SIGIO would end this process
@@ -56,7 +60,7 @@ def is_being_written(path: str) -> bool:
 
 
 def _is_sidecar(path: str) -> bool:
-    """The name alone does not decide, or a scan that was saved as `.dat` would get no verdict."""
+    """Tell by name and content whether this accompanies a scan. A scan that was saved as `.dat` is none."""
     if not path.lower().endswith(SIDECARS):
         return False
     try:
@@ -72,6 +76,8 @@ def _is_hidden(name: str) -> bool:
 
 @dataclass
 class FolderListing:
+    """What `list_folder` found."""
+
     files: dict[str, Stamp] = field(default_factory=dict)
     """Scans and unfinished uploads, by path."""
     left_alone: int = 0
@@ -81,7 +87,7 @@ class FolderListing:
 
 
 def list_folder(top: str) -> FolderListing:
-    """Everything in a folder, at any depth. Raises OSError if the folder itself cannot be listed."""
+    """List everything in a folder, at any depth. Raises OSError if the folder itself cannot be listed."""
     listing = FolderListing()
     folders = [top]
     while folders:

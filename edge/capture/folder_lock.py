@@ -18,7 +18,7 @@ def _is_network_share(folder: Path) -> bool:
 
 
 class FolderLock:
-    """It ends with the process, however that ends."""
+    """An exclusive lock on a hot folder. It ends with the process, however that ends."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -48,13 +48,14 @@ class FolderLock:
         return True
 
     def _is_held(self) -> bool:
-        """A folder that was made anew, or mounted since, needs a new lock."""
+        """Tell whether the lock is still on this folder. One that was made anew, or mounted since, needs another."""
         try:
             return self._descriptor is not None and os.path.samestat(os.fstat(self._descriptor), self._locked.stat())
         except OSError:
             return False
 
     def release(self) -> None:
+        """Give the lock up, if it is held."""
         if self._descriptor is not None:
             os.close(self._descriptor)
             self._descriptor = None

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from edge.capture.folder_files import is_being_written
 
-MOST_WATCHED = 64
+MOST_WATCHED = 64  # files, each of which takes a descriptor
 
 
 class _Watched(NamedTuple):
@@ -20,11 +20,13 @@ class _Watched(NamedTuple):
 
 
 class HeldOpen:
+    """Keeps hold of such files after they have left the hot folder, until their writers close them."""
+
     def __init__(self) -> None:
         self._watched: dict[str, _Watched] = {}
 
     def watch(self, arrival: str, path: str) -> None:
-        """Call it before the file is judged."""
+        """Begin to watch the file of an arrival. Call it before the file is judged."""
         if arrival not in self._watched and len(self._watched) < MOST_WATCHED:
             descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW)
             self._watched[arrival] = _Watched(Path(path), descriptor, os.fstat(descriptor).st_size)
@@ -42,11 +44,14 @@ class HeldOpen:
             os.close(self._watched.pop(arrival).descriptor)
 
     def close(self) -> None:
-        while self._watched:
-            os.close(self._watched.popitem()[1].descriptor)
+        """Stop watching all files."""
+        for watched in self._watched.values():
+            os.close(watched.descriptor)
+        self._watched.clear()
 
 
 def _copy_whole(source: str, target: Path) -> None:
+    """Copy a file so that it appears under its name only when it is complete."""
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as hidden:
         shutil.copyfile(source, Path(hidden, target.name)).rename(target)

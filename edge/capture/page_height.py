@@ -8,14 +8,24 @@ import struct
 from pathlib import Path
 from typing import NamedTuple
 
-HEIGHT, STRIP_OFFSET, ROWS_PER_STRIP, STRIP_BYTES = 257, 273, 278, 279  # TIFF tags
+# The numbers of TIFF tags.
+HEIGHT = 257
+STRIP_OFFSET = 273
+ROWS_PER_STRIP = 278
+STRIP_BYTES = 279
+
 BYTE_ORDERS = {b"MM\0*\0\0\0\x08": ">", b"II*\0\x08\0\0\0": "<"}  # scanimage puts the tags right after these bytes
 SHORT_TYPE = 3
+COUNT_OFFSET = 8  # of the number of tags
+FIRST_TAG_OFFSET = 10
 TAG_BYTES = 12
+VALUE_OFFSET = 8  # within a tag
 HEADER_BYTES = 512  # holds all the tags, and is written to a disk as one sector
 
 
 class Tag(NamedTuple):
+    """The value of one TIFF tag, and how to overwrite it."""
+
     value: int
     offset: int
     """Of the value, in the file."""
@@ -48,15 +58,15 @@ def correct_height(page: Path, least_share: float) -> None:
 
 
 def _read_tags(header: bytearray) -> dict[int, Tag]:
-    """By their numbers; none if this is not a whole header as scanimage writes it."""
-    order = BYTE_ORDERS.get(bytes(header[:8]))
+    """Return the tags by their numbers; none if this is not a whole header as scanimage writes it."""
+    order = BYTE_ORDERS.get(bytes(header[:COUNT_OFFSET]))
     if not order or len(header) < HEADER_BYTES:
         return {}
-    [count] = struct.unpack_from(f"{order}H", header, 8)
+    [count] = struct.unpack_from(f"{order}H", header, COUNT_OFFSET)
     tags = {}
-    for start in range(10, HEADER_BYTES - TAG_BYTES, TAG_BYTES)[:count]:
+    for start in range(FIRST_TAG_OFFSET, HEADER_BYTES - TAG_BYTES, TAG_BYTES)[:count]:
         number, value_type = struct.unpack_from(f"{order}HH", header, start)
         value_format = order + ("H" if value_type == SHORT_TYPE else "I")
-        [value] = struct.unpack_from(value_format, header, start + 8)
-        tags[number] = Tag(value, start + 8, value_format)
+        [value] = struct.unpack_from(value_format, header, start + VALUE_OFFSET)
+        tags[number] = Tag(value, start + VALUE_OFFSET, value_format)
     return tags

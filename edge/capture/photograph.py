@@ -1,5 +1,6 @@
 """Take one still, fresh picture of a sheet, and make it look scanned."""
 
+import itertools
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -9,28 +10,36 @@ import cv2
 from edge.arrays import Array
 from edge.capture.device import DeviceError
 from edge.config import CameraConfig
+from edge.features.resize import resized
 from edge.page.outline import flattened
 
 STALE_FRAMES = 6  # more than a driver buffers; the exposure settles meanwhile
-STILL_FRAMES = 3
-MOVED = 12  # grey levels by which a cell of the small picture may change without counting
-SMALL = 480
+STILL_FRAMES = 3  # in a row that must be alike
+JPEG_QUALITY = 95
+
+# Movement is sought in a small grey copy of each frame.
+SMALL_SIDE = 480  # pixels
+MOVED_LEVELS = 12  # grey levels by which a pixel may change without counting
+MOVED_SHARE = 0.002  # of the pixels; if more have changed, something moved
 
 
 def _small(frame: Array) -> Array:
-    scale = SMALL / max(frame.shape[:2])
-    return cv2.cvtColor(cv2.resize(frame, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), cv2.COLOR_BGR2GRAY)
+    return cv2.cvtColor(resized(frame, SMALL_SIDE / max(frame.shape[:2])), cv2.COLOR_BGR2GRAY)
+
+
+def _has_moved(before: Array, after: Array) -> bool:
+    return bool((cv2.absdiff(before, after) > MOVED_LEVELS).mean() > MOVED_SHARE)
 
 
 def still_frame(frames: Iterable[Array]) -> Array | None:
-    """The first that is not stale and has followed others just like it."""
-    anchor, alike = None, 0
-    for number, frame in enumerate(frames):
-        if number < STALE_FRAMES:
-            continue
+    """Return the first frame that is not stale and has followed others just like it, or None if there is none."""
+    first_alike = None
+    alike = 0
+    for frame in itertools.islice(frames, STALE_FRAMES, None):
         small = _small(frame)
-        if anchor is None or (cv2.absdiff(small, anchor) > MOVED).mean() > 0.002:
-            anchor, alike = small, 0
+        if first_alike is None or _has_moved(first_alike, small):
+            first_alike = small
+            alike = 0
         alike += 1
         if alike == STILL_FRAMES:
             return frame
@@ -38,7 +47,7 @@ def still_frame(frames: Iterable[Array]) -> Array | None:
 
 
 def straightened(frame: Array) -> Array:
-    """The sheet as seen from above; the whole frame where it has no clear outline."""
+    """Return the sheet as seen from above, or the whole frame if the sheet has no clear outline."""
     sheet = flattened(cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY))
     if not sheet.is_cut_out:
         return frame
@@ -56,6 +65,7 @@ def _frames(camera: cv2.VideoCapture, seconds: float) -> Iterator[Array]:
 
 
 def photograph(config: CameraConfig, out: Path) -> None:
+    """Save the sheet under the camera as a JPEG file. Raises DeviceError if no still picture comes in time."""
     camera = cv2.VideoCapture(str(config.device), cv2.CAP_V4L2 if config.device.is_char_device() else cv2.CAP_ANY)
     try:
         camera.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))  # raw frames this large overwhelm USB 2
@@ -67,4 +77,5 @@ def photograph(config: CameraConfig, out: Path) -> None:
         camera.release()
     if frame is None:
         raise DeviceError("sheet moving", "The picture did not hold still: take your hand off the sheet")
-    out.write_bytes(cv2.imencode(".jpg", straightened(frame), [cv2.IMWRITE_JPEG_QUALITY, 95])[1].tobytes())
+    _, jpeg = cv2.imencode(".jpg", straightened(frame), [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
+    out.write_bytes(jpeg.tobytes())

@@ -29,7 +29,7 @@ def write_sane_folder(folder: Path, device: str) -> str:
 
 
 def _own_settings(file_name: str) -> bytes:
-    """The file that SANE would otherwise read."""
+    """Return the backend's settings that SANE would otherwise read."""
     for folder in [*os.environ.get("SANE_CONFIG_DIR", "").split(":"), SYSTEM_FOLDER]:
         path = Path(folder, file_name)
         if folder and path.is_file():

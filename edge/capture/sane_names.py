@@ -25,11 +25,12 @@ CHANGING_PART = re.compile(r"(libusb|usb|interpreter):\d+:\d+|bus\d+;dev\d+|(?<=
 
 
 def backend_of(name: str) -> str:
+    """Return the SANE backend that a device name begins with."""
     return name.partition(":")[0]
 
 
 def usb_scanners(names: Iterable[str]) -> list[str]:
-    """Those of `names` that are on USB, best first.
+    """Return those of `names` that are on USB, best first.
 
     Where ipp-usb holds a scanner, the maker's own backend still lists it but cannot open it.
     """
@@ -38,11 +39,12 @@ def usb_scanners(names: Iterable[str]) -> list[str]:
 
 
 def is_on_usb(name: str) -> bool:
+    """Tell whether the name is known to be that of a scanner on USB."""
     return bool(usb_scanners([name]))
 
 
 def may_be(wanted: str, name: str) -> bool:
-    """Whether the listed `name` can be the scanner `wanted`, which is an earlier name or a backend's alone."""
+    """Tell whether the listed `name` can be the scanner `wanted`, which is an earlier name or a backend's alone."""
     return wanted == backend_of(name) or CHANGING_PART.sub("", wanted) == CHANGING_PART.sub("", name)
 
 

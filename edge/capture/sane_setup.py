@@ -8,6 +8,7 @@ from edge.capture.device import DeviceError
 from edge.capture.scanimage import FAILED, UNPLUGGED, Option, Scanimage, argument
 from edge.config import ScannerConfig
 
+# How backends name their sources of paper.
 SOURCES = {
     "flatbed": r"flatbed|normal|table",
     "feeder": r"^(?!.*(duplex|back)).*(adf|feeder)",
@@ -15,10 +16,17 @@ SOURCES = {
 }
 DUPLEX_SWITCHES = {"adf-mode": "Duplex", "duplex": True}  # for backends without a duplex source
 PAPER_SENSORS = ("page-loaded", "document-loaded", "adf-loaded", "paper-loaded")
-WIDTH_MM, HEIGHT_MM = 216, 297  # covers both Letter and A4
+COLOUR_MODE = r"colou?r"
+GREY_MODE = r"true gr|^gr[ae]y(?!\[)"  # not "Gray[Error Diffusion]", which is bilevel
+
+# The scan area covers both Letter and A4.
+WIDTH_MM = 216
+HEIGHT_MM = 297
 
 
 class ScannerSetup(NamedTuple):
+    """How one scanner is to be driven."""
+
     arguments: list[str]
     """For scanimage."""
     feeder: bool
@@ -38,7 +46,7 @@ class _Choices:
         try:
             self.offered = scanimage.options()
         except DeviceError as error:
-            if error.fault.state != UNPLUGGED or not scanimage.find_again():
+            if error.fault != UNPLUGGED or not scanimage.find_again():
                 raise
             self.offered = scanimage.options()
 
@@ -46,12 +54,12 @@ class _Choices:
         return [word for name, value in self.chosen.items() for word in argument(name, value)]
 
     def settable(self, name: str) -> Option | None:
-        """scanimage gives up if it is handed any other option."""
+        """Return the option if it can be set. scanimage gives up if it is handed any other."""
         option = self.offered.get(name)
         return option if option and option.settable else None
 
     def choose(self, values: dict[str, object]) -> None:
-        """For options that change what others may be, so that the scanner must be asked again."""
+        """Set options that change what others may be, and ask the scanner again what it offers."""
         if values:
             self.chosen |= values
             self.offered = self._scanimage.options(self.arguments())
@@ -60,7 +68,7 @@ class _Choices:
         return next((name for name in PAPER_SENSORS if name in self.offered and self.offered[name].active), None)
 
     def is_sheet_fed(self) -> bool:
-        """The portable scanners of genesys and gt68xx call their slot "Flatbed". Only the sensor gives them away."""
+        """Tell whether the scanner has only a slot, which genesys and gt68xx call "Flatbed" in spite of its sensor."""
         source = self.offered.get("source")
         return bool(self.paper_sensor()) and not (source and source.choice("adf|feeder"))
 
@@ -68,8 +76,9 @@ class _Choices:
 def set_up(config: ScannerConfig, scanimage: Scanimage) -> ScannerSetup:
     """Ask the scanner what it offers, and choose from that. Raises DeviceError if it cannot do what `config` asks."""
     choices = _Choices(scanimage)
-    if unknown := [name for name in config.options if name not in choices.offered]:
-        raise DeviceError(FAILED, f"This scanner has no option {unknown[0]}: see `scanimage -d {scanimage.device} -A`")
+    for name in config.options:
+        if name not in choices.offered:
+            raise DeviceError(FAILED, f"This scanner has no option {name}: see `scanimage -d {scanimage.device} -A`")
     feed = _choose_feed(config, choices)
     feeder = feed != "flatbed"
 
@@ -81,19 +90,38 @@ def set_up(config: ScannerConfig, scanimage: Scanimage) -> ScannerSetup:
 
     colour = config.colour or config.kind == "banknote"
     modes = choices.settable("mode")
-    if modes and (mode := modes.choice("colou?r" if colour else r"true gr|^gr[ae]y(?!\[)")):
+    mode = modes.choice(COLOUR_MODE if colour else GREY_MODE) if modes else None
+    if mode:
         choices.chosen["mode"] = mode
     if choices.settable("resolution"):
         choices.chosen["resolution"] = config.dpi
     choices.chosen |= config.options
 
     sensor = choices.paper_sensor()
-    watched = feeder and (bool(sensor) if config.watch_feeder == "sensor" else config.watch_feeder is True)
-    return ScannerSetup(choices.arguments(), feeder, 2 if feed == "duplex" else 1, sensor, watched)
+    wants_watching = bool(sensor) if config.watch_feeder == "sensor" else config.watch_feeder is True
+    return ScannerSetup(
+        arguments=choices.arguments(),
+        feeder=feeder,
+        sides=2 if feed == "duplex" else 1,
+        paper_sensor=sensor,
+        watched=feeder and wants_watching,
+    )
 
 
 def _sizes(choices: _Choices, wanted_mm: dict[str, float]) -> dict[str, object]:
-    return {name: option.capped(mm) for name, mm in wanted_mm.items() if (option := choices.settable(name))}
+    """Return the values nearest to the wanted ones, for those of the options that can be set."""
+    sizes: dict[str, object] = {}
+    for name, length_mm in wanted_mm.items():
+        if option := choices.settable(name):
+            sizes[name] = option.capped(length_mm)
+    return sizes
+
+
+def _feed_of(source_name: str) -> str:
+    for feed, pattern in SOURCES.items():
+        if re.search(pattern, source_name, re.IGNORECASE):
+            return feed
+    return "flatbed"
 
 
 def _choose_feed(config: ScannerConfig, choices: _Choices) -> str:
@@ -101,8 +129,7 @@ def _choose_feed(config: ScannerConfig, choices: _Choices) -> str:
     if "source" in config.options:
         named = str(config.options["source"])
         choices.choose({"source": named})
-        alike = (feed for feed, pattern in SOURCES.items() if re.search(pattern, named, re.IGNORECASE))
-        return next(alike, "flatbed") if config.feed == "auto" else config.feed
+        return _feed_of(named) if config.feed == "auto" else config.feed
     if choices.is_sheet_fed() and config.feed in ("auto", "feeder"):
         return "feeder"
     source = choices.offered.get("source")
@@ -113,7 +140,8 @@ def _choose_feed(config: ScannerConfig, choices: _Choices) -> str:
 
     feed: str = config.feed
     if feed == "auto":
-        feed = "feeder" if source.choice(SOURCES["feeder"]) and not source.choice(SOURCES["flatbed"]) else "flatbed"
+        has_only_feeder = source.choice(SOURCES["feeder"]) and not source.choice(SOURCES["flatbed"])
+        feed = "feeder" if has_only_feeder else "flatbed"
     choice = source.choice(SOURCES[feed])
     needs_switch = feed == "duplex" and not choice
     if needs_switch:

@@ -56,26 +56,30 @@ class Scan:
     place: BatchPlace | None = None
     """For a document of a batch."""
     unchanged: Callable[[], bool] = lambda: True
+    """Tells whether its files are still as they were when it was submitted."""
     finished: Callable[[bool], None] = lambda _: None
-    """Told whether the desk is done with it."""
+    """Called with True when it has its verdict, and with False when it is handed back."""
 
 
 class Intake(Protocol):
+    """The desk, as a source sees it. A turn is one cycle of the lamp: busy, then the worst verdict of a stack."""
+
     pending: PendingClaims
 
     def has_room(self) -> bool:
-        """False while the disk is full: take in nothing."""
+        """Tell whether sheets may be taken in, which they may not while the disk is full."""
 
     def next_customer(self) -> None:
         """Put the lamp out."""
 
     def begin_turn(self) -> int:
-        """A new sheet or stack is coming, so the lamp no longer speaks of the last."""
+        """Start a lamp cycle for a new sheet or stack, and return its id."""
 
     def is_current_turn(self, turn: int) -> bool:
-        """Whether the lamp still speaks of this turn."""
+        """Tell whether the lamp still belongs to this cycle."""
 
     def end_turn(self, turn: int, failed: bool = False) -> None:
-        """Nothing more comes in this turn."""
+        """Note that no more scans come in this cycle. With `failed`, it cannot end in green."""
 
-    def submit(self, scan: Scan) -> None: ...
+    def submit(self, scan: Scan) -> None:
+        """Queue a scan to be judged."""

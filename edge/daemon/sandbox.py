@@ -12,23 +12,34 @@ from collections import defaultdict
 from collections.abc import Iterator
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import NamedTuple
 
 UNIT = "inkgate-desk.service"
 PROPERTIES = "User,DevicePolicy,DeviceAllow,ProtectSystem,ProtectHome,PrivateTmp,ReadWritePaths,StateDirectory"
 STATE_FOLDERS = Path("/var/lib")
-# Settings that hide these folders whatever ReadWritePaths says, and the line that shows them again.
-HIDING = [
-    ("ProtectHome", ("/home", "/root", "/run/user"), "ProtectHome=read-only"),
-    ("PrivateTmp", ("/tmp", "/var/tmp"), "PrivateTmp=no"),
-]
 DRIVERS = Path("/proc/devices")
 ALWAYS_ALLOWED = "char-pts"  # by DevicePolicy=closed
 
 
+class _HidingSetting(NamedTuple):
+    """A setting that hides folders, whatever ReadWritePaths says."""
+
+    name: str
+    folders: tuple[str, ...]
+    undone_by: str
+
+
+_HIDING_SETTINGS = [
+    _HidingSetting("ProtectHome", ("/home", "/root", "/run/user"), undone_by="ProtectHome=read-only"),
+    _HidingSetting("PrivateTmp", ("/tmp", "/var/tmp"), undone_by="PrivateTmp=no"),
+]
+
+
 class Sandbox:
-    """`shown` is the output of `systemctl show`: lines of KEY=VALUE, in which a key may repeat."""
+    """The settings of the desk's unit that limit what it may open."""
 
     def __init__(self, shown: str) -> None:
+        """`shown` is the output of `systemctl show`: lines of KEY=VALUE, in which a key may repeat."""
         self._words: dict[str, list[str]] = defaultdict(list)
         for line in shown.splitlines():
             key, _, value = line.partition("=")
@@ -36,7 +47,7 @@ class Sandbox:
 
     @classmethod
     def of_this_user(cls) -> Sandbox | None:
-        """The installed unit's, or None if there is none or it runs as someone else."""
+        """Return the installed unit's sandbox, or None if there is no unit or it runs as someone else."""
         if not shutil.which("systemctl"):
             return None
         command = ["systemctl", "show", f"--property={PROPERTIES}", UNIT]
@@ -45,14 +56,14 @@ class Sandbox:
         return sandbox if users and pwd.getpwnam(users[0]).pw_uid == os.geteuid() else None
 
     def missing_lines(self, devices: list[Path], folders: list[Path]) -> Iterator[str]:
-        """What the unit must also say for the service to use these. A device that is not plugged in is passed over."""
+        """Yield the lines that the unit lacks for the service to use these. Unplugged devices are passed over."""
         for device in devices:
             if device.exists() and not self._allows_device(device):
                 yield f"DeviceAllow={device.resolve()} rw"
-        for setting, hidden, line in HIDING:
-            is_needed = any(folder.resolve().is_relative_to(top) for folder in folders for top in hidden)
-            if is_needed and self._words[setting][-1:] == ["yes"]:
-                yield line
+        for setting in _HIDING_SETTINGS:
+            is_on = self._words[setting.name][-1:] == ["yes"]
+            if is_on and any(folder.resolve().is_relative_to(top) for folder in folders for top in setting.folders):
+                yield setting.undone_by
         for folder in folders:
             if not self._allows_writing(folder):
                 yield f"ReadWritePaths={folder.resolve()}"
@@ -78,7 +89,7 @@ class Sandbox:
 
 
 def _driver_names(major: int) -> list[str]:
-    """Of the character devices with this major number, as DeviceAllow knows them."""
+    """Return the drivers of the character devices with this major number, as DeviceAllow names them."""
     characters = DRIVERS.read_text().partition("\n\n")[0]
     rows = [line.split(maxsplit=1) for line in characters.splitlines()]
     return [name for number, name in rows if number == str(major)]

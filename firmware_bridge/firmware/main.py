@@ -6,13 +6,21 @@ import micropython
 # So this comes before all else. It cannot go into boot.py: MicroPython turns Ctrl-C on again for each file.
 micropython.kbd_intr(-1)
 
+# GPIO numbers.
 INPUTS = {"button": 14, "paper": 15}
 OUTPUTS = {"green": 18, "amber": 19, "red": 20, "buzzer": 21}
-HEAD_TX, HEAD_RX, HEAD_BAUD = 0, 1, 921600
+HEAD_TX = 0
+HEAD_RX = 1
+
+HEAD_BAUD = 921600
+HEAD_BUFFER_BYTES = 2048
+HEAD_READ_BYTES = 256
+WATCHDOG_MS = 5000
 CTRL_C = 3
 
 
 def start() -> None:
+    """Set up the pins and run the panel, unless the button is held. Imports wait until Ctrl-C is off."""
     import os
     import sys
 
@@ -27,11 +35,13 @@ def start() -> None:
 
     from panel import Panel, Port
 
-    uart = machine.UART(0, HEAD_BAUD, tx=machine.Pin(HEAD_TX), rx=machine.Pin(HEAD_RX), rxbuf=2048)
+    uart = machine.UART(0, HEAD_BAUD, tx=machine.Pin(HEAD_TX), rx=machine.Pin(HEAD_RX), rxbuf=HEAD_BUFFER_BYTES)
     host = Port(sys.stdin.buffer, sys.stdout.buffer)
-    head = Port(uart, uart, 256)
+    head = Port(uart, uart, HEAD_READ_BYTES)
     boot_id = int.from_bytes(os.urandom(4), "big")
-    Panel(pins, host, head, boot_id).run(machine.WDT(timeout=5000).feed)
+    panel = Panel(pins, host, head, boot_id)
+    watchdog = machine.WDT(timeout=WATCHDOG_MS)
+    panel.run(watchdog.feed)
 
 
 try:

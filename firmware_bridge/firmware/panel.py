@@ -13,18 +13,32 @@ if TYPE_CHECKING:
 else:
     import wire
 
-DEBOUNCE_MS, BEEP_MS, STEP_MS = 30, 400, 10
+DEBOUNCE_MS = 30
+BEEP_MS = 400
+IDLE_STEP_MS = 10
+RELAY_STEP_MS = 1  # while a scanner head is connected
+
+# The amber lamp flashes for FLASH_MS in each period.
+FLASH_MS = 200
+BUSY_PERIOD_MS = 400
+NO_HOST_PERIOD_MS = 2000
+
+LAMP_COMMAND = ">HBB"  # sheet number, lamp, beep
+MAX_SHEET = 0xFFFF
 
 
 class Port:
     """Reads a stream without blocking. USB stdin blocks until it has all the bytes asked for: give it `step=1`."""
 
     def __init__(self, reader: Any, writer: Any, step: int = 1) -> None:
-        self.reader, self.write, self._step = reader, writer.write, step
+        self.reader = reader
+        self.write = writer.write
+        self._step = step
         self._poller = select.poll()
         self._poller.register(reader, select.POLLIN)
 
     def read(self) -> bytes:
+        """Return the bytes that have come, up to about two frames."""
         data = bytearray()
         while len(data) < 2 * wire.MAX_FRAME and self._poller.poll(0):
             more = self.reader.read(self._step)
@@ -35,84 +49,106 @@ class Port:
 
 
 class Switch:
-    """A contact to ground on a pulled-up pin."""
+    """A debounced contact to ground on a pulled-up pin."""
 
     def __init__(self, pin: Any) -> None:
-        self._pin, self._since = pin, 0
-        self.closed = self._raw = not pin.value()
+        self._pin = pin
+        self._last_reading = not pin.value()
+        self._steady_since = 0
+        self._closed = self._last_reading
 
-    def changed(self, now: int) -> bool:
-        raw = not self._pin.value()
-        if raw != self._raw:
-            self._raw, self._since = raw, now
-        elif raw != self.closed and now - self._since >= DEBOUNCE_MS:
-            self.closed = raw
-            return True
+    def has_just_closed(self, now: int) -> bool:
+        """Read the pin, and tell whether the contact has newly come to rest closed. `now` is in milliseconds."""
+        reading = not self._pin.value()
+        if reading != self._last_reading:
+            self._last_reading = reading
+            self._steady_since = now
+        elif reading != self._closed and now - self._steady_since >= DEBOUNCE_MS:
+            self._closed = reading
+            return self._closed
         return False
 
 
 class Panel:
-    """`pins` holds button, paper, green, amber, red and buzzer, each with the `value` method of `machine.Pin`."""
+    """Tells the host of each new sheet, shows its answer on the lamps, and relays a scanner head's images."""
 
     def __init__(self, pins: dict[str, Any], host: Port, head: Port, boot: int) -> None:
-        self._pins, self._host_port, self._head_port = pins, host, head
-        self._host, self._head = wire.Link(host.write, boot), wire.Link(head.write, boot)
-        self._button, self._paper = Switch(pins["button"]), Switch(pins["paper"])
-        self._sheet, self._lamp, self._beep_until = 0, wire.OFF, 0
+        """`pins` holds button, paper, green, amber, red and buzzer, each with the `value` method of `machine.Pin`."""
+        self._pins = pins
+        self._host_port = host
+        self._head_port = head
+        self._host = wire.Link(host.write, boot)
+        self._head = wire.Link(head.write, boot)
+        self._button = Switch(pins["button"])
+        self._paper = Switch(pins["paper"])
+        self._sheet = 0
+        self._lamp = wire.OFF
+        self._beep_until = 0
 
-    def _new_sheet(self, kind: int) -> None:
-        """Put the lamp out without waiting for the host, and void every command for an earlier sheet."""
-        self._sheet, self._lamp = (self._sheet + 1) & 0xFFFF, wire.OFF
-        self._host.send(kind, struct.pack(">H", self._sheet))
+    def run(self, feed_watchdog: Callable[[], object]) -> None:
+        """Repeat `step` for ever. Should that fail, the green lamp is put out."""
+        clock: Any = time  # the ticks functions are MicroPython's own
+        poller = select.poll()
+        poller.register(self._host_port.reader, select.POLLIN)
+        now = 0
+        last_ticks = clock.ticks_ms()
+        try:
+            while True:
+                ticks = clock.ticks_ms()  # wraps after 12 days, which `now` must not
+                now += clock.ticks_diff(ticks, last_ticks)
+                last_ticks = ticks
+                self.step(now)
+                feed_watchdog()
+                poller.poll(RELAY_STEP_MS if self._head.up else IDLE_STEP_MS)
+        finally:
+            self._pins["green"].value(0)
 
     def step(self, now: int) -> None:
-        if self._button.changed(now) and self._button.closed:
+        """Read the switches and both links, and set the lamps. `now` is in milliseconds."""
+        if self._button.has_just_closed(now):
             self._new_sheet(wire.BUTTON)
-        if self._paper.changed(now) and self._paper.closed:
+        if self._paper.has_just_closed(now):
             self._new_sheet(wire.PAPER)
         # A head gets no acknowledgement, and so waits, while the host is away or behind.
         if self._host.up and len(self._host.queue) < wire.MAX_QUEUE // 2:
-            for kind, payload in self._head.poll(self._head_port.read(), now):
-                if kind == wire.IMAGE_BEGIN:
-                    self._new_sheet(wire.SHEET)
-                if kind in (wire.IMAGE_BEGIN, wire.IMAGE_CHUNK, wire.IMAGE_END):
-                    self._host.send(kind, payload)
+            self._relay_from_head(now)
         for kind, payload in self._host.poll(self._host_port.read(), now):
             self._obey(kind, payload, now)
         self._show(now)
+
+    def _new_sheet(self, kind: int) -> None:
+        """Put the lamp out without waiting for the host, and void every command for an earlier sheet."""
+        self._sheet = (self._sheet + 1) & MAX_SHEET
+        self._lamp = wire.OFF
+        self._host.send(kind, struct.pack(">H", self._sheet))
+
+    def _relay_from_head(self, now: int) -> None:
+        for kind, payload in self._head.poll(self._head_port.read(), now):
+            if kind == wire.IMAGE_BEGIN:
+                self._new_sheet(wire.SHEET)
+            if kind in (wire.IMAGE_BEGIN, wire.IMAGE_CHUNK, wire.IMAGE_END):
+                self._host.send(kind, payload)
 
     def _obey(self, kind: int, payload: bytes, now: int) -> None:
         if kind in (wire.UP, wire.DOWN):
             self._new_sheet(wire.SHEET)
             self._head.restart()  # the host has dropped any half image: the head must begin again
-        elif kind == wire.LAMP and len(payload) == 4:
-            sheet, lamp, beep = struct.unpack(">HBB", payload)
+        elif kind == wire.LAMP and len(payload) == struct.calcsize(LAMP_COMMAND):
+            sheet, lamp, beep = struct.unpack(LAMP_COMMAND, payload)
             if sheet == self._sheet:
-                self._lamp, self._beep_until = lamp, now + BEEP_MS * bool(beep)
+                self._lamp = lamp
+                self._beep_until = now + BEEP_MS if beep else now
         elif kind == wire.IMAGE_STORED:
             self._head.send(kind, payload)
 
     def _show(self, now: int) -> None:
         if not self._host.up:
-            amber = now % 2000 < 200
+            amber = now % NO_HOST_PERIOD_MS < FLASH_MS
+        elif self._lamp == wire.BUSY:
+            amber = now % BUSY_PERIOD_MS < FLASH_MS
         else:
-            amber = self._lamp == wire.AMBER or (self._lamp == wire.BUSY and now % 400 < 200)
+            amber = self._lamp == wire.AMBER
         self._pins["green"].value(self._lamp == wire.GREEN)
         self._pins["amber"].value(amber)
         self._pins["red"].value(self._lamp == wire.RED)
         self._pins["buzzer"].value(now < self._beep_until)
-
-    def run(self, feed_watchdog: Callable[[], object]) -> None:
-        clock: Any = time
-        poller = select.poll()
-        poller.register(self._host_port.reader, select.POLLIN)
-        now, last = 0, clock.ticks_ms()
-        try:
-            while True:
-                ticks = clock.ticks_ms()  # wraps after 12 days
-                now, last = now + clock.ticks_diff(ticks, last), ticks
-                self.step(now)
-                feed_watchdog()
-                poller.poll(1 if self._head.up else STEP_MS)
-        finally:
-            self._pins["green"].value(0)

@@ -229,7 +229,7 @@ def test_by_default_a_feeder_without_a_sensor_scans_only_when_asked(stepped, sca
 
 def test_doctor_warns_of_a_feeder_that_nothing_at_the_desk_can_start(tmp_path, monkeypatch):
     Feeder(tmp_path, monkeypatch, options=AIRSCAN)
-    monkeypatch.setattr("edge.daemon.doctor._models", lambda _: "not looked at")
+    monkeypatch.setattr("edge.daemon.checks.data.check_shipped_models", lambda _: "not looked at")
 
     def finding(**settings):
         config = Config(data=tmp_path / "data", scanner={"device": "feeder", "feed": "feeder", **settings})

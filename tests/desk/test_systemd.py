@@ -63,7 +63,7 @@ def test_doctor_names_the_lines_that_the_service_lacks(data, tmp_path, monkeypat
     (tmp_path / "systemctl").write_text(f"#!/bin/sh\ncat {shown}\n")
     (tmp_path / "systemctl").chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
-    monkeypatch.setattr("edge.daemon.doctor._models", lambda _: "not looked at")
+    monkeypatch.setattr("edge.daemon.checks.data.check_shipped_models", lambda _: "not looked at")
     config = Config(data=data, camera={"device": "/dev/null"}, folder={"path": "/home/scans/inbox"})
 
     def finding(text):

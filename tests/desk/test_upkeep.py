@@ -29,12 +29,14 @@ def test_doctor_passes_a_sound_desk(data, inbox, tmp_path):
     results = {line["check"]: line["result"] for line in map(json.loads, done.stdout.splitlines())}
     assert results.pop("clock") in ("ok", "warn")
     assert results.pop("console key", "ok") == "ok"  # it is there once a test has started a console
-    assert results == dict.fromkeys(["disk", "models", "references", "folder", "scanner", "controller", "broker"], "ok")
+    assert results == dict.fromkeys(
+        ["disk", "models", "references", "calibration", "folder", "scanner", "controller", "broker"], "ok"
+    )
     assert done.returncode == 0
 
 
 def test_doctor_says_how_to_fix_each_fault(data, tmp_path, monkeypatch):
-    monkeypatch.setattr("edge.daemon.doctor.clock_is_set", lambda: False)
+    monkeypatch.setattr("edge.daemon.checks.system.clock_is_set", lambda: False)
     (tmp_path / "acl").write_text("topic read inkgate/#\n")
     absent = tmp_path / "absent"
     with Mosquitto(tmp_path, extra=f"acl_file {tmp_path / 'acl'}") as broker:
@@ -67,14 +69,14 @@ def test_doctor_reads_the_dates_of_certificates(data, inbox, tmp_path, monkeypat
     request = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=desk -days 100"
     subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
     later = certificate.stat().st_mtime + 5 + days_on * 86400
-    monkeypatch.setattr("edge.daemon.doctor.time.time", lambda: later)
-    monkeypatch.setattr("edge.daemon.doctor.round_trip", lambda _: 0)
+    monkeypatch.setattr("edge.daemon.checks.network.time.time", lambda: later)
+    monkeypatch.setattr("edge.daemon.checks.network.round_trip", lambda _: 0)
     results = examined(data, folder={"path": inbox}, mqtt={"ca": certificate, "certificate": certificate, "key": key})
     assert results["certificates"][0] == result
 
 
 def test_doctor_checks_the_console_key(data, inbox, tmp_path, monkeypatch):
-    monkeypatch.setattr("edge.daemon.doctor.round_trip", lambda _: 0)
+    monkeypatch.setattr("edge.daemon.checks.network.round_trip", lambda _: 0)
     key = ConsoleKey(tmp_path / "console.key")
 
     def result():
