@@ -155,40 +155,47 @@ class Scanimage:
         """Run scanimage in `folder`, and yield each line that it prints."""
         if not shutil.which("scanimage"):
             raise DeviceError(FAILED, "scanimage is not installed: apt install sane-utils")
-        with (
-            os.fdopen(os.memfd_create("stderr"), "w+", errors="replace") as stderr,
-            subprocess.Popen(
-                ["setpriv", "--pdeathsig", "KILL", "scanimage", *arguments],  # an orphan would go on feeding paper
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=stderr,
-                cwd=folder,
-                env=os.environ | {"SANE_CONFIG_DIR": self._config_path, "LC_ALL": "C"},
-                process_group=0,
-            ) as process,
-        ):
+        with subprocess.Popen(
+            ["setpriv", "--pdeathsig", "KILL", "scanimage", *arguments],  # an orphan would go on feeding paper
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,  # not a file, which a full disk would leave empty
+            cwd=folder,
+            env=os.environ | {"SANE_CONFIG_DIR": self._config_path, "LC_ALL": "C"},
+            process_group=0,
+        ) as process:
+            stderr = bytearray()
             try:
-                yield from self._read_until_exit(process)
+                yield from self._read_until_exit(process, stderr)
             finally:
                 _end(process)
             if process.returncode:
-                stderr.seek(0)
-                raise DeviceError(*_fault_of(process.returncode, stderr.read()))
+                raise DeviceError(*_fault_of(process.returncode, stderr.decode(errors="replace")))
 
-    def _read_until_exit(self, process: subprocess.Popen[bytes]) -> Iterator[str]:
-        assert process.stdout
+    def _read_until_exit(self, process: subprocess.Popen[bytes], stderr: bytearray) -> Iterator[str]:
+        """Yield the lines of the standard output, and gather the end of the standard error in `stderr`."""
+        assert process.stdout and process.stderr
+        os.set_blocking(process.stderr.fileno(), False)
+        error_pipe = process.stderr
+
+        def drain_stderr() -> None:
+            stderr.extend(error_pipe.read() or b"")
+            del stderr[:-READ_BYTES]
+
         poller = select.poll()
         poller.register(process.stdout, select.POLLIN)
         unfinished_line = b""
         deadline = time.monotonic() + self._timeout_s
         while time.monotonic() < deadline:
             self._waiting()
+            drain_stderr()  # so that a talkative driver does not block
             if not poller.poll(POLL_MS):
                 continue
             data = os.read(process.stdout.fileno(), READ_BYTES)
             if not data:
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(EXIT_WAIT_S)
+                    drain_stderr()
                     return
                 break
             *lines, unfinished_line = (unfinished_line + data).split(b"\n")
