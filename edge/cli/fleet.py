@@ -1,6 +1,7 @@
 """`inkgate fleet`: certificates, broker configs and bundles."""
 
 import json
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,7 +34,7 @@ ConsoleHost = Annotated[str | None, typer.Option(help="The name under which othe
 
 
 @contextmanager
-def _editing(folder: Path, central: dict[str, Any] | None = None) -> Iterator[Fleet]:
+def _editing(folder: Path, central: dict[str, Any] | None = None, *, as_json: bool = False) -> Iterator[Fleet]:
     """Open the fleet's folder, or start one with the `central` broker, and afterwards name what has changed."""
     with needs("console"):
         from edge.fleet.folder import editing
@@ -41,7 +42,8 @@ def _editing(folder: Path, central: dict[str, Any] | None = None) -> Iterator[Fl
     with editing(folder, central) as opened:
         yield opened
     if opened.changed:
-        print("Copy each of these to its machine, and restart what uses it:", *opened.changed, sep="\n  ")
+        notice = "Copy each of these to its machine, and restart what uses it:"
+        print(notice, *opened.changed, sep="\n  ", file=sys.stderr if as_json else sys.stdout)
 
 
 @fleet.command()
@@ -119,7 +121,7 @@ def revoke(name: Annotated[str, typer.Argument(help="As `list` shows it.")], fol
 @fleet.command("list")
 def list_members(folder: Folder = DEFAULT_FOLDER, as_json: Json = False) -> None:
     """List every certificate that was issued to a member."""
-    with _editing(folder) as opened:
+    with _editing(folder, as_json=as_json) as opened:
         plan = opened.plan
     rows = []
     for member in plan.members:
