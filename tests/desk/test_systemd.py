@@ -163,7 +163,7 @@ def test_an_upgrade_moves_a_desk_from_the_systems_python_and_then_remembers_the_
     assert (opt / "previous/bin/python").resolve() == SYSTEM_PYTHON.resolve()
     assert run_installer(bundle_of(tmp_path, 2), root, python="").returncode == 0
     assert (opt / "current/bin/python").resolve() == PYTHON
-    assert subprocess.check_output([opt / "current/bin/inkgate"]) == b"2\n"
+    assert subprocess.check_output([opt / "current/bin/inkgate"], env={}) == b"2\n"
     assert {name: (root / name).read_text() for name in kept} == kept
 
 
