@@ -174,7 +174,7 @@ def test_practice_leaves_each_note_out_of_its_own_gallery(desk):
     album = learnt.NoteLearner(desk.judge("banknote").gallery).current().album
     for comparisons, _ in exercises(album, 6, np.random.default_rng(0)):
         assert all(comparison.alignment.inliers < 250 for comparison in comparisons)
-    assert album.compare(album.note(0))[0].alignment.inliers > 250
+    assert album.compare(album.load_note(0))[0].alignment.inliers > 250
 
 
 def test_one_photo_of_one_value_and_then_changes_from_elsewhere(empty):
