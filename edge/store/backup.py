@@ -25,6 +25,8 @@ def _snapshot(database: Path, target: Path) -> None:
     """Write a consistent copy of a database, without its free pages, to a file that only its owner may read."""
     target.touch(mode=0o600)
     with closing(sqlite3.connect(database, timeout=BUSY_TIMEOUT_S)) as connection:
+        # Otherwise the copy keeps stray pieces of images in its pages, which no later erasure would reach.
+        connection.execute("PRAGMA secure_delete=ON")
         connection.execute("VACUUM INTO ?", (str(target),))
 
 
