@@ -21,7 +21,7 @@ def hamming(one: Array, other: Array) -> Array:
     return np.asarray(((one > 0) != (other > 0)).mean(axis=-1))
 
 
-def passes_self_check(settled: Array, given: Array, limit: float) -> Mask:
+def passes_self_check(settled: Array, given: Array, limit: Array | float) -> Mask:
     """Tell whether at most the share `limit` of the neurons changed.
 
     A network that moved further has fallen into a wrong or an inverted pattern.
