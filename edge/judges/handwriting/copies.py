@@ -20,7 +20,7 @@ def anchors_of(hand: Array) -> Array:
     return np.array((hand["anchors"], hand["places"]), ANCHORS_ALONE)
 
 
-def is_copy_of(shapes: PlacedShapes, original: Array) -> bool:
+def is_copy_of(shapes: PlacedShapes, original: np.void) -> bool:
     """Tell whether a page's shapes repeat `original`, a HAND or ANCHORS_ALONE record, at any turn and zoom."""
     most_alike = (original["anchors"].astype(np.float32) @ shapes.descriptors.T).argmax(1)
     matrix, fits = cv2.estimateAffinePartial2D(
