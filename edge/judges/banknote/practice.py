@@ -39,7 +39,7 @@ def exercises(album: Album, count: int, rng: Generator) -> Iterator[Exercise]:
     references_of_value = value_sizes[value_numbers]
     chances = references_of_value**-0.5  # rare values get more than their share
     positions = rng.choice(len(chances), count, p=chances / chances.sum())
-    for number, position in enumerate(positions):
+    for number, position in enumerate(positions.tolist()):
         note = album.load_note(position)
         value = str(album.values[position])
         draws = rng.random(len(chances))
