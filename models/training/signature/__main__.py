@@ -16,7 +16,7 @@ from models.training.signature.writers import SIGNATURE_CORPORA, Corpora
 
 Members = Mapping[type[Descriptors], int]  # each with its steps of training
 
-MEMBERS: Members = {ResNet: 5000, ConvNext: 1800}
+MEMBERS: Members = {ResNet: 3000, ConvNext: 1800}
 # A desk meets people unlike any corpus. To learn how sure it may be of them, a stand-in network is trained without
 # these corpora, and the decision network is also fitted on what the stand-in makes of all their writers.
 FOREIGN_CORPORA = ("utsig", "svc")
