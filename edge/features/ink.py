@@ -86,7 +86,7 @@ def despeckle(ink: Ink) -> Ink:
         return ink
     # Few pixels are inked, so this is several times quicker than OpenCV's own statistics.
     pixels = np.flatnonzero(marked)
-    marks = labels.ravel()[pixels] - 1
+    marks: Array = labels.ravel()[pixels] - 1
     places = np.array(np.divmod(pixels, ink.shape[1]))
     areas = np.bincount(marks)
     centres = np.column_stack([np.bincount(marks, along_axis) / areas for along_axis in places])

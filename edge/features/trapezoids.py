@@ -198,7 +198,7 @@ def _with_nodes(ends: Array, bases: Array, left_over: Array, shape: tuple[int, .
     touches = np.take_along_axis(probed, first_hit[..., None], 2)[..., 0] - 1
     rays = np.bincount(touches[touches >= 0], minlength=node_count)
 
-    node_of = labels.take(left_over) - 1
+    node_of: Array = labels.take(left_over) - 1
     y, x = np.divmod(left_over, shape[1])
     areas = np.bincount(node_of, minlength=node_count)
     centres = (np.bincount(node_of, x, node_count) + 1j * np.bincount(node_of, y, node_count)) / areas

@@ -93,7 +93,7 @@ def columns(comparison: Comparison, gallery: Gallery, title: str = "Questioned")
     ]
     references = [to_grey(from_image(image)[0]) for image in nearest_references(comparison, gallery)]
     height = max(REFERENCES_HEIGHT // max(len(references), 1), LEAST_REFERENCE_HEIGHT)
-    panels = []
+    panels: list[Panel] = []
     for grey in references:
         caption = "Reference" if panels else "Nearest reference"
         panels.append((caption, fitted(grey, REFERENCE_WIDTH, height)[0]))

@@ -47,6 +47,6 @@ def logistic(features: Array, labels: Array, decay: float) -> Array:
 
 def fit_looks(materials: Materials, rng: Generator) -> Array:
     labels = np.arange(SAMPLES) % 2 == 0
-    inks = (harden(np.pad(_sample(materials, rng, label), 4) / np.float32(235)) for label in labels)
+    inks = (harden(np.pad(_sample(materials, rng, label), 4) / np.float32(235)) for label in labels.tolist())
     features = np.array([looks_of(ink, DPI, traits_of(ink, DPI)) for ink in inks])
     return logistic(features, labels, WEIGHT_DECAY)

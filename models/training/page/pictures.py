@@ -67,7 +67,7 @@ def joined(parts: Sequence[Grey], gap: int) -> Grey:
 
 def stacked(lines: Sequence[Grey], rng: Generator) -> Grey:
     """The pictures one below the other, each indented a little."""
-    indents = rng.integers(max(len(lines[0]), 1), size=len(lines))
+    indents = rng.integers(max(len(lines[0]), 1), size=len(lines)).tolist()
     width = max(line.shape[1] + indent for line, indent in zip(lines, indents, strict=True))
     rows = [np.pad(line, ((0, 2), (at, width - at - line.shape[1]))) for line, at in zip(lines, indents, strict=True)]
     return np.vstack(rows)

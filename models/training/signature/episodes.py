@@ -120,7 +120,7 @@ class Episodes:
         """GENUINE samples, from as many different sittings as the writer has."""
         taken: dict[str, int] = defaultdict(int)
         turns: list[tuple[int, int, int]] = []
-        for index in self.rng.permutation(len(writer.genuine)):
+        for index in self.rng.permutation(len(writer.genuine)).tolist():
             turns.append((taken[writer.sittings[index]], len(turns), index))
             taken[writer.sittings[index]] += 1
         return [writer.genuine[index] for _, _, index in sorted(turns)[:GENUINE]]
