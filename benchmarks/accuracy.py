@@ -18,7 +18,7 @@ from edge.evaluation.report import choice_tables
 from edge.fitting.decision import LN10, balanced
 from edge.fitting.measures import cllr, equal_error_rate, informativeness
 from edge.inference import shipped
-from edge.judges.signature.caution import kept_share, odds_by
+from edge.judges.signature.caution import odds_by, stated_odds
 from edge.judges.signature.evidence import FEATURES, Profile
 from edge.judges.signature.rates import RateTable
 from models.training.corpora import samples
@@ -65,7 +65,7 @@ def using(train: Trials, part: str, alone: bool) -> Scorer:
     """The decision network, refitted with the features that begin with `part` alone, or without them."""
     kept = np.array([bool(re.match(part, name)) == alone or name.startswith("references") for name in FEATURES])
     network = fit_cases(replace(train, features=train.features * kept))
-    return lambda features: network(features * kept) * kept_share(features)
+    return lambda features: stated_odds(network(features * kept), features)
 
 
 def kernel_space(train: Trials) -> Scorer:
