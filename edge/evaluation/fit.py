@@ -16,12 +16,14 @@ LATER_WEIGHT = 2  # of a writer who came back on another day, as customers do
 FOLDS = 4
 WEIGHT_DECAY = 5e-3
 # A few dozen writers cannot support much trust in weak features. The first entry that fits scales a feature's decay.
+# The factors were chosen by holding back `train` writers.
 DECAY_FACTORS = {
+    "rarity": 100,
     "descriptors: spread": 2,
     "descriptors": 1,
     "local hopfield: spread": 2,
     "local hopfield": 1,
-    "references": 2,
+    "references:": 2,
     "spread": 300,
     "size": 4,
     "": 30,

@@ -10,7 +10,7 @@ from edge.arrays import Array
 
 def error_curve(same: Array, different: Array) -> tuple[Array, Array]:
     """Return the shares wrongly rejected and wrongly accepted, at each threshold from the lowest up."""
-    thresholds = np.append(np.union1d(same, different), np.inf)
+    thresholds = np.concatenate([np.union1d(same, different), [np.inf]])
     rejected = np.searchsorted(np.sort(same), thresholds) / len(same)
     accepted = 1 - np.searchsorted(np.sort(different), thresholds) / len(different)
     return rejected, accepted

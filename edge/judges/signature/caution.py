@@ -29,7 +29,7 @@ CAUTIONS = (
 )
 # The network knows forgeries, which resemble the references, and is less sure of what does not resemble them at all.
 # Between these distances from the nearest reference, as multiples of the usual one, the odds fall by a further step.
-WHOLLY_DIFFERENT = (1.75, 2.1)
+WHOLLY_DIFFERENT = (2.0, 2.3)
 WHOLLY_DIFFERENT_STEP = 1  # in log10 odds
 
 
