@@ -38,6 +38,12 @@ class LiftedWriting:
         self.lifted: Lifted = writing.readings[0]
         self.questioned = Questioned.of(self.lifted)
 
+    @cached_property
+    def looks(self) -> float:
+        """The natural log of the odds that it is a signature, by its strokes alone."""
+        signature = self.questioned
+        return signature_logit(signature.ink, signature.dpi, signature.traits)
+
     def clues(self) -> Array:
         """The inputs of the model `page-chances`.
 
@@ -45,8 +51,7 @@ class LiftedWriting:
         """
         assert self.writing.clues
         context = self.writing.clues()
-        signature = self.questioned
-        looks = signature_logit(signature.ink, signature.dpi, signature.traits)
+        looks = self.looks
         # Among entries in a form, looks must tell a signature. As a letter's only writing, it may be as plain as any.
         among_entries = context[PLAIN_WRITINGS]
         return np.asarray(np.r_[context, looks, looks * among_entries, bool(self.lifted.doubt), 1])

@@ -63,6 +63,10 @@ def free_ink_findings(
 
     first_looks = worth_a_look(writings, MOST_LIFTED)
     candidates = lifted_among(first_looks)
+    if circumstances.claim and len(writings) == 1:
+        candidates = _lone_signature(writings[0], candidates)
+    if _has_too_many(writings, candidates):
+        return [Finding(Reason.TOO_MANY, TOO_MANY, boxes=places)]
     if len(writings) > CROWDED and all(candidate.chance < SURE for candidate in candidates):
         return [Finding(Reason.MAYBE_SIGNED, TOO_MUCH_WRITING)]
 
@@ -72,7 +76,11 @@ def free_ink_findings(
         findings = _search(scorer, page, candidates, records.people.staff())
     elif people:
         required = circumstances.account.required if circumstances.account else 1
-        further = [writing for writing in writings[len(first_looks) :] if writing.signature >= FURTHER_LOOK]
+        further = [
+            writing
+            for writing in writings[max(len(first_looks), len(candidates)) :]
+            if writing.signature >= FURTHER_LOOK
+        ]
         findings = _ClaimOnPage(scorer, page, people, required).findings(candidates, further)
     else:
         text = f"No signature is enrolled for {circumstances.claim}"
@@ -81,6 +89,23 @@ def free_ink_findings(
     if not findings:
         return [Finding(Reason.EMPTY, NO_SIGNATURE)]
     return [findings[writing] for writing in in_reading_order(list(findings))]
+
+
+def _has_too_many(writings: Sequence[Writing], candidates: Sequence[LiftedWriting]) -> bool:
+    """Whether a close look shows more than MOST_SIGNATURES. By their place alone, crowded ones look like text."""
+    likely = [candidate for candidate in candidates if candidate.chance >= LIKELY]
+    if len(writings) <= MOST_SIGNATURES or 2 * len(likely) <= MOST_SIGNATURES:
+        return False
+    return sum(candidate.chance >= LIKELY for candidate in lifted_among(writings[:MOST_LIFTED])) > MOST_SIGNATURES
+
+
+def _lone_signature(writing: Writing, candidates: list[LiftedWriting]) -> list[LiftedWriting]:
+    """The candidates, with a page's only writing among them if it looks like a signature, wherever it lies."""
+    for candidate in candidates or lifted_among([writing]):
+        if candidate.chance < LIKELY and candidate.looks > 0:
+            candidate.chance = LIKELY
+            return [candidate]
+    return candidates
 
 
 def _needs_a_rescan(page: Page, lifted: Lifted) -> Finding:

@@ -9,7 +9,7 @@ import numpy as np
 
 from edge.arrays import Array
 from edge.inference import Network
-from edge.judges.signature.evidence import FEATURES, nearest_distance
+from edge.judges.signature.evidence import FEATURES, strangeness
 
 
 class Caution(NamedTuple):
@@ -27,10 +27,10 @@ CAUTIONS = (
     Caution("references: ink length", begins=2.15, full=1.75, withheld=0.25),  # a short or simple signature
     Caution("references: rarity", begins=2, full=4, withheld=0.4),  # one unlike all that was trained on
 )
-# The network knows forgeries, which resemble the references, and is less sure of what does not resemble them at all.
-# Between these distances from the nearest reference, as multiples of the usual one, the odds fall by a further step.
-WHOLLY_DIFFERENT = (2.0, 2.3)
-WHOLLY_DIFFERENT_STEP = 1  # in log10 odds
+# The network knows forgeries, which resemble the references. With few references it is too unsure of a signature that
+# does not resemble them at all. Between these values of `strangeness`, the odds therefore fall by a further step.
+WHOLLY_DIFFERENT = (1.5, 1.85)  # 98% of honest `train` signatures stay below, and 85% of strangers' lie above
+WHOLLY_DIFFERENT_STEP = 1  # in log10 odds; it is divided by the number of references
 
 
 def kept_share(features: Array) -> Array:
@@ -45,7 +45,8 @@ def kept_share(features: Array) -> Array:
 
 def stated_odds(fitted: Array, features: Array) -> Array:
     """The log10 likelihood ratio for each row of FEATURES, given what a decision network made of it."""
-    step = np.interp(nearest_distance(features), WHOLLY_DIFFERENT, (0, WHOLLY_DIFFERENT_STEP))
+    full_step = WHOLLY_DIFFERENT_STEP * features[:, FEATURES.index("references: few")]
+    step = full_step * np.interp(strangeness(features), WHOLLY_DIFFERENT, (0, 1))
     return np.asarray(kept_share(features) * fitted - step)
 
 

@@ -40,6 +40,8 @@ NEAREST = 0.4
 NEAREST_BY_CHANCE = 0.12
 RECALLED_BY_CHANCE = 0.35
 USUAL_NOT_RECALLED = 1.75  # by one reference, as a multiple of the usual descriptor distance
+RECALLED_RANGE = (-0.2, 0.5)  # of the share of an outline that stems from the references
+OUTLINE_CREDIT = 1.2  # in usual distances, for the whole outline
 HESITANCY_RANGE = 4  # of the descriptor network's logit
 # Beyond this log ratio, about 1.75 times, a wrong dpi tag is likelier than a hand that wrote so much larger or smaller.
 PLAUSIBLE_SIZE = 0.56
@@ -60,11 +62,19 @@ def _not_recalled(signature: Traits, references: Sequence[Traits], partners: Seq
     return float(missed * len(references) ** RECALLED_BY_CHANCE / USUAL_NOT_RECALLED)
 
 
-def nearest_distance(features: Array) -> Array:
-    """For each row of FEATURES, the descriptor distance to the nearest reference, as a multiple of the usual one."""
+def outline_recalled(features: Array) -> Array:
+    """For each row of FEATURES, the share of the outline that stems from the references. Forgers get that right."""
+    return features[..., FEATURES.index("hopfield: share of references")].clip(*RECALLED_RANGE)
+
+
+def strangeness(features: Array) -> Array:
+    """For each row of FEATURES, how unrelated the signature is to the references.
+
+    It is the distance to the nearest of them, as a multiple of the usual one, less a credit for the outline.
+    """
     nearest = features[:, FEATURES.index("descriptors: nearest reference")]
     spread = features[:, FEATURES.index("descriptors: spread of references")]
-    return np.exp(nearest + LEANING * spread)
+    return np.exp(nearest + LEANING * spread) - OUTLINE_CREDIT * outline_recalled(features)
 
 
 class Profile:

@@ -14,7 +14,7 @@ from edge.hopfield.recall import pattern_of
 from edge.inference import Network, shipped
 from edge.judges.odds import Thresholds
 from edge.judges.signature.caution import odds_by
-from edge.judges.signature.evidence import FEATURES, Profile
+from edge.judges.signature.evidence import Profile, outline_recalled
 from edge.judges.signature.rates import thresholds_for
 from edge.judges.signature.selection import in_use
 from edge.judges.signature.traits import Traits, restored, traits_of, traits_version
@@ -31,7 +31,6 @@ UNRELATED = 0.5
 # `Comparison.unlikeness` stays below this for nine in ten skilled forgeries, and for few strangers' signatures.
 IMITATION = 0.5
 RECALL_WEIGHT = 0.4  # in `Comparison.unlikeness`, of the share of the outline that is recalled from the references
-RECALL_RANGE = (-0.2, 0.5)  # of that share
 SHORTLIST = 10  # people whom a search compares in full
 CACHED_PEOPLE = 48
 QUARTER_TURNS = (2, 1, 3)  # in which a crop may lie, the likeliest first
@@ -109,8 +108,7 @@ class Comparison:
     @property
     def unlikeness(self) -> float:
         """How far it is from being even an imitation. A forger gets the outline right, which Hopfield recall sees."""
-        recalled = self.features[FEATURES.index("hopfield: share of references")]
-        return float(self.distances.min() - RECALL_WEIGHT * np.clip(recalled, *RECALL_RANGE))
+        return float(self.distances.min() - RECALL_WEIGHT * outline_recalled(self.features))
 
     @property
     def fits(self) -> bool:
