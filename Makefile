@@ -9,7 +9,7 @@ demo: $(VENV)/.demo
 
 test: $(VENV)/.test
 	tests/install-tools.sh
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-arm: $(VENV)/.test
 	tests/arm.sh $(BIN)

@@ -76,11 +76,8 @@ def free_ink_findings(
         findings = _search(scorer, page, candidates, records.people.staff())
     elif people:
         required = circumstances.account.required if circumstances.account else 1
-        further = [
-            writing
-            for writing in writings[max(len(first_looks), len(candidates)) :]
-            if writing.signature >= FURTHER_LOOK
-        ]
+        looked_at = max(len(first_looks), len(candidates))
+        further = [writing for writing in writings[looked_at:] if writing.signature >= FURTHER_LOOK]
         findings = _ClaimOnPage(scorer, page, people, required).findings(candidates, further)
     else:
         text = f"No signature is enrolled for {circumstances.claim}"
