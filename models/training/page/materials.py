@@ -88,8 +88,7 @@ def _signature(grey: Grey) -> Grey:
     return resized(dark, min(WIDEST_SIGNATURE / dark.shape[1], 1))
 
 
-def words_on(page: Grey) -> list[Writing]:
-    """The single words on a page of handwriting."""
+def _words(page: Grey) -> list[Writing]:
     inked = (page < 128).view(np.uint8)
     _, labels, stats, _ = cv2.connectedComponentsWithStats(cv2.dilate(inked, np.ones((7, 25), np.uint8)))
     words = []
@@ -103,11 +102,11 @@ def words_on(page: Grey) -> list[Writing]:
 
 def _hands(rng: Generator) -> list[list[Writing]]:
     pages = [*training_samples("iam"), *list(training_samples("arabic"))[::5]]
-    hands = [words_on(decoded(data)) for _, data in pages]
+    hands = [_words(decoded(data)) for _, data in pages]
     characters = [trimmed(_signature(resized(decoded(data), 3))) for _, data in list(training_samples("hanzi"))[::12]]
     for _ in range(12):
         hands.append([_writing(joined([pick(characters, rng) for _ in range(3)], 14)) for _ in range(10)])
-    hands += [words_on(Writer(seed).page(0, lines=4)) for seed in range(10_000, 10_020)]
+    hands += [_words(Writer(seed).page(0, lines=4)) for seed in range(10_000, 10_020)]
     for _ in range(LETTERED_HANDS):
         hands.append([_writing(dark) for dark in hand_lettering(rng, 8, as_figures=False)])
     return [words for words in hands if len(words) > 3]
@@ -129,7 +128,7 @@ def _as_colour(picture: Array) -> Colour:
     return picture.copy() if picture.ndim == 3 else cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB)
 
 
-def labelled_by_rule(page: Array, box: Array) -> RealSignature:
+def _labelled_by_rule(page: Array, box: Array) -> RealSignature:
     """Large marks inside the box are the pen's. Small ones outside it, or in a row that leaves it, are print."""
     corner = np.maximum(box[:2] - [130, 90], 0)
     picture = _as_colour(page[corner[1] : box[3] + 90, corner[0] : box[2] + 130])
@@ -154,7 +153,7 @@ def labelled_by_rule(page: Array, box: Array) -> RealSignature:
     return RealSignature(picture, pen, printed, edges)
 
 
-def standing_free(real: RealSignature) -> Grey | None:
+def _standing_free(real: RealSignature) -> Grey | None:
     """The signature's own ink, if the rule could label nearly all the ink in its box."""
     dark = darkness(cv2.cvtColor(real.picture, cv2.COLOR_RGB2GRAY))
     left, top, right, bottom = real.edges.clip(0)
@@ -202,11 +201,11 @@ def load(rng: Generator) -> Materials:
         for row, data in training_samples(corpus):
             page, boxes = real_page(row, data)
             real_print += _print_cuttings(page, boxes, cuttings, rng)
-            real_signatures += [labelled_by_rule(page, box) for box in (boxes * DPI).astype(int)]
+            real_signatures += [_labelled_by_rule(page, box) for box in (boxes * DPI).astype(int)]
             grey = page if page.ndim == 2 else cv2.cvtColor(page, cv2.COLOR_RGB2GRAY)
             pages[corpus].append(RealPage(cv2.imencode(".png", resized(grey, 0.5))[1].tobytes(), boxes))
     # These are the only signatures in an American hand, so each counts several times.
-    lifted = [dark for real in real_signatures if (dark := standing_free(real)) is not None]
+    lifted = [dark for real in real_signatures if (dark := _standing_free(real)) is not None]
     signatures += 2 * lifted + 3 * [thinned(resized(dark, 1.5), 3) for dark in lifted]
     notes = [*list(training_samples("rial"))[::6], *list(training_samples("taka"))[::12]]
     return Materials(

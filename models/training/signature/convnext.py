@@ -1,48 +1,42 @@
-"""A teacher: the first three stages of ConvNeXt-Tiny. It is built differently from DINOv2, and so errs differently."""
+"""The second member: the first three stages of ConvNeXt-Atto. It is built differently, and so errs differently."""
+
+from collections.abc import Sequence
 
 import torch
+from huggingface_hub import hf_hub_download
+from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from edge.features.canvas import HEIGHT, WIDTH
-from models.training.signature.network import Descriptors, as_picture, pretrained
+from models.training.signature.network import Descriptors
 
-PRETRAINED = "timm/convnext_tiny.fb_in22k"
-DROPPED_SHARE = 0.1  # of a block's outputs while training
+PRETRAINED = "timm/convnext_atto.d2_in1k"
 
 
 class ChannelNorm(nn.LayerNorm):
-    """A layer norm over the channels of (N, channels, H, W)."""
-
     def __init__(self, width: int) -> None:
         super().__init__(width, eps=1e-6)
 
-    def forward(self, features: Tensor) -> Tensor:
-        """The features, normalised at each place."""
-        return super().forward(features.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(x.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
 
 
 class Block(nn.Module):
-    """A residual block, with the parameter names of timm's ConvNeXt."""
+    """With the parameter names of timm's ConvNeXt."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.conv_dw = nn.Conv2d(width, width, 7, 1, 3, groups=width)
-        self.norm = nn.LayerNorm(width, eps=1e-6)
-        self.mlp = nn.ModuleDict({"fc1": nn.Linear(width, 4 * width), "fc2": nn.Linear(4 * width, width)})
+        self.norm = ChannelNorm(width)
+        self.mlp = nn.ModuleDict({"fc1": nn.Conv2d(width, 4 * width, 1), "fc2": nn.Conv2d(4 * width, width, 1)})
         self.gamma = nn.Parameter(torch.ones(width))
 
-    def forward(self, features: Tensor) -> Tensor:
-        """The features, with the block's own added."""
-        mixed = self.norm(self.conv_dw(features).permute(0, 2, 3, 1))
-        added = self.mlp["fc2"](functional.gelu(self.mlp["fc1"](mixed))).permute(0, 3, 1, 2)
-        kept = functional.dropout(features.new_ones(len(features), 1, 1, 1), DROPPED_SHARE, self.training)
-        return features.addcmul(added, kept * self.gamma[:, None, None])
+    def forward(self, x: Tensor) -> Tensor:
+        hidden = functional.gelu(self.mlp["fc1"](self.norm(self.conv_dw(x))))
+        return x + self.mlp["fc2"](hidden) * self.gamma[:, None, None]
 
 
 class Stage(nn.Module):
-    """So many blocks, after halving the size if the width changes."""
-
     def __init__(self, before: int, width: int, blocks: int) -> None:
         super().__init__()
         self.downsample: nn.Module = nn.Identity()
@@ -50,26 +44,32 @@ class Stage(nn.Module):
             self.downsample = nn.Sequential(ChannelNorm(before), nn.Conv2d(before, width, 2, 2))
         self.blocks = nn.Sequential(*(Block(width) for _ in range(blocks)))
 
-    def forward(self, features: Tensor) -> Tensor:
-        """The stage's features, from those of the one before."""
-        return self.blocks(self.downsample(features))
+    def forward(self, x: Tensor) -> Tensor:
+        return self.blocks(self.downsample(x))
 
 
 class ConvNext(Descriptors):
-    """It sees the canvas at `zoom` times its size."""
+    rate = 7e-4
+    has_teacher = False
 
-    def __init__(self, zoom: float, rate: float) -> None:
-        super().__init__(fine_width=192, deep_width=384)
-        self.rate = rate
-        self._size = round(HEIGHT * zoom), round(WIDTH * zoom)
-        self.stem = nn.Sequential(nn.Conv2d(3, 96, 4, 4), ChannelNorm(96))
-        self.stages = nn.ModuleList([Stage(96, 96, 3), Stage(96, 192, 3), Stage(192, 384, 9)])
-        self.norms = nn.ModuleList(nn.BatchNorm2d(width, affine=False) for width in (192, 384))
-        self.load_state_dict(pretrained(PRETRAINED), strict=False)
+    def __init__(self) -> None:
+        super().__init__(fine_width=80, context_width=160)
+        self.stem = nn.Sequential(nn.Conv2d(1, 40, 4, 4), ChannelNorm(40))
+        self.stages = nn.ModuleList([Stage(40, 40, 2), Stage(40, 80, 2), Stage(80, 160, 6)])
+        self.fine_norm = nn.BatchNorm2d(80)
+        self.context_norm = nn.BatchNorm2d(160)
 
-    def backbone(self, canvases: Tensor) -> tuple[Tensor, Tensor]:
-        """The outputs of the second and the third stage."""
-        picture = as_picture(canvases, *self._size).contiguous(memory_format=torch.channels_last)
-        fine = self.stages[1](self.stages[0](self.stem(picture)))
-        deep = self.stages[2](fine)
-        return self.norms[0](fine), self.norms[1](deep)
+    def start_from_pretrained(self) -> None:
+        weights = load_file(hf_hub_download(PRETRAINED, "model.safetensors"))
+        # A canvas is 0 on paper and 1 on ink, where the pretraining's pictures would be about 2 and -1.
+        kernels = weights["stem.0.weight"].sum(1, keepdim=True)
+        weights["stem.0.bias"] = weights["stem.0.bias"] + 2 * kernels.sum((1, 2, 3))
+        weights["stem.0.weight"] = -3 * kernels
+        self.load_state_dict(weights, strict=False)
+
+    def early_layers(self) -> Sequence[tuple[float, nn.Module]]:
+        return (0.06, self.stem), (0.3, self.stages[0])
+
+    def backbone(self, canvas: Tensor) -> tuple[Tensor, Tensor]:
+        fine = self.stages[1](self.stages[0](self.stem(canvas)))
+        return self.fine_norm(fine), self.context_norm(self.stages[2](fine))

@@ -1,7 +1,6 @@
 """Training episodes: a few genuine signatures of one writer and a few forgeries, each with its own pen."""
 
 from collections import defaultdict
-from collections.abc import Callable
 
 import cv2
 import numpy as np
@@ -17,7 +16,6 @@ from models.training.signature.writers import TEXT_COLUMNS, Corpora, Writer
 
 GENUINE = 4
 FORGED = 3
-SIZE = GENUINE + FORGED + 1  # the last canvas is the first again, in another pen
 SHARES = {  # of the episodes
     "bengali": 0.09,
     "hindi": 0.11,
@@ -110,9 +108,9 @@ def _rivals(writers: list[Writer]) -> dict[int, list[Writer]]:
 class Episodes:
     """An endless, seeded supply of episodes from these corpora."""
 
-    def __init__(self, corpora: Corpora) -> None:
+    def __init__(self, corpora: Corpora, rng: Generator) -> None:
         self.corpora = {**corpora, "synthetic": []}
-        self.rng = np.random.default_rng(0)
+        self.rng = rng
         self._rivals = {corpus: _rivals(corpora[corpus]) for corpus in TEXT_COLUMNS if corpus in corpora}
 
     def _some[T](self, items: list[T], count: int) -> list[T]:
@@ -155,25 +153,22 @@ class Episodes:
         return self._across_sittings(writer) + self._some(writer.forged, FORGED), False
 
     def next(self) -> Array:
-        """(SIZE, HEIGHT, WIDTH): GENUINE signatures of one writer, FORGED ones, and the first again."""
+        """(GENUINE + FORGED + 1, HEIGHT, WIDTH). Mirrors, slants and warps shared by all of it make a new writer."""
         rng = self.rng
         shares = np.array([SHARES[corpus] for corpus in self.corpora])
         samples, imitate = self._samples(str(rng.choice(list(self.corpora), p=shares / shares.sum())))
         if samples[0].shape[1] < 1.8 * samples[0].shape[0] and rng.random() < 0.3:
             samples = [np.ascontiguousarray(sample.T) for sample in samples]
-        canvases = _canvases(samples, rng)
-        for index in range(GENUINE, GENUINE + FORGED) if imitate else ():
-            warp = _smooth_warp(rng, 3, 5) + _smooth_warp(rng, 0.5, 20)
-            canvases[index] = cv2.remap(canvases[index], GRID + warp, None, cv2.INTER_CUBIC)  # type: ignore[call-overload]
-        return np.stack(canvases)
-
-    def seeded(self, seed: int) -> Callable[[], Array]:
-        """Start again from this seed, and return the function that draws the next episode."""
-        self.rng = np.random.default_rng(seed)
-        return self.next
-
-
-def loose_canvases(pieces: list[Grey], seed: int) -> Callable[[], Array]:
-    """A function that draws one of the pieces, in some pen, as (1, HEIGHT, WIDTH)."""
-    rng = np.random.default_rng(seed)
-    return lambda: np.stack(_canvases([pieces[rng.integers(len(pieces))]], rng)[:1])
+        scale = HEIGHT / 96
+        shared = _smooth_warp(rng, 3.5 * scale, 3) if rng.random() < 0.5 else None
+        canvases = []
+        for index, canvas in enumerate(_canvases(samples, rng)):
+            warp = shared
+            if imitate and GENUINE <= index < GENUINE + FORGED:
+                warp = (
+                    _smooth_warp(rng, 3 * scale, 5)
+                    + _smooth_warp(rng, 0.5 * scale, 20)
+                    + (0 if shared is None else shared)
+                )
+            canvases.append(canvas if warp is None else cv2.remap(canvas, GRID + warp, None, cv2.INTER_CUBIC))  # type: ignore[call-overload]
+        return np.stack(canvases)[:, :: rng.choice([1, -1]), :: rng.choice([1, -1])]
