@@ -40,7 +40,7 @@ def scanner(tmp_path, tray):
 
 @pytest.fixture(scope="session")
 def sheets(tmp_path_factory):
-    """c-1 and c-2 enrolled, with signatures that `check` passes for c-1 and one that it finds suspect."""
+    """c-1 and c-2 enrolled, with signatures that `check` passes for c-1 and a forgery that it finds suspect."""
     folder = tmp_path_factory.mktemp("enrolled")
     with Inkgate(folder) as desk:
         for seed in (1, 2):
@@ -51,7 +51,7 @@ def sheets(tmp_path_factory):
             return [pixels for pixels in pictures if desk.check(saved(pixels), "c-1")[0].verdict == verdict]
 
         genuine = those((Signer(1).sign(attempt) for attempt in range(10, 20)), "match")
-        forged = those((Signer(seed).sign(0) for seed in range(3, 6)), "suspect")
+        forged = those((Signer(1).forge(attempt) for attempt in range(3)), "suspect")
     assert len(genuine) >= 4 and forged
     return SimpleNamespace(folder=folder, pixels=genuine, genuine=list(map(saved, genuine)), forged=saved(forged[0]))
 

@@ -31,6 +31,7 @@ OVERSHOOT = 32  # grey levels past white that encoders use on purpose, to hide r
 SPARE_BYTES = 8  # that encoders leave before a marker in a sound file
 
 # libjpeg's complaints. Any other concerns the headers, and says nothing about the pixels.
+OUT_OF_MEMORY = "Insufficient memory"
 LOST_DATA = re.compile(r"premature end|bad Huffman|bad arithmetic|instead of RST|Inconsistent progression", re.I)
 LEFT_OVER = re.compile(r"(\d+) extraneous bytes before marker 0xd([0-79])")
 
@@ -130,6 +131,8 @@ def _decoded(data: bytes, size: tuple[int, int], mode: str, shrink: int) -> Arra
             data, colour_space, min_width=math.ceil(width / shrink), min_height=math.ceil(height / shrink)
         )
     except ValueError as complaint:
+        if OUT_OF_MEMORY in str(complaint):
+            raise MemoryError from complaint
         if _is_damage(str(complaint), data):
             raise Unreadable(f"The JPEG data is truncated or damaged: {complaint}") from complaint
         # simplejpeg also stops at harmless quirks and at unusual colour sampling, which Pillow accepts.
