@@ -17,10 +17,12 @@ fi
 mkdir "$out"
 cp "$here"/* "$out"
 "$python" -m pip wheel --quiet --no-deps --ignore-requires-python --wheel-dir "$out/wheels" "$(dirname "$here")"
+# pyvips is plain Python, but is published only as source.
+"$python" -m pip wheel --quiet --no-deps --wheel-dir "$out/wheels" pyvips
 wheel=("$out"/wheels/inkgate-*.whl)
 # pip takes each platform literally. Debian 12 has glibc 2.36.
 platforms=(--platform "manylinux2014_$machine")
 for glibc in {17..36}; do platforms+=(--platform "manylinux_2_${glibc}_$machine"); done
 "$python" -m pip download --quiet --only-binary :all: --python-version 3.14 "${platforms[@]}" \
-    --dest "$out/wheels" pip "${wheel[0]}[console,http]"
+    --find-links "$out/wheels" --dest "$out/wheels" pip "${wheel[0]}[console,http]"
 echo "Copy $out to the Pi, and run: sudo ./install.sh"
