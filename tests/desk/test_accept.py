@@ -8,11 +8,11 @@ from edge.errors import InkgateError
 from tests.support.command import inkgate
 from tests.support.desk import QUICK, judged, running
 from tests.support.mosquitto import wait_until
-from tests.support.signers import stack
+from tests.support.signers import genuine, stack
 
 
 def test_only_an_accepted_original_becomes_a_reference(desk, data, inbox, sheets):
-    contents = [sheets.genuine[0], stack(sheets.genuine[0]), sheets.forged, sheets.genuine[1], sheets.genuine[2]]
+    contents = [sheets.genuine[0], stack(sheets.genuine[0]), genuine(3, 0), sheets.genuine[1], sheets.genuine[2]]
     ids = [judged(desk, inbox, f"c-1/{n}.png", content)[0]["id"] for n, content in enumerate(contents)]
     own, repeat, strangers, rejected, other = ids
     with Inkgate(data) as api:
